@@ -1,0 +1,43 @@
+//! The rules of a provably fair game day, free of I/O and clocks.
+//!
+//! A day's [anchor] is a Bitcoin block, and its [`Seeds`] follow from that block's hash. Each
+//! [`Run`] has a [`Fingerprint`] and gets a [`Receipt`]. The fingerprints form a [tree], whose
+//! root is [sealed](seal) on Stacks.
+//!
+//! ```
+//! use fairplay_protocol::{BlockHash, Mulberry32, Salts, Seeds};
+//!
+//! let hash: BlockHash =
+//!     "000000000000000000009d3d02bcbc8257429485e4026d15ddf82f85cfa36d63".parse()?;
+//! let seeds = Seeds::new(hash, Salts::default());
+//! assert_eq!(seeds.seed, 2_830_589_732);
+//! assert_eq!(Mulberry32::new(seeds.seed).next_u32(), 600_423_798);
+//! # Ok::<(), fairplay_protocol::ParseError>(())
+//! ```
+
+#![warn(missing_docs)]
+
+pub mod anchor;
+pub mod commitment;
+pub mod seal;
+pub mod tree;
+
+mod block;
+mod hash;
+mod manifest;
+mod parse;
+mod receipt;
+mod run;
+mod seed;
+mod text;
+mod time;
+
+pub use block::{BlockHash, Header, Height, Network};
+pub use hash::Digest;
+pub use manifest::{Game, Manifest};
+pub use parse::ParseError;
+pub use receipt::{Board, PublicKey, Receipt, ReceiptKey, Signature};
+pub use run::{FieldError, Fingerprint, Play, Run, Score, Steps, Submission};
+pub use seed::{Mulberry32, Salts, Seeds};
+pub use text::{Label, Text};
+pub use time::{Day, Timestamp};

@@ -1,0 +1,236 @@
+//! Runs and their fingerprints.
+
+use std::fmt::{self, Write};
+
+use serde::{Deserialize, Serialize};
+
+use crate::hash::sha256;
+use crate::parse::hex_bytes;
+use crate::{BlockHash, Day, Height, Label, ParseError, Text};
+
+/// The largest integer that JavaScript holds exactly.
+const MAX_INTEGER: u64 = (1 << 53) - 1;
+const INTEGER_RULE: &str = "an integer from 0 to 2^53-1";
+
+macro_rules! integer {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+        pub struct $name(u64);
+
+        impl $name {
+            /// Fails above 2^53-1.
+            pub fn new(value: u64) -> Result<Self, ParseError> {
+                if value > MAX_INTEGER {
+                    return Err(ParseError(format!("expected {INTEGER_RULE}, found {value}")));
+                }
+                Ok(Self(value))
+            }
+
+            /// As a number.
+            pub const fn get(self) -> u64 {
+                self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                Self::new(deserializer.deserialize_u64(Integer)?).map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+/// Puts the rule, and not `u64`, in the message for `1.5` or `-1`.
+struct Integer;
+
+impl serde::de::Visitor<'_> for Integer {
+    type Value = u64;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(INTEGER_RULE)
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<u64, E> {
+        Ok(value)
+    }
+}
+
+integer! {
+    /// A run's score, from 0 to 2^53-1.
+    Score
+}
+
+integer! {
+    /// A run's length in the game's own steps, from 0 to 2^53-1.
+    Steps
+}
+
+hex_bytes! {
+    /// The SHA-256 of a run's text, and a leaf of the day's tree.
+    Fingerprint, 32
+}
+
+impl Fingerprint {
+    /// Hashes a run's text.
+    pub fn of(text: &[u8]) -> Self {
+        Self(sha256(text))
+    }
+}
+
+/// The fields that only a whole run has.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Play {
+    /// The height of the day's anchor.
+    pub block: Height,
+    /// The hash of the day's anchor.
+    pub hash: BlockHash,
+    /// The game's own: the character, mode or route.
+    pub path: Text,
+    /// How long it lasted.
+    pub steps: Steps,
+    /// The game's own: how it ended.
+    pub end: Text,
+    /// The game's own: its last state.
+    pub state: Text,
+    /// The game's own: the player's moves.
+    pub taps: Text,
+}
+
+impl Play {
+    /// The ten fields that the fingerprint hashes.
+    pub fn text(&self, game: &Text, day: Day, score: Score) -> String {
+        let Self { block, hash, path, steps, end, state, taps } = self;
+        let own: usize = [game, path, end, state, taps].iter().map(|t| t.as_str().len()).sum();
+        let mut text = String::with_capacity(own + 128);
+        write!(text, "{game}|{day}|{block}|{hash}|{path}|{steps}|{end}|{score}|{state}|{taps}")
+            .expect("writing to a string cannot fail");
+        text
+    }
+
+    /// The fingerprint of [`Play::text`].
+    pub fn fingerprint(&self, game: &Text, day: Day, score: Score) -> Fingerprint {
+        Fingerprint::of(self.text(game, day, score).as_bytes())
+    }
+}
+
+/// One entry of a day.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Run {
+    /// Its identity.
+    pub fingerprint: Fingerprint,
+    /// The day of its seed.
+    pub day: Day,
+    /// Its score.
+    pub score: Score,
+    /// Who played, by the game's word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub player: Option<Label>,
+    /// `None` for a bare fingerprint.
+    #[serde(flatten)]
+    pub play: Option<Play>,
+}
+
+impl Run {
+    /// The text behind the fingerprint, or `None` for a bare one.
+    pub fn text(&self, game: &Text) -> Option<String> {
+        self.play.as_ref().map(|play| play.text(game, self.day, self.score))
+    }
+
+    /// Whether the fingerprint follows from the fields. A bare one has none to contradict it.
+    pub fn is_consistent(&self, game: &Text) -> bool {
+        self.text(game).is_none_or(|text| Fingerprint::of(text.as_bytes()) == self.fingerprint)
+    }
+}
+
+/// A field broke a rule.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{field}: {rule}")]
+#[non_exhaustive]
+pub struct FieldError {
+    /// The field's name in JSON.
+    pub field: &'static str,
+    /// What was expected.
+    pub rule: String,
+}
+
+impl FieldError {
+    /// Says that `field` broke `rule`.
+    pub fn new(field: &'static str, rule: impl Into<String>) -> Self {
+        Self { field, rule: rule.into() }
+    }
+}
+
+/// A run as JSON: whole, or only `day`, `fingerprint` and `score`.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields, expecting = "a run, as an object")]
+pub struct Submission {
+    day: Day,
+    score: Score,
+    fingerprint: Option<Fingerprint>,
+    player: Option<Label>,
+    block: Option<Height>,
+    hash: Option<BlockHash>,
+    path: Option<Text>,
+    steps: Option<Steps>,
+    end: Option<Text>,
+    state: Option<Text>,
+    taps: Option<Text>,
+}
+
+impl Submission {
+    /// The day that it claims, which decides the game id and anchor to hold it to.
+    pub fn day(&self) -> Day {
+        self.day
+    }
+
+    /// Makes it a run of the day with this game id and anchor.
+    ///
+    /// Fails if it is neither whole nor bare, names another block, or claims a fingerprint that
+    /// does not follow from its fields.
+    pub fn into_run(self, game: &Text, block: Height, hash: BlockHash) -> Result<Run, FieldError> {
+        let Self { day, score, fingerprint: claimed, .. } = self;
+        let player = self.player.filter(|player| !player.as_str().is_empty());
+        let texts = [&self.path, &self.end, &self.state, &self.taps];
+        if self.block.is_none()
+            && self.hash.is_none()
+            && self.steps.is_none()
+            && texts.iter().all(|text| text.is_none())
+        {
+            let rule = "is required, unless the run's other fields are given";
+            let fingerprint = claimed.ok_or_else(|| FieldError::new("fingerprint", rule))?;
+            return Ok(Run { fingerprint, day, score, player, play: None });
+        }
+
+        let missing = |field| move || FieldError::new(field, "is required in a whole run");
+        let play = Play {
+            block: self.block.ok_or_else(missing("block"))?,
+            hash: self.hash.ok_or_else(missing("hash"))?,
+            path: self.path.ok_or_else(missing("path"))?,
+            steps: self.steps.ok_or_else(missing("steps"))?,
+            end: self.end.ok_or_else(missing("end"))?,
+            state: self.state.ok_or_else(missing("state"))?,
+            taps: self.taps.ok_or_else(missing("taps"))?,
+        };
+        if play.block != block {
+            return Err(FieldError::new("block", format!("must be {day}'s anchor, {block}")));
+        }
+        if play.hash != hash {
+            return Err(FieldError::new("hash", format!("must be {day}'s anchor, {hash}")));
+        }
+        let fingerprint = play.fingerprint(game, day, score);
+        if claimed.is_some_and(|claimed| claimed != fingerprint) {
+            let rule = format!("does not follow from the run's fields, which give {fingerprint}");
+            return Err(FieldError::new("fingerprint", rule));
+        }
+        Ok(Run { fingerprint, day, score, player, play: Some(play) })
+    }
+}
