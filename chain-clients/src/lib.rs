@@ -1,0 +1,15 @@
+//! Clients for two chains: sources of Bitcoin headers in [`bitcoin`], and enough of Stacks to sign,
+//! send and read back a contract call in [`stacks`].
+//!
+//! Every request is bounded in time and memory, and every [`Error`] is fit to publish. A client
+//! makes no retries of its own; wrap it in its module's `Paced` to keep to a server's limits.
+
+pub mod bitcoin;
+mod error;
+mod gate;
+mod http;
+pub mod stacks;
+
+pub use error::{Error, ErrorKind};
+pub use gate::{Gate, Limits};
+pub use http::http_client;
