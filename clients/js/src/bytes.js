@@ -1,0 +1,46 @@
+const encoder = new TextEncoder();
+const DIGITS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
+
+/** @param {string} text */
+export const utf8 = (text) => encoder.encode(text);
+
+/** @param {Uint8Array} bytes */
+export const toHex = (bytes) => Array.from(bytes, (byte) => DIGITS[byte]).join("");
+
+/**
+ * Reads hex in either case, with or without `0x`. Errors leave the text out, as it may be a secret.
+ * @param {string} text
+ * @param {string} name What to call the value in an error.
+ * @param {number} [length] The number of bytes, where it is fixed.
+ */
+export function fromHex(text, name, length) {
+  const digits = typeof text === "string" ? text.trim().replace(/^0x/i, "") : "?";
+  const fits = length === undefined ? digits.length % 2 === 0 : digits.length === 2 * length;
+  if (!fits || /[^0-9a-f]/i.test(digits)) {
+    throw new TypeError(`${name} must be ${length === undefined ? "an even number of" : 2 * length} hex digits`);
+  }
+  const bytes = new Uint8Array(digits.length / 2);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = parseInt(digits.slice(2 * i, 2 * i + 2), 16);
+  return bytes;
+}
+
+/**
+ * A 32-byte hash as the protocol writes it: bare lower-case hex.
+ * @param {string} text
+ * @param {string} name
+ */
+export const cleanHash = (text, name) => toHex(fromHex(text, name, 32));
+
+/** @param {ArrayLike<number>[]} parts */
+export function concat(...parts) {
+  const bytes = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
+  let offset = 0;
+  for (const part of parts) {
+    bytes.set(part, offset);
+    offset += part.length;
+  }
+  return bytes;
+}
+
+/** @param {Uint8Array} bytes */
+export const littleEndian = (bytes) => bytes.reduceRight((sum, byte) => (sum << 8n) | BigInt(byte), 0n);

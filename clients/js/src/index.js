@@ -1,0 +1,22 @@
+export { FairplayClient } from "./client.js";
+export { commitmentDigest, duelSeed, verifyCommitment } from "./commitment.js";
+export { FairplayError } from "./error.js";
+export { MemoryOutbox } from "./outbox.js";
+export { verifyReceipt } from "./receipt.js";
+export { fingerprint } from "./run.js";
+export { mulberry32, seeds } from "./seed.js";
+export { RunSender } from "./sender.js";
+export { treeProof, treeRoot, verifyProof } from "./tree.js";
+
+/** @typedef {import("./client.js").Accepted} Accepted */
+/** @typedef {import("./client.js").Day} Day */
+/** @typedef {import("./client.js").OpenDay} OpenDay */
+/** @typedef {import("./client.js").StoredRun} StoredRun */
+/** @typedef {import("./commitment.js").Commitment} Commitment */
+/** @typedef {import("./commitment.js").CommitmentReceipt} CommitmentReceipt */
+/** @typedef {import("./outbox.js").Outbox} Outbox */
+/** @typedef {import("./outbox.js").OutboxEntry} OutboxEntry */
+/** @typedef {import("./receipt.js").Receipt} Receipt */
+/** @typedef {import("./run.js").BareRun} BareRun */
+/** @typedef {import("./run.js").Run} Run */
+/** @typedef {import("./tree.js").Proof} Proof */
