@@ -55,7 +55,14 @@ impl HttpNode {
         query: &[(&str, &str)],
     ) -> Result<Option<T>, Error> {
         let path = ["v2", "contracts", topic, &contract.address().to_string(), contract.name()];
-        self.endpoint.get(&path, query).await?.found().map(|reply| reply.json()).transpose()
+        let reply = self.endpoint.get(&path, query).await?;
+        // A node that cannot find its tip answers 404 too, which says nothing about the contract.
+        if reply.status == StatusCode::NOT_FOUND
+            && String::from_utf8_lossy(&reply.body).to_lowercase().contains("chain tip")
+        {
+            return Err(reply.failure());
+        }
+        reply.found().map(|reply| reply.json()).transpose()
     }
 
     async fn indexed(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Outcome, Error> {
@@ -158,7 +165,10 @@ impl Node for HttpNode {
         if reply.status == StatusCode::BAD_REQUEST {
             let rejection = match serde_json::from_slice::<Refusal>(&reply.body) {
                 Ok(refusal) => refusal.into_rejection(&self.endpoint)?,
-                // An empty reply or a web page is a proxy's, and no verdict on the transaction.
+                // An empty reply, a web page or other JSON is a proxy's, and no verdict on the transaction.
+                Err(_) if reply.body.trim_ascii_start().starts_with(b"{") => {
+                    return Err(reply.failure());
+                }
                 Err(_) => Rejection::Invalid(reply.message().ok_or_else(|| reply.failure())?),
             };
             return Ok(Broadcast::Rejected(rejection));
