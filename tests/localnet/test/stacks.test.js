@@ -1,7 +1,15 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { Cl, getAddressFromPrivateKey, makeContractCall, makeContractDeploy } from "@stacks/transactions";
+import {
+  Cl,
+  TransactionSigner,
+  createSmartContractPayload,
+  getAddressFromPrivateKey,
+  makeContractCall,
+  makeUnsignedContractDeploy,
+  privateKeyToPublic,
+} from "@stacks/transactions";
 import { launch, post } from "./launch.js";
 
 const NOON = Date.UTC(2024, 5, 15, 12) / 1000;
@@ -49,8 +57,12 @@ async function read(name, args, { as = sender, node = 0 } = {}) {
 const isSealed = async (day, node) => (await read("check-week", [Cl.uint(day), hash], { node })) === "true";
 
 test("a funded deployment is mined and served as it was sent", async () => {
-  const options = { contractName: "fairplay-board", codeBody: source, senderKey, network: "testnet" };
-  const deployment = await makeContractDeploy({ ...options, clarityVersion: 6, fee: 20_000, nonce: 0 });
+  const publicKey = privateKeyToPublic(senderKey);
+  const options = { contractName: "fairplay-board", codeBody: source, publicKey, network: "testnet" };
+  const deployment = await makeUnsignedContractDeploy({ ...options, fee: 20_000, nonce: 0 });
+  deployment.payload = createSmartContractPayload("fairplay-board", source);
+  new TransactionSigner(deployment).signOrigin(senderKey);
+  assert.equal(deployment.serializeBytes()[115], 0x01, "the unversioned payload");
   assert.equal((await send(deployment)).reason, "NotEnoughFunds");
   await net.tell("/stacks/fund", { address: sender, amount: 1_000_000 });
   assert.equal(await send(deployment), deployment.txid());

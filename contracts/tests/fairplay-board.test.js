@@ -1,0 +1,7 @@
+// One process for all topics, because the VM is slow to boot.
+import "./sealing.js";
+import "./dates.js";
+import "./proofs.js";
+import "./roles.js";
+import "./receipt-keys.js";
+import "./costs.js";
