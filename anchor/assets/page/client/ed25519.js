@@ -1,0 +1,1 @@
+../../../../clients/js/src/ed25519.js
