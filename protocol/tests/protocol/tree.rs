@@ -1,0 +1,90 @@
+use fairplay_protocol::tree::{Builder, Node, Proof, Root, Tree};
+use fairplay_protocol::{Digest, Fingerprint};
+use proptest::prelude::*;
+use rs_merkle::{Hasher, MerkleTree};
+
+use crate::fingerprint;
+
+#[derive(Clone)]
+struct Rfc6962;
+
+impl Hasher for Rfc6962 {
+    type Hash = [u8; 32];
+
+    fn hash(data: &[u8]) -> [u8; 32] {
+        Digest::of(data).to_bytes()
+    }
+
+    fn concat_and_hash(left: &[u8; 32], right: Option<&[u8; 32]>) -> [u8; 32] {
+        right.map_or(*left, |right| Self::hash(&[&[1], &left[..], right].concat()))
+    }
+}
+
+fn leaf_hash(leaf: &Fingerprint) -> [u8; 32] {
+    Rfc6962::hash(&[&[0], &leaf.as_bytes()[..]].concat())
+}
+
+#[test]
+fn equals_rs_merkle_around_every_tile_boundary() {
+    for entries in (1..=33).chain([255, 256, 257, 511, 512, 513, 65_535, 65_536, 65_537]) {
+        let tree: Tree = (0..entries).map(fingerprint).collect();
+        let hashes: Vec<_> = tree.leaves().iter().map(leaf_hash).collect();
+        let reference = MerkleTree::<Rfc6962>::from_leaves(&hashes);
+        assert_eq!(Some(tree.root().to_bytes()), reference.root(), "{entries} leaves");
+        for index in [0, hashes.len() / 2, hashes.len() - 1] {
+            let proof = tree.proof(tree.leaves()[index]).unwrap();
+            let path: Vec<_> = proof.path.iter().map(|node| node.to_bytes()).collect();
+            assert_eq!(path, reference.proof(&[index]).proof_hashes(), "{index} of {entries}");
+        }
+    }
+}
+
+#[test]
+fn depends_only_on_the_set() {
+    let root = |order: &[u64]| order.iter().copied().map(fingerprint).collect::<Tree>().root();
+    assert_eq!(root(&[1, 2, 3]), root(&[3, 1, 3, 2, 1]));
+}
+
+#[test]
+fn builder_refuses_repeats_and_disorder() {
+    let [low, high] = [1, 2].map(|byte| Fingerprint::from_bytes([byte; 32]));
+    let mut builder = Builder::default();
+    builder.push(high).unwrap();
+    assert!(builder.push(high).unwrap_err().to_string().ends_with("appears twice"));
+    assert!(builder.push(low).unwrap_err().to_string().ends_with("is out of order"));
+    assert_eq!(builder.entries(), 1);
+}
+
+#[test]
+fn a_bent_proof_is_false() {
+    let tree: Tree = (0..11).map(fingerprint).collect();
+    let leaf = tree.leaves()[4];
+    let good = tree.proof(leaf).unwrap();
+    let bends: [fn(&mut Proof); 6] = [
+        |p| p.entries += 1,
+        |p| p.index += 1,
+        |p| p.index = u64::MAX,
+        |p| p.path.truncate(3),
+        |p| p.path.push(p.path[0]),
+        |p| p.path.swap(0, 1),
+    ];
+    assert!(good.verify(leaf, tree.root(), 11));
+    for bend in bends {
+        let mut proof = good.clone();
+        bend(&mut proof);
+        assert!(!proof.verify(leaf, tree.root(), 11), "{proof:?}");
+    }
+    let inner = Rfc6962::concat_and_hash(&leaf_hash(&leaf), Some(good.path[0].as_bytes()));
+    let from_inner = Proof { index: 2, entries: 6, path: good.path[1..].to_vec() };
+    assert!(!from_inner.verify(Fingerprint::from_bytes(inner), tree.root(), 6));
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn arbitrary_proofs_are_false(index: u64, entries: u64, path: Vec<[u8; 32]>) {
+        let proof = Proof { index, entries, path: path.into_iter().map(Node::from_bytes).collect() };
+        prop_assert!(!proof.verify(fingerprint(0), Root::empty(), entries));
+    }
+}
