@@ -1,1 +1,23 @@
 //! The harness that the end-to-end tests, the demo and the benchmarks share.
+//!
+//! It blocks, and panics with the cause when a step fails. A [`Localnet`] is both chains, an
+//! [`Installation`] is an operator's folder, a [`Daemon`] is one `fairplay run` in it, and a
+//! [`World`] is all three, ready to play days.
+
+mod daemon;
+mod http;
+mod installation;
+mod localnet;
+mod paths;
+mod runs;
+mod wait;
+mod world;
+
+pub use daemon::Daemon;
+pub use http::{Api, Reply};
+pub use installation::{CLOCK_FILE_VARIABLE, Installation, Outcome};
+pub use localnet::Localnet;
+pub use paths::{binary, repository, shared_data};
+pub use runs::{bare_run, parse, whole_run};
+pub use wait::{PATIENCE, now, wait_for};
+pub use world::World;

@@ -1,0 +1,3 @@
+//! The real binary against the local network. Build the programs first, as `make test` does.
+
+mod cycle;
