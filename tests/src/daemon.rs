@@ -24,7 +24,13 @@ pub struct Daemon {
 impl Daemon {
     /// Starts `command`, and waits until it listens.
     #[track_caller]
-    pub fn spawn(mut command: Command, token: &str) -> Self {
+    pub fn spawn(command: Command, token: &str) -> Self {
+        Self::try_spawn(command, token)
+            .unwrap_or_else(|log| panic!("the daemon did not start: {log}"))
+    }
+
+    /// As [`Daemon::spawn`]. The error is the log of a daemon that exited instead.
+    pub fn try_spawn(mut command: Command, token: &str) -> Result<Self, String> {
         let piped = command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().expect("the daemon's program runs");
         let (log, stderr) =
@@ -39,8 +45,11 @@ impl Daemon {
         let _ = BufReader::new(child.stdout.as_mut().expect("it is piped")).read_line(&mut line);
         let url = line.trim().strip_prefix("listening on ").unwrap_or_default();
         let mut daemon = Self { api: Api::new(url, token), child, log, log_reader };
-        assert!(!url.is_empty(), "the daemon did not start: {}", daemon.wait_for_exit());
-        daemon
+        if url.is_empty() {
+            daemon.wait_for_exit();
+            return Err(daemon.log().trim_end().into());
+        }
+        Ok(daemon)
     }
 
     pub fn pid(&self) -> u32 {

@@ -22,6 +22,7 @@ pub struct Api {
 impl Api {
     pub fn new(url: &str, token: &str) -> Self {
         // reqwest wants a provider even for plain HTTP. The error says that it has one.
+        #[allow(deprecated, reason = "it is the provider that the daemon is built with")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // No pool, so that no request races with the server closing an idle connection.
         let client = Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
