@@ -1,0 +1,45 @@
+# Each target does its own set-up. All they need is Rust, a C compiler and Node.js.
+
+NODE_MODULES := node_modules/.package-lock.json
+CARGO_FLAGS := --workspace --locked
+
+.PHONY: help demo dev test lint build tools
+
+help: ## Show this list
+	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 16
+
+demo: build ## Play, seal and audit three days. HEADERS=FILE replays real Bitcoin headers
+	@cargo run $(CARGO_FLAGS) --quiet --bin fairplay-demo -- $(if $(HEADERS),"$$HEADERS")
+
+dev: build ## Keep a daemon and both chains running, to write a game against
+	@cargo run $(CARGO_FLAGS) --quiet --bin fairplay-dev
+
+test: $(NODE_MODULES) ## Run every test
+	cargo build $(CARGO_FLAGS) --bins --tests
+	cargo test $(CARGO_FLAGS) --no-fail-fast
+	$(if $(wildcard ../shared/data),cargo test $(CARGO_FLAGS) --tests -- --ignored shared_data)
+	npm test
+	npm run test:daemon
+	npm run test:page
+
+lint: $(NODE_MODULES) ## Check formatting, lints and types
+	cargo fmt --all --check
+	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	npm run lint
+	npm run typecheck
+
+build: $(NODE_MODULES) ## Build the programs into target/debug
+	cargo build $(CARGO_FLAGS) --bins
+
+$(NODE_MODULES): package-lock.json | tools
+	npm ci --no-audit --no-fund
+	@touch $@
+
+# Ends make with one line, before anything is built.
+need = $(if $(shell $(1) >/dev/null 2>&1 && echo found),,$(error $(2) is needed))
+
+tools:
+	@$(call need,cargo --version,Rust (https://rustup.rs))
+	@$(call need,$(CC) --version,A C compiler)
+	@$(call need,node -e 'process.exit(+(parseInt(process.versions.node) < 20))',Node.js 20 or later)
+	@$(call need,npm --version,npm)
