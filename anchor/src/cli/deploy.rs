@@ -1,0 +1,11 @@
+//! `fairplay deploy`.
+
+use super::Context;
+use crate::exit::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_: Args, _: &Context) -> anyhow::Result<Exit> {
+    anyhow::bail!("`deploy` is not written yet")
+}

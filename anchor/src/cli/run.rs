@@ -1,0 +1,11 @@
+//! `fairplay run`.
+
+use super::Context;
+use crate::exit::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_: Args, _: &Context) -> anyhow::Result<Exit> {
+    anyhow::bail!("`run` is not written yet")
+}

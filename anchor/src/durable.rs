@@ -1,0 +1,62 @@
+//! Files that are whole or absent after a crash.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+/// Who may read a file.
+#[derive(Debug, Clone, Copy)]
+pub enum Access {
+    Owner,
+    Everyone,
+}
+
+/// Writes `path` anew. A crash leaves the old content or the new, and at worst a `.tmp` file.
+pub fn replace<E: From<io::Error>>(
+    path: &Path,
+    access: Access,
+    fill: impl FnOnce(&mut dyn Write) -> Result<(), E>,
+) -> Result<(), E> {
+    stage(path, access, fill)?.persist(path).map_err(io::Error::from)?;
+    Ok(sync_folder(path)?)
+}
+
+/// Writes `path` unless it exists, and says whether it did.
+pub fn create(path: &Path, access: Access, content: &[u8]) -> io::Result<bool> {
+    if path.exists() {
+        return Ok(false);
+    }
+    stage(path, access, |file| file.write_all(content))?.persist_noclobber(path)?;
+    sync_folder(path).map(|()| true)
+}
+
+/// The folder that holds `path`.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Makes the name of `path` survive a power cut.
+pub fn sync_folder(path: &Path) -> io::Result<()> {
+    File::open(folder_of(path))?.sync_all()
+}
+
+fn stage<E: From<io::Error>>(
+    path: &Path,
+    access: Access,
+    fill: impl FnOnce(&mut dyn Write) -> Result<(), E>,
+) -> Result<NamedTempFile, E> {
+    use std::os::unix::fs::PermissionsExt;
+    fs::create_dir_all(folder_of(path))?;
+    let file = NamedTempFile::new_in(folder_of(path))?;
+    let mode = match access {
+        Access::Owner => 0o600,
+        Access::Everyone => 0o644,
+    };
+    file.as_file().set_permissions(Permissions::from_mode(mode))?;
+    let mut writer = BufWriter::with_capacity(1 << 16, file.as_file());
+    fill(&mut writer)?;
+    writer.into_inner().map_err(io::Error::from)?.sync_all()?;
+    Ok(file)
+}

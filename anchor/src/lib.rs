@@ -1,0 +1,42 @@
+//! The `fairplay` command. To check days and runs from Rust, use the `fairplay-protocol` crate.
+
+mod bitcoin;
+mod blocking;
+mod board;
+mod cli;
+mod clock;
+mod day;
+mod durable;
+mod exit;
+mod input;
+mod logging;
+mod record;
+mod secrets;
+mod settings;
+mod sorter;
+mod store;
+mod verify;
+
+/// The binary's entry point. Not a stable interface.
+#[doc(hidden)]
+pub fn main() -> std::process::ExitCode {
+    cli::main(clock::Clock::system())
+}
+
+/// For this repository's simulation and tests. Not a stable interface.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::cli::main as main_with_clock;
+    pub use crate::clock::Clock;
+
+    macro_rules! expose {
+        ($($module:ident),*) => {$(
+            pub mod $module {
+                pub use crate::$module::*;
+            }
+        )*};
+    }
+
+    expose!(bitcoin, board, day, record, secrets, settings, store, verify);
+}

@@ -1,0 +1,30 @@
+//! The bearer tokens that may write.
+
+use std::path::Path;
+
+use fairplay_protocol::Digest;
+use subtle::{Choice, ConstantTimeEq};
+
+use crate::exit::Usage;
+
+/// Only their hashes, so that comparing takes the same time whatever the lengths.
+#[derive(PartialEq)]
+pub struct Tokens(Vec<Digest>);
+
+impl Tokens {
+    /// One token a line. An empty file lets nobody write.
+    pub fn load(path: &Path) -> Result<Self, Usage> {
+        let text = super::read("http.token_file", path)?;
+        Ok(Self(super::entries(&text).map(|(_, token)| Digest::of(token.as_bytes())).collect()))
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn accepts(&self, token: &str) -> bool {
+        let offered = Digest::of(token.as_bytes());
+        let matches = self.0.iter().map(|known| known.as_bytes().ct_eq(offered.as_bytes()));
+        matches.fold(Choice::from(0), |any, this| any | this).into()
+    }
+}

@@ -1,0 +1,151 @@
+//! Commitments, their blocks and their secrets.
+
+use fairplay_protocol::commitment::{CommitmentReceipt, Secret};
+use fairplay_protocol::{BlockHash, Day, Digest, Height, Label, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::sql::{Column, Sql, Value, json};
+use super::{Result, Store, days};
+use crate::day::{DayState, Tally};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Commitment {
+    pub receipt: CommitmentReceipt,
+    /// The confirmed block at the receipt's height. Never changes once set.
+    pub block_hash: Option<BlockHash>,
+    pub revealed: Option<(Secret, Timestamp)>,
+}
+
+impl Commitment {
+    pub fn count_into(&self, tally: &mut Tally) {
+        let CommitmentReceipt { terms, key, signature } = &self.receipt;
+        tally
+            .commitments
+            .add(&[terms.text().as_bytes(), key.as_bytes(), signature.as_bytes()].concat());
+    }
+}
+
+/// What became of a commitment that was offered.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Committed {
+    New,
+    /// Its digest was stored before, perhaps on other terms.
+    Known(Box<Commitment>),
+    /// Its day takes no more.
+    Closed,
+    GroupFull,
+    /// The group was started with this other size.
+    GroupSize(u32),
+}
+
+impl Store {
+    /// A crash before the reply leaves a commitment that a retry finds.
+    pub fn add_commitment(&self, commitment: &Commitment) -> Result<Committed> {
+        let terms = &commitment.receipt.terms;
+        let outcome = self.write(|sql| {
+            if let Some(known) = load(sql, terms.digest)? {
+                return Ok(Committed::Known(known.into()));
+            }
+            let mut state = days::load(sql, terms.day)?;
+            if state.closed {
+                return Ok(Committed::Closed);
+            }
+            if let Some(group) = &terms.group {
+                let members = members(sql, group)?;
+                let first = members.first().map(|digest| load(sql, *digest)).transpose()?.flatten();
+                match first.and_then(|first| first.receipt.terms.group_size) {
+                    Some(size) if Some(size) != terms.group_size => {
+                        return Ok(Committed::GroupSize(size));
+                    }
+                    Some(size) if members.len() >= size as usize => {
+                        return Ok(Committed::GroupFull);
+                    }
+                    _ => {}
+                }
+            }
+            save(sql, commitment)?;
+            commitment.count_into(&mut state.tally);
+            days::save(sql, &state).map(|()| Committed::New)
+        })?;
+        if terms.height.is_some() {
+            self.announce();
+        }
+        Ok(outcome)
+    }
+
+    pub fn commitment(&self, digest: Digest) -> Result<Option<Commitment>> {
+        self.read(|sql| load(sql, digest))
+    }
+
+    pub fn group_members(&self, group: &Label) -> Result<Vec<Digest>> {
+        self.read(|sql| members(sql, group))
+    }
+
+    /// Stores a secret that the caller has found ripe. The first reveal's time stands.
+    pub fn reveal(&self, secret: &Secret, now: Timestamp) -> Result<Option<Commitment>> {
+        self.write(|sql| {
+            let Some(mut commitment) = load(sql, secret.digest())? else { return Ok(None) };
+            commitment.revealed.get_or_insert_with(|| (secret.clone(), now));
+            save(sql, &commitment).map(|()| Some(commitment))
+        })
+    }
+
+    /// The lowest height that a commitment waits for.
+    pub fn awaited_height(&self) -> Result<Option<Height>> {
+        let query = "SELECT awaited_height FROM commitments WHERE awaited_height IS NOT NULL
+                     ORDER BY awaited_height LIMIT 1";
+        self.read(|sql| sql.one(query, &[], |row| row.get(0)))
+    }
+
+    /// Gives the confirmed block at `height` to every commitment that still waits for it.
+    pub fn settle_height(&self, height: Height, hash: BlockHash) -> Result<()> {
+        self.write(|sql| {
+            let query = "SELECT record FROM commitments WHERE awaited_height = $1";
+            for waiting in sql.all(query, &[height.value()], |row| row.json(0))? {
+                save(sql, &Commitment { block_hash: Some(hash), ..waiting })?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Shows `each` every commitment of a day, from one snapshot, and gives the day as it was then.
+    pub fn scan_commitments(
+        &self,
+        day: Day,
+        mut each: impl FnMut(Commitment) -> Result<()>,
+    ) -> Result<DayState> {
+        self.read(|sql| {
+            let query = "SELECT record FROM commitments WHERE day = $1 ORDER BY digest";
+            sql.query_each(query, &[&[day.value()]], &mut |_, row| each(row.json(0)?))?;
+            days::load(sql, day)
+        })
+    }
+}
+
+fn load(sql: &mut dyn Sql, digest: Digest) -> Result<Option<Commitment>> {
+    sql.one("SELECT record FROM commitments WHERE digest = $1", &[digest.value()], |row| {
+        row.json(0)
+    })
+}
+
+fn members(sql: &mut dyn Sql, group: &Label) -> Result<Vec<Digest>> {
+    let query = "SELECT digest FROM commitments WHERE group_name = $1 ORDER BY digest";
+    sql.all(query, &[group.value()], |row| row.get(0))
+}
+
+fn save(sql: &mut dyn Sql, commitment: &Commitment) -> Result<()> {
+    let terms = &commitment.receipt.terms;
+    let awaited = if commitment.block_hash.is_none() { terms.height.value() } else { Value::Null };
+    sql.execute(
+        "INSERT INTO commitments (digest, day, group_name, awaited_height, record)
+         VALUES ($1, $2, $3, $4, $5) ON CONFLICT (digest)
+         DO UPDATE SET awaited_height = excluded.awaited_height, record = excluded.record",
+        &[
+            terms.digest.value(),
+            terms.day.value(),
+            terms.group.value(),
+            awaited,
+            json(commitment).value(),
+        ],
+    )
+}

@@ -1,0 +1,198 @@
+//! Reading days and moving them on.
+
+use fairplay_protocol::Day;
+use fairplay_protocol::anchor::Chain;
+
+use super::sql::{Column, Row, Sql, Value, json};
+use super::{Error, Result, Store, meta};
+use crate::day::{DayState, Hold, Opening};
+
+const SELECT: &str = "SELECT state, tally, changed FROM days";
+
+impl Store {
+    /// A day that nothing is known about is pending.
+    pub fn day(&self, day: Day) -> Result<DayState> {
+        self.read(|sql| load(sql, day))
+    }
+
+    /// The days that the cycle still has work for, oldest first.
+    pub fn unsettled_days(&self) -> Result<Vec<DayState>> {
+        self.read(unsettled)
+    }
+
+    /// Every day that something is known about, oldest first.
+    pub fn all_days(&self) -> Result<Vec<DayState>> {
+        self.read(|sql| sql.all(&format!("{SELECT} ORDER BY day"), &[], decode))
+    }
+
+    /// The newest day whose seal is final.
+    pub fn latest_final(&self) -> Result<Option<DayState>> {
+        let query = format!("{SELECT} WHERE status = 'final' ORDER BY day DESC LIMIT 1");
+        self.read(|sql| sql.one(&query, &[], decode))
+    }
+
+    /// The days that changed after `cursor`, which starts at 0, and the next cursor.
+    pub fn changed_days(&self, cursor: u64) -> Result<(Vec<DayState>, u64)> {
+        let query = format!("{SELECT} WHERE changed > $1 ORDER BY changed");
+        let mut next = cursor;
+        let days = self.read(|sql| {
+            sql.all(&query, &[cursor.value()], |row| {
+                next = row.get(2)?;
+                decode(row)
+            })
+        })?;
+        Ok((days, next))
+    }
+
+    /// The first day at or after `from` that has no seed.
+    pub fn first_unpublished(&self, from: Day) -> Result<Day> {
+        let query = "SELECT day FROM evidence WHERE day >= $1 ORDER BY day";
+        let published: Vec<Day> =
+            self.read(|sql| sql.all(query, &[from.value()], |row| row.get(0)))?;
+        Ok(published.iter().fold(from, |next, &day| if day == next { next.next() } else { next }))
+    }
+
+    pub fn evidence(&self, day: Day) -> Result<Option<Chain>> {
+        let query = "SELECT chain FROM evidence WHERE day = $1";
+        self.read(|sql| sql.one(query, &[day.value()], |row| row.json(0)))
+    }
+
+    /// Opens a pending day. Only the first opening counts; a second is [`Error::Stale`].
+    ///
+    /// Nobody sees the seed before this commits, so a crash leaves the day pending or open.
+    pub fn publish(
+        &self,
+        day: Day,
+        opening: Opening,
+        evidence: &Chain,
+        buried: bool,
+    ) -> Result<DayState> {
+        self.change(day, |sql, state| {
+            if state.opening.is_some() {
+                return Err(Error::Stale);
+            }
+            let insert = "INSERT INTO evidence (day, chain) VALUES ($1, $2)";
+            sql.execute(insert, &[day.value(), json(evidence).value()])?;
+            (state.opening, state.buried, state.note) = (Some(opening), buried, None);
+            state.hold =
+                meta::HOLD.get(sql)?.filter(|(last, _)| day <= *last).map(|(_, hold)| hold);
+            state.version += 1;
+            Ok(())
+        })
+    }
+
+    /// Takes a step that was decided on `seen`, unless someone else has taken one since.
+    pub fn advance(&self, seen: &DayState, step: impl FnOnce(&mut DayState)) -> Result<DayState> {
+        self.change(seen.day, |sql, state| {
+            if state.version != seen.version {
+                return Err(Error::Stale);
+            }
+            let signed_before = state.attempts_made;
+            step(state);
+            state.version += 1;
+            if state.attempts_made != signed_before && nonce_is_taken(sql, state)? {
+                return Err(Error::Stale);
+            }
+            Ok(())
+        })
+    }
+
+    /// Records a fact that no step depends on, such as a note.
+    pub fn annotate(&self, day: Day, edit: impl FnOnce(&mut DayState)) -> Result<DayState> {
+        self.change(day, |_, state| {
+            edit(state);
+            Ok(())
+        })
+    }
+
+    /// Holds every unsealed day up to `last`, and each such day that is published later.
+    ///
+    /// If the decision rests on one day's state, pass that as `seen`.
+    pub fn hold_through(&self, last: Day, hold: &Hold, seen: Option<&DayState>) -> Result<()> {
+        self.write(|sql| {
+            if let Some(seen) = seen {
+                require_unchanged(sql, seen)?;
+            }
+            let last = meta::HOLD.get(sql)?.map_or(last, |(before, _)| before.max(last));
+            meta::HOLD.set(sql, &(last, hold.clone()))?;
+            for mut state in unsettled(sql)? {
+                if state.day <= last && state.is_unsealed() && state.hold.is_none() {
+                    state.put_on_hold(hold.kind, hold.reason.clone());
+                    state.closed = state.frozen.is_some();
+                    state.version += 1;
+                    save(sql, &state)?;
+                }
+            }
+            Ok(())
+        })?;
+        self.announce();
+        Ok(())
+    }
+
+    /// The last day that [`Store::hold_through`] has covered.
+    pub fn held_through(&self) -> Result<Option<Day>> {
+        Ok(self.read(|sql| meta::HOLD.get(sql))?.map(|(last, _)| last))
+    }
+
+    fn change(
+        &self,
+        day: Day,
+        edit: impl FnOnce(&mut dyn Sql, &mut DayState) -> Result<()>,
+    ) -> Result<DayState> {
+        let state = self.write(|sql| {
+            let before = load(sql, day)?;
+            let mut state = before.clone();
+            edit(sql, &mut state)?;
+            let keeps_seed = before.opening.is_none() || before.opening == state.opening;
+            let keeps_root = before.frozen.is_none() || before.frozen == state.frozen;
+            if !keeps_seed || !keeps_root || state.frozen.is_some() && !state.closed {
+                return Err(Error::Incompatible(format!("{day}'s seed and root can never change")));
+            }
+            save(sql, &state).map(|()| state)
+        })?;
+        self.announce();
+        Ok(state)
+    }
+}
+
+/// Whether another unsealed day's transaction has the nonce that `state`'s has.
+fn nonce_is_taken(sql: &mut dyn Sql, state: &DayState) -> Result<bool> {
+    let slot = |state: &DayState| state.attempt.as_ref().map(|a| (a.sender.clone(), a.nonce()));
+    let rivals = unsettled(sql)?;
+    let mut rivals =
+        rivals.iter().filter(|r| r.day != state.day && r.is_unsealed() && r.hold.is_none());
+    Ok(state.attempt.is_some() && rivals.any(|rival| slot(rival) == slot(state)))
+}
+
+pub(super) fn require_unchanged(sql: &mut dyn Sql, seen: &DayState) -> Result<()> {
+    if load(sql, seen.day)?.version == seen.version { Ok(()) } else { Err(Error::Stale) }
+}
+
+fn unsettled(sql: &mut dyn Sql) -> Result<Vec<DayState>> {
+    sql.all(&format!("{SELECT} WHERE settled = 0 ORDER BY day"), &[], decode)
+}
+
+pub(super) fn load(sql: &mut dyn Sql, day: Day) -> Result<DayState> {
+    let found = sql.one(&format!("{SELECT} WHERE day = $1"), &[day.value()], decode)?;
+    Ok(found.unwrap_or_else(|| DayState::pending(day)))
+}
+
+pub(super) fn save(sql: &mut dyn Sql, state: &DayState) -> Result<()> {
+    sql.execute(
+        "INSERT INTO days (day, status, settled, state, tally, changed)
+         VALUES ($1, $2, $3, $4, $5, (SELECT coalesce(max(changed), 0) + 1 FROM days))
+         ON CONFLICT (day) DO UPDATE SET status = excluded.status, settled = excluded.settled,
+             state = excluded.state, tally = excluded.tally, changed = excluded.changed",
+        &[
+            state.day.value(),
+            state.status().to_string().value(),
+            Value::Int(state.is_settled().into()),
+            json(state).value(),
+            json(&state.tally).value(),
+        ],
+    )
+}
+
+fn decode(row: Row<'_>) -> Result<DayState> {
+    Ok(DayState { tally: row.json(1)?, ..row.json(0)? })
+}

@@ -1,0 +1,177 @@
+//! Facts about the installation as a whole.
+
+use std::marker::PhantomData;
+use std::sync::atomic::Ordering;
+
+use fairplay_protocol::seal::Uptime;
+use fairplay_protocol::{Board, Day, Network, PublicKey, Timestamp};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::sql::{Column, Sql, Value, json};
+use super::{Error, Result, Store};
+use crate::day::{Hold, Note};
+
+pub(super) const FORMAT: Key<usize> = Key::new("format");
+pub(super) const INSTALLATION: Key<Installation> = Key::new("installation");
+pub(super) const HOLD: Key<(Day, Hold)> = Key::new("hold_through");
+const RECEIPT_KEYS: Key<Vec<PublicKey>> = Key::new("receipt_keys");
+const UPTIME: Key<Uptime> = Key::new("uptime");
+const SEALER: Key<SealerReport> = Key::new("sealer");
+const BALLAST: Key<String> = Key::new("ballast");
+
+/// The name and type of one row of `meta`.
+pub(super) struct Key<T>(&'static str, PhantomData<T>);
+
+impl<T: Serialize + DeserializeOwned> Key<T> {
+    pub const fn new(name: &'static str) -> Self {
+        Self(name, PhantomData)
+    }
+
+    pub fn get(&self, sql: &mut dyn Sql) -> Result<Option<T>> {
+        sql.one("SELECT value FROM meta WHERE name = $1", &[Value::Text(self.0)], |row| row.json(0))
+    }
+
+    pub fn require(&self, sql: &mut dyn Sql) -> Result<T> {
+        self.get(sql)?.ok_or_else(|| Error::Damaged(format!("its `{}` record is missing", self.0)))
+    }
+
+    pub fn set(&self, sql: &mut dyn Sql, value: &T) -> Result<()> {
+        let upsert = "INSERT INTO meta (name, value) VALUES ($1, $2)
+                      ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+        sql.execute(upsert, &[Value::Text(self.0), json(value).value()])
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Installation {
+    /// When `init` ran. Runs from before then may have been lost.
+    pub created_at: Timestamp,
+    pub first_day: Day,
+    pub bitcoin: Network,
+    pub board: Board,
+}
+
+/// What the sealer last saw, for `status`, the metrics and the next leader.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SealerReport {
+    pub balance: Option<u64>,
+    /// Where the contract was deployed. A different height later means another chain.
+    pub publish_height: Option<u64>,
+    /// What keeps any day from being sealed.
+    pub note: Option<Note>,
+}
+
+impl Store {
+    pub fn installation(&self) -> Result<Installation> {
+        self.read(|sql| INSTALLATION.require(sql))
+    }
+
+    /// Takes on edited settings, unless that would break a seed, receipt or seal that is out.
+    pub fn adopt(
+        &self,
+        first_day: Option<Day>,
+        bitcoin: Network,
+        board: &Board,
+    ) -> Result<Installation> {
+        let wanted = |sql: &mut dyn Sql| {
+            let stored = INSTALLATION.require(sql)?;
+            let earliest: Option<Day> =
+                sql.one("SELECT day FROM evidence ORDER BY day LIMIT 1", &[], |row| row.get(0))?;
+            let refuse = |setting, was: String, why| {
+                Err(Error::Incompatible(format!(
+                    "{setting} differs from this database's, {was}, {why}. Put it back, or start \
+                     afresh with another database"
+                )))
+            };
+            if earliest.is_some() && stored.bitcoin != bitcoin {
+                return refuse(
+                    "bitcoin.network",
+                    stored.bitcoin.to_string(),
+                    "on which its seeds rest",
+                );
+            }
+            if stored.board != *board && has_promises(sql)? {
+                let was = format!("{} on chain {}", stored.board.contract, stored.board.chain_id);
+                return refuse(
+                    "stacks.contract or stacks.network",
+                    was,
+                    "which its receipts and seals name",
+                );
+            }
+            // A published day stays in, whatever the setting says.
+            let first_day = first_day.unwrap_or(stored.first_day).min(earliest.unwrap_or(Day::MAX));
+            let adopted =
+                Installation { first_day, bitcoin, board: board.clone(), ..stored.clone() };
+            Ok((stored, adopted))
+        };
+        // An unchanged start needs no write, so that it works on a full disk.
+        match self.read(wanted)? {
+            (stored, adopted) if stored == adopted => Ok(adopted),
+            _ => self.write(|sql| {
+                let (stored, adopted) = wanted(sql)?;
+                if stored.board != adopted.board {
+                    SEALER.set(sql, &SealerReport::default())?;
+                }
+                INSTALLATION.set(sql, &adopted).map(|()| adopted)
+            }),
+        }
+    }
+
+    /// Makes `key` the one in use, unless it has been replaced, or is a stranger that no rotation
+    /// brought in.
+    pub fn adopt_receipt_key(&self, key: PublicKey, rotated_in: bool) -> Result<()> {
+        if self.read(|sql| RECEIPT_KEYS.get(sql))?.is_some_and(|keys| keys.last() == Some(&key)) {
+            return Ok(());
+        }
+        self.write(|sql| {
+            let mut keys = RECEIPT_KEYS.get(sql)?.unwrap_or_default();
+            match keys.last() {
+                Some(current) if *current == key => return Ok(()),
+                Some(current) if keys.contains(&key) || !rotated_in && has_promises(sql)? => {
+                    return Err(Error::Incompatible(format!(
+                        "receipts.key_file ends with the key {key}, but this database signs with \
+                         {current}. Use the current key file, or `fairplay keys rotate-receipt`"
+                    )));
+                }
+                _ => keys.push(key),
+            }
+            RECEIPT_KEYS.set(sql, &keys)
+        })
+    }
+
+    /// Notes that runs can be stored at `now`. A crash or failure leaves a gap, which is the point.
+    pub fn heartbeat(&self, now: Timestamp) -> Result<Uptime> {
+        self.probe()?;
+        self.write(|sql| {
+            let uptime = Uptime::extend(UPTIME.get(sql)?, now);
+            UPTIME.set(sql, &uptime).map(|()| uptime)
+        })
+    }
+
+    /// Fails while runs are being refused. A full disk can still take a tiny write, so after a
+    /// refusal this makes one as large as a run may be.
+    pub fn probe(&self) -> Result<()> {
+        if self.0.refusing.load(Ordering::Relaxed) {
+            self.write(|sql| BALLAST.set(sql, &" ".repeat(1 << 20)))?;
+            self.write(|sql| BALLAST.set(sql, &String::new()))?;
+            self.0.refusing.store(false, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    pub fn sealer_report(&self) -> Result<SealerReport> {
+        Ok(self.read(|sql| SEALER.get(sql))?.unwrap_or_default())
+    }
+
+    pub fn set_sealer_report(&self, report: &SealerReport) -> Result<()> {
+        self.write(|sql| SEALER.set(sql, report))
+    }
+}
+
+/// Whether a receipt or a seal has gone out.
+fn has_promises(sql: &mut dyn Sql) -> Result<bool> {
+    let query = "SELECT day FROM days WHERE status IN ('sealed', 'final')
+                 UNION ALL SELECT day FROM runs UNION ALL SELECT day FROM commitments LIMIT 1";
+    Ok(sql.one(query, &[], |_| Ok(()))?.is_some())
+}

@@ -1,0 +1,321 @@
+//! Adding runs and reading them back.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::atomic::Ordering;
+
+use fairplay_protocol::anchor::Anchor;
+use fairplay_protocol::{Board, Day, Fingerprint, Game, Play, PublicKey, Receipt, Run, Score};
+use fairplay_protocol::{Signature, Timestamp};
+
+use super::sql::{Column, Row, Sql, Value};
+use super::{Error, Result, Store, days};
+use crate::day::{DayState, Tally};
+
+/// The receipt's columns come first, so that a repeat need not read the taps.
+const RECEIPT_COLUMNS: &str =
+    "fingerprint, day, score, player, received_at, receipt_key, signature";
+const PLAY_COLUMNS: &str = "steps, path, ending, state, taps";
+
+/// How many runs a scan reads per statement.
+const PAGE: u64 = 4096;
+
+/// A place in the order "best first".
+pub type Rank = (Score, Fingerprint);
+
+/// A run with its receipt.
+#[derive(Debug, Clone, PartialEq)]
+pub struct StoredRun {
+    pub run: Run,
+    pub received_at: Timestamp,
+    pub key: PublicKey,
+    pub signature: Signature,
+}
+
+impl StoredRun {
+    pub fn new(run: Run, receipt: &Receipt) -> Self {
+        Self {
+            run,
+            received_at: receipt.received_at,
+            key: receipt.key,
+            signature: receipt.signature,
+        }
+    }
+
+    pub fn receipt(&self, board: &Board) -> Receipt {
+        let Self { run, received_at, key, signature } = self;
+        let &Run { day, fingerprint, score, .. } = run;
+        let (board, player) = (board.clone(), run.player.clone());
+        Receipt {
+            board,
+            day,
+            fingerprint,
+            score,
+            player,
+            received_at: *received_at,
+            key: *key,
+            signature: *signature,
+        }
+    }
+
+    /// Fails unless the fingerprint follows from the fields.
+    pub fn verify(&self, game: &Game) -> Result<()> {
+        if self.run.is_consistent(&game.id) {
+            return Ok(());
+        }
+        Err(Error::Damaged(format!(
+            "run {} no longer matches its fingerprint",
+            self.run.fingerprint
+        )))
+    }
+
+    /// Counts it in, with all that the fingerprint does not cover.
+    pub fn count_into(&self, tally: &mut Tally) {
+        let Run { fingerprint, score, player, play, .. } = &self.run;
+        let parts: [&[u8]; 7] = [
+            fingerprint.as_bytes(),
+            &score.get().to_be_bytes(),
+            &self.received_at.get().to_be_bytes(),
+            self.key.as_bytes(),
+            self.signature.as_bytes(),
+            &[play.is_some().into()],
+            player.as_ref().map_or(&[], |player| player.as_str().as_bytes()),
+        ];
+        tally.runs.add(&parts.concat());
+        if tally
+            .best
+            .is_none_or(|(top, best)| (*score, Reverse(*fingerprint)) > (top, Reverse(best)))
+        {
+            tally.best = Some((*score, *fingerprint));
+        }
+    }
+
+    fn columns(&self) -> [Value<'_>; 12] {
+        let Self { run, received_at, key, signature } = self;
+        let [steps, path, end, state, taps] = run.play.as_ref().map_or([Value::Null; 5], |p| {
+            [p.steps.value(), p.path.value(), p.end.value(), p.state.value(), p.taps.value()]
+        });
+        [
+            run.fingerprint.value(),
+            run.day.value(),
+            run.score.value(),
+            run.player.value(),
+            received_at.value(),
+            key.value(),
+            signature.value(),
+            steps,
+            path,
+            end,
+            state,
+            taps,
+        ]
+    }
+}
+
+/// What became of a run that was offered.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Added {
+    New,
+    /// Its fingerprint was stored before, as this, read without its [`Play`].
+    Known(Box<StoredRun>),
+    /// Its day takes no runs.
+    Closed,
+    AlreadyPlayed,
+}
+
+impl Store {
+    /// Adds the runs that are new and whose day is open.
+    ///
+    /// The runs and their days' tallies commit together, and closing a day is a write too, so a
+    /// run is in its root or refused. A crash before the reply leaves runs that a retry finds.
+    pub fn add_runs(&self, offered: &[&StoredRun], first_run_only: bool) -> Result<Vec<Added>> {
+        let result = self.write(|sql| {
+            let mut states = BTreeMap::new();
+            for day in offered.iter().map(|stored| stored.run.day) {
+                if let std::collections::btree_map::Entry::Vacant(slot) = states.entry(day) {
+                    slot.insert((days::load(sql, day)?, false));
+                }
+            }
+            let fingerprints: Vec<_> =
+                offered.iter().map(|stored| stored.run.fingerprint).collect();
+            let known = receipts(sql, &fingerprints)?;
+            let mut played = if first_run_only { players(sql, offered)? } else { HashSet::new() };
+            let mut fresh = HashMap::<_, &StoredRun>::with_capacity(offered.len());
+            let mut rows = Vec::with_capacity(offered.len());
+
+            let mut outcomes = Vec::with_capacity(offered.len());
+            for (&stored, known) in offered.iter().zip(known) {
+                let Run { fingerprint, day, player, .. } = &stored.run;
+                let (state, touched) = states.get_mut(day).expect("loaded above");
+                outcomes.push(match known.or_else(|| fresh.get(fingerprint).copied().cloned()) {
+                    Some(first) => Added::Known(first.into()),
+                    None if state.closed || state.opening.is_none() => Added::Closed,
+                    None if first_run_only
+                        && player.as_ref().is_some_and(|p| !played.insert((*day, p))) =>
+                    {
+                        Added::AlreadyPlayed
+                    }
+                    None => {
+                        stored.count_into(&mut state.tally);
+                        *touched = true;
+                        fresh.insert(*fingerprint, stored);
+                        rows.push(stored.columns());
+                        Added::New
+                    }
+                });
+            }
+            let insert = format!(
+                "INSERT INTO runs ({RECEIPT_COLUMNS}, {PLAY_COLUMNS})
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)"
+            );
+            sql.execute_each(&insert, &rows)?;
+            for (state, _) in states.values().filter(|(_, touched)| *touched) {
+                days::save(sql, state)?;
+            }
+            Ok(outcomes)
+        });
+        if result.is_err() {
+            self.0.refusing.store(true, Ordering::Relaxed);
+        }
+        result
+    }
+
+    /// Makes `first_run_only` fast. It costs every write something, so it exists only on demand.
+    pub fn index_players(&self) -> Result<()> {
+        self.write(|sql| {
+            sql.script("CREATE INDEX IF NOT EXISTS runs_by_player ON runs (day, player)")
+        })
+    }
+
+    /// The stored form of each fingerprint, read without its [`Play`].
+    pub fn receipts(&self, fingerprints: &[Fingerprint]) -> Result<Vec<Option<StoredRun>>> {
+        self.read(|sql| receipts(sql, fingerprints))
+    }
+
+    /// The runs of `state`'s day with these fingerprints, all of which must exist.
+    pub fn runs(&self, state: &DayState, fingerprints: &[Fingerprint]) -> Result<Vec<StoredRun>> {
+        let query =
+            format!("SELECT {RECEIPT_COLUMNS}, {PLAY_COLUMNS} FROM runs WHERE fingerprint = $1");
+        let keys: Vec<_> = fingerprints.iter().map(|fingerprint| [fingerprint.value()]).collect();
+        let found =
+            self.read(|sql| sql.one_each(&query, &keys, |row| decode(row, anchor(state))))?;
+        let require = |(found, fingerprint): (Option<StoredRun>, _)| {
+            found
+                .filter(|stored| stored.run.day == state.day)
+                .ok_or_else(|| Error::Damaged(format!("run {fingerprint} is missing")))
+        };
+        found.into_iter().zip(fingerprints).map(require).collect()
+    }
+
+    /// Shows `each` up to `limit` of a day's runs, best first.
+    pub fn best_runs(
+        &self,
+        state: &DayState,
+        after: Option<Rank>,
+        limit: u64,
+        mut each: impl FnMut(StoredRun) -> Result<()>,
+    ) -> Result<()> {
+        self.read(|sql| page(sql, state, after, limit, &mut each)).map(drop)
+    }
+
+    /// Shows `each` every run of a day, and gives the day as it was when they were read.
+    ///
+    /// An open day is read from one snapshot. A closed one cannot change, so it is read in short
+    /// transactions, which lets the database tidy its log meanwhile.
+    pub fn scan_runs(
+        &self,
+        day: Day,
+        mut each: impl FnMut(StoredRun) -> Result<()>,
+    ) -> Result<DayState> {
+        let (state, mut next) = self.read(|sql| {
+            let state = days::load(sql, day)?;
+            let mut next = page(sql, &state, None, PAGE, &mut each)?;
+            while next.is_some() && !state.closed {
+                next = page(sql, &state, next, PAGE, &mut each)?;
+            }
+            Ok((state, next))
+        })?;
+        while next.is_some() {
+            next = self.read(|sql| page(sql, &state, next, PAGE, &mut each))?;
+        }
+        Ok(state)
+    }
+}
+
+/// Gives where the next page starts, if this one was full.
+fn page(
+    sql: &mut dyn Sql,
+    state: &DayState,
+    after: Option<Rank>,
+    limit: u64,
+    each: &mut dyn FnMut(StoredRun) -> Result<()>,
+) -> Result<Option<Rank>> {
+    let select = format!("SELECT {RECEIPT_COLUMNS}, {PLAY_COLUMNS} FROM runs WHERE day = $1");
+    let mut last = None;
+    let mut visit = |sql: &mut dyn Sql, filter: &str, params: &[Value<'_>]| {
+        let mut count = 0;
+        sql.query_each(&format!("{select} {filter}"), &[params], &mut |_, row| {
+            let stored = decode(row, anchor(state))?;
+            (count, last) = (count + 1, Some((stored.run.score, stored.run.fingerprint)));
+            each(stored)
+        })?;
+        Ok::<u64, Error>(count)
+    };
+    // Two statements, because no single condition on a descending and an ascending column seeks.
+    let (day, mut left, mut below) = (state.day.value(), limit, Value::Int(i64::MAX));
+    if let Some((score, fingerprint)) = &after {
+        let ties = "AND score = $2 AND fingerprint > $3 ORDER BY fingerprint LIMIT $4";
+        left -= visit(sql, ties, &[day, score.value(), fingerprint.value(), limit.value()])?;
+        below = score.value();
+    }
+    let lower = "AND score < $2 ORDER BY score DESC, fingerprint LIMIT $3";
+    left -= visit(sql, lower, &[day, below, left.value()])?;
+    Ok(last.filter(|_| left == 0))
+}
+
+fn receipts(sql: &mut dyn Sql, fingerprints: &[Fingerprint]) -> Result<Vec<Option<StoredRun>>> {
+    let query = format!("SELECT {RECEIPT_COLUMNS} FROM runs WHERE fingerprint = $1");
+    let keys: Vec<_> = fingerprints.iter().map(|fingerprint| [fingerprint.value()]).collect();
+    sql.one_each(&query, &keys, |row| decode(row, None))
+}
+
+/// Which of the offered runs' players have a run on that day already.
+fn players<'a>(
+    sql: &mut dyn Sql,
+    offered: &[&'a StoredRun],
+) -> Result<HashSet<(Day, &'a fairplay_protocol::Label)>> {
+    let named: Vec<_> =
+        offered.iter().filter_map(|s| Some((s.run.day, s.run.player.as_ref()?))).collect();
+    let keys: Vec<_> = named.iter().map(|(day, player)| [day.value(), player.value()]).collect();
+    let query = "SELECT day FROM runs WHERE day = $1 AND player = $2 LIMIT 1";
+    let found = sql.one_each(query, &keys, |_| Ok(()))?;
+    Ok(named.iter().zip(found).filter_map(|(key, found)| found.map(|()| *key)).collect())
+}
+
+fn anchor(state: &DayState) -> Option<Anchor> {
+    state.opening.as_ref().map(|opening| opening.anchor)
+}
+
+/// Reads the [`Play`] too if given the day's anchor.
+fn decode(row: Row<'_>, anchor: Option<Anchor>) -> Result<StoredRun> {
+    let play = match anchor {
+        Some(anchor) if row.0[7..].iter().any(|value| *value != Value::Null) => Some(Play {
+            block: anchor.height,
+            hash: anchor.hash,
+            steps: row.get(7)?,
+            path: row.get(8)?,
+            end: row.get(9)?,
+            state: row.get(10)?,
+            taps: row.get(11)?,
+        }),
+        _ => None,
+    };
+    let run = Run {
+        fingerprint: row.get(0)?,
+        day: row.get(1)?,
+        score: row.get(2)?,
+        player: row.get(3)?,
+        play,
+    };
+    Ok(StoredRun { run, received_at: row.get(4)?, key: row.get(5)?, signature: row.get(6)? })
+}

@@ -1,0 +1,158 @@
+//! SQLite in WAL mode, with an fsync on every commit.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+
+use super::sql::{Database, Row, Sql, Value, Work};
+use super::{Error, Result};
+
+const IDLE_READERS: usize = 4;
+
+pub struct Sqlite {
+    path: PathBuf,
+    // Dropped before the writer, whose closing then folds the log into the main file.
+    readers: Mutex<Vec<Connection>>,
+    writer: Mutex<Connection>,
+}
+
+impl Sqlite {
+    /// Opens a database that exists.
+    pub fn open(path: &Path) -> Result<Self> {
+        if !path.exists() {
+            return Err(Error::Missing(path.display().to_string()));
+        }
+        Self::start(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
+    }
+
+    /// Opens a database, making an empty one if need be.
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::start(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)
+    }
+
+    fn start(path: &Path, flags: OpenFlags) -> Result<Self> {
+        let writer = connect(path, flags)?;
+        writer.execute_batch(
+            "PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = FULL;
+             PRAGMA fullfsync = ON;
+             PRAGMA cache_size = -65536;
+             PRAGMA wal_autocheckpoint = 8192;
+             PRAGMA journal_size_limit = 67108864;",
+        )?;
+        Ok(Self { path: path.into(), readers: Mutex::default(), writer: Mutex::new(writer) })
+    }
+}
+
+fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
+    let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.busy_timeout(Duration::from_secs(3))?;
+    connection.set_prepared_statement_cache_capacity(48);
+    Ok(connection)
+}
+
+impl Database for Sqlite {
+    fn read(&self, work: Work<'_>) -> Result<()> {
+        let idle = self.readers.lock().pop();
+        let mut reader =
+            idle.map_or_else(|| connect(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY), Ok)?;
+        transact(&mut reader, TransactionBehavior::Deferred, work)?;
+        let mut readers = self.readers.lock();
+        if readers.len() < IDLE_READERS {
+            readers.push(reader);
+        }
+        Ok(())
+    }
+
+    fn write(&self, work: Work<'_>) -> Result<()> {
+        let mut writer = self.writer.lock();
+        let result = transact(&mut writer, TransactionBehavior::Immediate, work);
+        // A freeze writes in a tight loop, and must not starve the runs that wait.
+        MutexGuard::unlock_fair(writer);
+        result
+    }
+}
+
+fn transact(
+    connection: &mut Connection,
+    behavior: TransactionBehavior,
+    work: Work<'_>,
+) -> Result<()> {
+    let transaction = connection.transaction_with_behavior(behavior)?;
+    work(&mut Statements(&transaction))?;
+    Ok(transaction.commit()?)
+}
+
+struct Statements<'a>(&'a Connection);
+
+impl Sql for Statements<'_> {
+    fn script(&mut self, sql: &str) -> Result<()> {
+        Ok(self.0.execute_batch(sql)?)
+    }
+
+    fn has_table(&mut self, name: &str) -> Result<bool> {
+        Ok(self.0.table_exists(None, name)?)
+    }
+
+    fn query_each(
+        &mut self,
+        sql: &str,
+        sets: &[&[Value<'_>]],
+        each: &mut dyn FnMut(usize, Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.0.prepare_cached(sql)?;
+        let columns = statement.column_count();
+        for (position, params) in sets.iter().enumerate() {
+            let mut rows = statement.query(rusqlite::params_from_iter(params.iter().map(param)))?;
+            while let Some(row) = rows.next()? {
+                let values = (0..columns).map(|i| value(row.get_ref(i)?));
+                each(position, Row(&values.collect::<Result<Vec<_>>>()?))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn value(stored: ValueRef<'_>) -> Result<Value<'_>> {
+    let damaged = || Error::Damaged("a stored value has the wrong type".into());
+    Ok(match stored {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(n) => Value::Int(n),
+        ValueRef::Text(text) => Value::Text(str::from_utf8(text).map_err(|_| damaged())?),
+        ValueRef::Blob(bytes) => Value::Blob(bytes),
+        ValueRef::Real(_) => return Err(damaged()),
+    })
+}
+
+fn param<'a>(value: &Value<'a>) -> ValueRef<'a> {
+    match *value {
+        Value::Null => ValueRef::Null,
+        Value::Int(n) => ValueRef::Integer(n),
+        Value::Text(text) => ValueRef::Text(text.as_bytes()),
+        Value::Blob(bytes) => ValueRef::Blob(bytes),
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                Self::Damaged(error.to_string())
+            }
+            _ => Self::Unavailable(error.to_string()),
+        }
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn every_commit_is_synced() {
+    let folder = tempfile::tempdir().unwrap();
+    let sqlite = Sqlite::create(&folder.path().join("db")).unwrap();
+    let query = "SELECT * FROM pragma_journal_mode, pragma_synchronous";
+    let modes = sqlite.writer.lock().query_row(query, [], |row| row.try_into());
+    assert_eq!(modes, Ok(("wal".to_owned(), 2)));
+}
