@@ -58,6 +58,27 @@ impl Localnet {
         }
     }
 
+    /// As [`Localnet::reach`], but each source stays where it was until [`Localnet::source`] is
+    /// called for it. Gives the anchor.
+    pub fn reach_unseen(&self, day: Day) -> Value {
+        self.source("all", json!({"frozen": true}));
+        self.reach(day);
+        self.anchor(day)
+    }
+
+    /// Replaces the settings of a Bitcoin source, or of `all`.
+    #[track_caller]
+    pub fn source(&self, name: &str, mut settings: Value) {
+        settings["source"] = name.into();
+        self.control("/bitcoin/source", settings);
+    }
+
+    /// Makes a server, or a group of them, fail in this way until it is given `None`.
+    #[track_caller]
+    pub fn fault(&self, server: &str, fault: Option<&str>) {
+        self.control("/fault", json!({"server": server, "fault": fault}));
+    }
+
     /// The lowest block at or after `day`'s midnight, found without the code under test.
     #[track_caller]
     pub fn anchor(&self, day: Day) -> Value {

@@ -32,6 +32,13 @@ impl World {
         Self::on(Localnet::before(first, &[]), first, Some("full"), adjust)
     }
 
+    /// As [`World::with`], with the Stacks nodes down. It starts sooner, as no Clarity VM boots.
+    pub fn without_stacks(first: Day, adjust: impl FnOnce(&mut Installation, &Localnet)) -> Self {
+        let net = Localnet::before(first, &[]);
+        net.fault("stacks", Some("down"));
+        Self::on(net, first, None, adjust)
+    }
+
     /// `board` is `full` or `four-function`. Without one the Stacks side is left empty, which
     /// is enough for days that are never sealed.
     pub fn on(

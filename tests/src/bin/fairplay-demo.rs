@@ -74,12 +74,9 @@ fn set_up(net: Localnet, first: Day) -> World {
 /// On the second day, the first source leaves out the anchor.
 fn open_day(world: &World, day: Day) -> Value {
     if day == world.first.next() {
-        // Held still, the sources cannot show the anchor before one of them is told to omit it.
-        world.net.control("/bitcoin/source", json!({"source": "all", "frozen": true}));
-        world.net.reach(day);
-        let omit = [&world.net.anchor(day)["height"]];
-        world.net.control("/bitcoin/source", json!({"source": "esplora0", "omit": omit}));
-        world.net.control("/bitcoin/source", json!({"source": "esplora1"}));
+        let anchor = world.net.reach_unseen(day);
+        world.net.source("esplora0", json!({"omit": [anchor["height"]]}));
+        world.net.source("esplora1", json!({}));
     } else {
         world.net.reach(day);
     }
