@@ -3,13 +3,19 @@
 mod bitcoin;
 mod blocking;
 mod board;
+mod bundle;
 mod cli;
 mod clock;
+mod cycle;
 mod day;
 mod durable;
 mod exit;
+mod export;
 mod input;
+mod intake;
+mod live;
 mod logging;
+mod page;
 mod record;
 mod secrets;
 mod settings;
@@ -38,5 +44,5 @@ pub mod internals {
         )*};
     }
 
-    expose!(bitcoin, board, day, record, secrets, settings, store, verify);
+    expose!(bitcoin, board, cycle, day, intake, live, record, secrets, settings, store, verify);
 }

@@ -101,10 +101,15 @@ impl Closing {
         if !self.next_published {
             return Err(StillOpen::NextAnchor);
         }
+        if self.grace.is_zero() {
+            return Ok(());
+        }
         // An opening far in the future was stamped by a wrong clock. Setting it right broke the
         // uptime, which then counts alone.
         let opened_at = Some(self.opened_at).filter(|at| at.since(now) < Uptime::OUTAGE);
-        let until = opened_at.map_or(self.up_since, |at| at.max(self.up_since)) + self.grace;
+        let since = opened_at.map_or(self.up_since, |at| at.max(self.up_since));
+        // Timestamps are rounded down, so only one more second makes the grace sure.
+        let until = since + self.grace + Duration::from_secs(1);
         if now < until { Err(StillOpen::Grace(until)) } else { Ok(()) }
     }
 }

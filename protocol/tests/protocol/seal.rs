@@ -11,13 +11,13 @@ const fn at(seconds: u64) -> Timestamp {
 fn a_day_freezes_only_when_all_three_conditions_hold() {
     let grace = Duration::from_secs(600);
     let ready =
-        Closing { due: at(1000), next_published: true, opened_at: at(0), up_since: at(400), grace };
+        Closing { due: at(1000), next_published: true, opened_at: at(0), up_since: at(399), grace };
     let now = at(1000);
     assert_eq!(ready.check(now), Ok(()));
     assert_eq!(ready.check(at(999)), Err(StillOpen::Schedule(now)));
     assert_eq!(Closing { next_published: false, ..ready }.check(now), Err(StillOpen::NextAnchor));
-    assert_eq!(Closing { up_since: at(401), ..ready }.check(now), Err(StillOpen::Grace(at(1001))));
-    assert_eq!(Closing { opened_at: at(900), ..ready }.check(now), Err(StillOpen::Grace(at(1500))));
+    assert_eq!(Closing { up_since: at(400), ..ready }.check(now), Err(StillOpen::Grace(at(1001))));
+    assert_eq!(Closing { opened_at: at(900), ..ready }.check(now), Err(StillOpen::Grace(at(1501))));
     assert_eq!(Closing { opened_at: at(9_999_999), ..ready }.check(now), Ok(()));
 }
 

@@ -1,0 +1,108 @@
+//! Group commit: whatever waits while one transaction syncs goes into the next.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+
+use crate::blocking::blocking;
+use crate::live::Live;
+use crate::store::{self, Added, Store, StoredRun};
+
+/// Enough to share one fsync widely, and few enough that the commit stays short.
+const RUNS_PER_COMMIT: usize = 8000;
+
+type Outcome = (Vec<StoredRun>, store::Result<Vec<Added>>);
+
+struct Job {
+    runs: Vec<StoredRun>,
+    reply: oneshot::Sender<Outcome>,
+    _room: Room,
+}
+
+/// A place in the queue for some runs.
+pub type Room = OwnedSemaphorePermit;
+
+pub struct Queue {
+    room: Arc<Semaphore>,
+    /// Unbounded, since every job holds its [`Room`].
+    jobs: mpsc::UnboundedSender<Job>,
+}
+
+pub struct Writer {
+    jobs: mpsc::UnboundedReceiver<Job>,
+    store: Store,
+    live: Arc<Live>,
+    first_run_only: bool,
+}
+
+impl Queue {
+    pub fn new(
+        capacity: usize,
+        store: Store,
+        live: Arc<Live>,
+        first_run_only: bool,
+    ) -> (Self, Writer) {
+        let (sender, jobs) = mpsc::unbounded_channel();
+        (
+            Self { room: Arc::new(Semaphore::new(capacity)), jobs: sender },
+            Writer { jobs, store, live, first_run_only },
+        )
+    }
+
+    pub fn reserve(&self, runs: usize) -> Option<Room> {
+        self.room.clone().try_acquire_many_owned(runs.try_into().ok()?).ok()
+    }
+
+    /// Gives the runs back with what became of each, once that is on disk.
+    pub async fn add(&self, runs: Vec<StoredRun>, room: Room) -> Option<Outcome> {
+        let (reply, outcome) = oneshot::channel();
+        self.jobs.send(Job { runs, reply, _room: room }).ok()?;
+        outcome.await.ok()
+    }
+}
+
+impl Writer {
+    pub async fn run(mut self) -> Infallible {
+        let mut failing = false;
+        while let Some(first) = self.jobs.recv().await {
+            blocking(|| {
+                let mut count = first.runs.len();
+                let mut jobs = vec![first];
+                while count < RUNS_PER_COMMIT
+                    && let Ok(job) = self.jobs.try_recv()
+                {
+                    count += job.runs.len();
+                    jobs.push(job);
+                }
+                let error = self.commit(jobs).err();
+                match (&error, failing) {
+                    (Some(error), false) => tracing::error!("runs are refused, because {error}"),
+                    (None, true) => tracing::info!("runs are stored again"),
+                    _ => {}
+                }
+                failing = error.is_some();
+            });
+        }
+        std::future::pending().await
+    }
+
+    /// Nobody hears anything before the commit, so a crash loses only runs without a receipt.
+    fn commit(&self, jobs: Vec<Job>) -> store::Result<()> {
+        let offered: Vec<_> = jobs.iter().flat_map(|job| &job.runs).collect();
+        let mut result = self.store.add_runs(&offered, self.first_run_only).map(Vec::into_iter);
+        if result.is_ok() {
+            // So that a client reads its own write. If it fails, the next poll catches up.
+            let _ = self.live.refresh();
+        }
+        for Job { runs, reply, _room } in jobs {
+            let added = match &mut result {
+                Ok(added) => Ok(added.take(runs.len()).collect()),
+                Err(error) => Err(error.clone()),
+            };
+            // The client may have gone. Its retry will find the runs stored.
+            let _ = reply.send((runs, added));
+        }
+        result.map(drop)
+    }
+}
