@@ -1,5 +1,6 @@
 //! The `fairplay` command. To check days and runs from Rust, use the `fairplay-protocol` crate.
 
+mod api;
 mod bitcoin;
 mod blocking;
 mod board;
@@ -7,6 +8,7 @@ mod bundle;
 mod cli;
 mod clock;
 mod cycle;
+mod daemon;
 mod day;
 mod durable;
 mod exit;

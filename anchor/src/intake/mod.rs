@@ -145,15 +145,25 @@ impl Intake {
         *self.keys.write() = keys.map(Arc::new);
     }
 
-    /// Whether a good run would be taken now, as far as the store has no say in it.
-    pub fn is_accepting(&self) -> bool {
-        self.keys.read().is_some() && self.engines.all().all(Engine::starts)
+    /// Fails if a good run would be refused now, for a reason other than the store.
+    pub fn readiness(&self) -> Result<(), Refusal> {
+        self.keys()?;
+        if self.engines.all().all(Engine::starts) {
+            Ok(())
+        } else {
+            Err(EngineError("cannot be started".into()).into())
+        }
+    }
+
+    /// Takes places in the write queue.
+    pub fn reserve(&self, count: usize) -> Result<queue::Room, Refusal> {
+        self.queue.reserve(count).ok_or(Refusal::Overloaded)
     }
 
     /// One outcome for each submission, or one refusal that applies to all of them.
     pub async fn submit(&self, submissions: Vec<Submission>) -> Result<Vec<Outcome>, Refusal> {
         let (keys, count) = (self.keys()?, submissions.len());
-        let room = self.queue.reserve(count).ok_or(Refusal::Overloaded)?;
+        let room = self.reserve(count)?;
         let mut candidates: Vec<_> =
             off_thread(count, || submissions.into_iter().map(|s| self.examine(s)).collect());
         self.replay(&mut candidates).await;

@@ -207,15 +207,20 @@ impl Store {
         found.into_iter().zip(fingerprints).map(require).collect()
     }
 
-    /// Shows `each` up to `limit` of a day's runs, best first.
+    /// Up to `limit` of a day's runs, best first.
     pub fn best_runs(
         &self,
         state: &DayState,
         after: Option<Rank>,
         limit: u64,
-        mut each: impl FnMut(StoredRun) -> Result<()>,
-    ) -> Result<()> {
-        self.read(|sql| page(sql, state, after, limit, &mut each)).map(drop)
+    ) -> Result<Vec<StoredRun>> {
+        let mut runs = Vec::new();
+        let mut keep = |stored| {
+            runs.push(stored);
+            Ok(())
+        };
+        self.read(|sql| page(sql, state, after, limit, &mut keep))?;
+        Ok(runs)
     }
 
     /// Shows `each` every run of a day, and gives the day as it was when they were read.

@@ -79,7 +79,9 @@ impl Plan {
             }
             Some(101) => return Err(Note::Waiting("the chain has just sealed it".into()).into()),
             Some(104) => {
-                return Err(Note::Waiting("Stacks' own clock has not passed midnight".into()).into());
+                return Err(
+                    Note::Waiting("Stacks' own clock has not passed midnight".into()).into()
+                );
             }
             Some(code) => {
                 return problem(format!("{contract} would refuse the seal with error u{code}"));

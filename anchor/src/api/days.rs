@@ -1,0 +1,117 @@
+//! The days' records.
+
+use std::sync::Arc;
+
+use axum::http::header;
+use axum::response::Response;
+use fairplay_protocol::Day;
+use fairplay_protocol::anchor::Chain;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::reply::{self, Reply};
+use super::request::{self, Params, Segment};
+use super::{App, Code, Problem, State};
+use crate::live::Entry;
+use crate::record::{DayList, DayRecord};
+
+/// The day in a path, where `today` will also do.
+pub struct DayName(Option<Day>);
+
+impl std::str::FromStr for DayName {
+    type Err = fairplay_protocol::ParseError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        (text != "today").then(|| text.parse()).transpose().map(Self)
+    }
+}
+
+impl DayName {
+    pub fn find(&self, app: &App) -> Result<Arc<Entry>, Problem> {
+        match self.0 {
+            Some(day) if day < app.live.first_day => Err(Problem::new(
+                Code::NotFound,
+                format!("the first day here is {}", app.live.first_day),
+            )),
+            day => Ok(app.live.day(day.unwrap_or_else(|| app.clock.now().day()))),
+        }
+    }
+
+    /// Whether a reply about it may be cached: `today` will mean another day.
+    pub fn is_fixed(&self) -> bool {
+        self.0.is_some()
+    }
+}
+
+/// Today's record. While its block is awaited it is `pending`, and never yesterday's seed.
+#[utoipa::path(get, path = "/v1/days/today", operation_id = "getToday", responses((status = 200, body = DayRecord)))]
+pub async fn today(app: State) -> Response {
+    todays_record(&app)
+}
+
+pub fn todays_record(app: &App) -> Response {
+    record(app, &app.live.day(app.clock.now().day()))
+}
+
+/// A day's record.
+#[utoipa::path(get, path = "/v1/days/{day}", operation_id = "getDay", params(("day" = Day, Path)), responses(
+    (status = 200, body = DayRecord),
+    (status = "default", body = Problem, content_type = "application/problem+json"),
+))]
+pub async fn one(app: State, Segment(name): Segment<DayName>) -> Reply {
+    let entry = name.find(&app)?;
+    Ok(reply::cached_if(name.is_fixed() && entry.state.is_settled(), record(&app, &entry)))
+}
+
+fn record(app: &App, entry: &Entry) -> Response {
+    retry_while_pending(app, entry, reply::raw_json(entry.json.clone()))
+}
+
+pub fn retry_while_pending(app: &App, entry: &Entry, mut response: Response) -> Response {
+    if entry.state.opening.is_none() {
+        let wait = app.settings.bitcoin.poll_interval.as_secs().clamp(1, 10);
+        response.headers_mut().insert(header::RETRY_AFTER, wait.into());
+    }
+    response
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Page {
+    /// From 1 to 1,000; 50 by default.
+    limit: Option<u64>,
+    /// Only days before this one.
+    before: Option<Day>,
+}
+
+/// The days from today back to the first.
+#[utoipa::path(get, path = "/v1/days", operation_id = "listDays", params(Page), responses(
+    (status = 200, body = DayList),
+    (status = "default", body = Problem, content_type = "application/problem+json"),
+))]
+pub async fn list(app: State, Params(page): Params<Page>) -> Reply {
+    let (limit, first) = (request::limit(page.limit)?, app.live.first_day);
+    let published = app.live.newest(|state| state.opening.is_some()).map(|entry| entry.state.day);
+    let newest = published.unwrap_or(first.previous()).max(app.clock.now().day());
+    let wanted = first
+        .through(newest)
+        .rev()
+        .skip_while(|day| page.before.is_some_and(|before| *day >= before));
+    let record = |day| DayRecord::new(&app.live.day(day).state, &app.live.board);
+    let days: Vec<_> = wanted.take(limit as usize).map(record).collect();
+    let next = days.last().map(|record| record.day).filter(|last| *last > first);
+    Ok(reply::json(&DayList { days, next }))
+}
+
+/// The headers that prove a day's anchor.
+#[utoipa::path(get, path = "/v1/days/{day}/headers", operation_id = "getHeaders", params(("day" = Day, Path)), responses(
+    (status = 200, body = Chain),
+    (status = "default", body = Problem, content_type = "application/problem+json"),
+))]
+pub async fn headers(app: State, Segment(name): Segment<DayName>) -> Reply {
+    let day = name.find(&app)?.state.day;
+    let evidence = app.with_store(|store| store.evidence(day)).await?;
+    let evidence =
+        evidence.ok_or_else(|| Problem::new(Code::NotReady, format!("{day} has no seed yet")))?;
+    Ok(reply::cached_if(name.is_fixed(), reply::json(&evidence)))
+}

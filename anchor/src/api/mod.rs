@@ -1,0 +1,133 @@
+//! The HTTP API. `docs/api.md` is its manual, and the handlers generate its OpenAPI description.
+
+mod commitments;
+mod compat;
+mod days;
+mod download;
+mod events;
+mod problem;
+mod reply;
+mod request;
+mod runs;
+pub mod server;
+mod site;
+mod submit;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::get;
+use parking_lot::RwLock;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http as HttpScheme, HttpAuthScheme, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::bitcoin::Finder;
+use crate::clock::Clock;
+use crate::intake::Intake;
+use crate::live::Live;
+use crate::page::Site;
+use crate::secrets::Tokens;
+use crate::settings::Settings;
+use crate::store::{self, Store};
+use problem::{Code, Problem};
+
+/// How many requests may use the database at once, apart from posted runs. The others wait their turn.
+const READERS: usize = 8;
+
+/// What the handlers share.
+pub struct App {
+    pub settings: Settings,
+    pub clock: Clock,
+    pub store: Store,
+    pub live: Arc<Live>,
+    pub intake: Intake,
+    pub finder: Arc<Finder>,
+    pub site: Site,
+    pub tokens: RwLock<Tokens>,
+    pub slots: Slots,
+    /// Cancelled when the daemon is told to stop.
+    pub stopping: CancellationToken,
+}
+
+/// What keeps memory and threads bounded, whatever the clients do.
+pub struct Slots {
+    readers: Semaphore,
+    body_bytes: Arc<Semaphore>,
+    streams: Arc<Semaphore>,
+    downloads: Arc<Semaphore>,
+}
+
+impl Slots {
+    pub fn new(settings: &crate::settings::Http) -> Self {
+        let shared = |count| Arc::new(Semaphore::new(count));
+        Self {
+            readers: Semaphore::new(READERS),
+            body_bytes: shared(settings.max_buffered_bytes),
+            streams: shared(settings.max_event_streams),
+            downloads: shared(settings.max_downloads),
+        }
+    }
+}
+
+impl App {
+    async fn with_store<T>(
+        &self,
+        work: impl FnOnce(&Store) -> store::Result<T>,
+    ) -> Result<T, Problem> {
+        let turn =
+            tokio::time::timeout(self.settings.http.client_timeout, self.slots.readers.acquire());
+        let _turn = turn.await.map_err(|_| {
+            Problem::new(Code::Overloaded, "too many requests are waiting for the database")
+        })?;
+        Ok(crate::blocking::blocking(|| work(&self.store))?)
+    }
+}
+
+type State = axum::extract::State<Arc<App>>;
+
+#[derive(OpenApi)]
+#[openapi(info(
+    title = "fairplay-anchor",
+    description = "A daily seed from Bitcoin, and a daily seal of a game's runs on Stacks."
+))]
+struct Description;
+
+fn router(app: Arc<App>) -> Router {
+    let (router, mut description) = OpenApiRouter::with_openapi(Description::openapi())
+        .routes(routes!(days::list))
+        .routes(routes!(days::today))
+        .routes(routes!(days::one))
+        .routes(routes!(days::headers))
+        .routes(routes!(download::bundle))
+        .routes(routes!(events::stream))
+        .routes(routes!(runs::list))
+        .routes(routes!(submit::post))
+        .routes(routes!(runs::one))
+        .routes(routes!(runs::proof))
+        .routes(routes!(commitments::post))
+        .routes(routes!(commitments::one))
+        .routes(routes!(commitments::reveal))
+        .routes(routes!(compat::anchor))
+        .routes(routes!(compat::seal))
+        .routes(routes!(site::facts))
+        .routes(routes!(site::healthz))
+        .routes(routes!(site::readyz))
+        .split_for_parts();
+    let bearer = SecurityScheme::Http(HttpScheme::new(HttpAuthScheme::Bearer));
+    description.components.get_or_insert_default().add_security_scheme("token", bearer);
+    let description = bytes::Bytes::from(description.to_json().expect("it has only string keys"));
+
+    router
+        .route("/openapi.json", get(async || reply::raw_json(description)))
+        .route("/", get(site::file))
+        .route("/assets/{*path}", get(site::file))
+        .fallback(async || Problem::new(Code::NotFound, "there is no such route"))
+        .method_not_allowed_fallback(async || {
+            Problem::new(Code::MethodNotAllowed, "this route does not take that method")
+        })
+        .with_state(app)
+}

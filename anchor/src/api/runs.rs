@@ -1,0 +1,193 @@
+//! Reading runs, and their proofs.
+
+use fairplay_protocol::tree::{Proof, Root};
+use fairplay_protocol::{BlockHash, Day, Fingerprint, Height, Label, Score, Steps, Text};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::days::DayName;
+use super::reply::{self, Reply};
+use super::request::{self, Params, Segment};
+use super::{App, Code, Problem, State};
+use crate::day::DayState;
+use crate::store::{self, Rank, Store, StoredRun, TreeKind};
+
+/// A page of runs ends early at about this size, since each may be a megabyte.
+const PAGE_BYTES: usize = 4 << 20;
+
+/// A run as it was posted. A bare one has only the first three fields, and perhaps `player`.
+#[derive(Serialize, ToSchema)]
+pub struct PublicRun {
+    fingerprint: Fingerprint,
+    day: Day,
+    score: Score,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    player: Option<Label>,
+    #[serde(flatten)]
+    play: Option<PublicPlay>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PublicPlay {
+    block: Height,
+    hash: BlockHash,
+    path: Text,
+    steps: Steps,
+    end: Text,
+    state: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    taps: Option<Text>,
+    /// The taps will show once the day is frozen.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    taps_withheld: bool,
+}
+
+impl PublicRun {
+    /// Fails if the stored run no longer matches its fingerprint.
+    fn new(app: &App, state: &DayState, stored: StoredRun) -> store::Result<Self> {
+        state.opening.iter().try_for_each(|opening| stored.verify(&opening.game))?;
+        let (run, taps_withheld) =
+            (stored.run, app.settings.rules.hide_taps && state.frozen.is_none());
+        let play = run.play.map(|play| PublicPlay {
+            block: play.block,
+            hash: play.hash,
+            path: play.path,
+            steps: play.steps,
+            end: play.end,
+            state: play.state,
+            taps: Some(play.taps).filter(|_| !taps_withheld),
+            taps_withheld,
+        });
+        Ok(Self {
+            fingerprint: run.fingerprint,
+            day: run.day,
+            score: run.score,
+            player: run.player,
+            play,
+        })
+    }
+}
+
+/// A run's fields.
+#[utoipa::path(get, path = "/v1/runs/{fingerprint}", operation_id = "getRun", params(("fingerprint" = Fingerprint, Path)), responses(
+    (status = 200, body = PublicRun),
+    (status = "default", body = Problem, content_type = "application/problem+json"),
+))]
+pub async fn one(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Reply {
+    let found = app.with_store(|store| {
+        let Some(state) = day_of(store, fingerprint)? else { return Ok(None) };
+        let stored = store.runs(&state, &[fingerprint])?.remove(0);
+        // Only the receipt covers the player, and a bare run's score.
+        if !stored.receipt(&app.live.board).is_signed() {
+            return Err(store::Error::Damaged(format!(
+                "run {fingerprint} no longer matches its receipt"
+            )));
+        }
+        Ok(Some((state.frozen.is_some(), PublicRun::new(&app, &state, stored)?)))
+    });
+    let (frozen, run) = found.await?.ok_or_else(unknown)?;
+    Ok(reply::cached_if(frozen, reply::json(&run)))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RunProof {
+    day: Day,
+    #[serde(flatten)]
+    proof: Proof,
+    root: Root,
+}
+
+/// The path from a run to its day's root. Until the day is frozen, the reply is 202.
+#[utoipa::path(get, path = "/v1/runs/{fingerprint}/proof", operation_id = "getProof", params(("fingerprint" = Fingerprint, Path)), responses(
+    (status = 200, body = RunProof),
+    (status = "default", body = Problem, content_type = "application/problem+json"),
+))]
+pub async fn proof(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Reply {
+    let found = app.with_store(|store| {
+        let Some(DayState { day, frozen, .. }) = day_of(store, fingerprint)? else {
+            return Ok(Err(unknown()));
+        };
+        let Some(summary) = frozen.map(|frozen| frozen.summary) else {
+            return Ok(Err(Problem::new(
+                Code::NotReady,
+                format!("the run is stored, and {day} is not frozen yet"),
+            )));
+        };
+        let proof = store.proof(day, TreeKind::Runs, fingerprint, summary.root, summary.entries)?;
+        Ok(Ok(RunProof { day, proof, root: summary.root }))
+    });
+    Ok(reply::cached_if(true, reply::json(&found.await??)))
+}
+
+fn day_of(store: &Store, fingerprint: Fingerprint) -> store::Result<Option<DayState>> {
+    store
+        .receipts(&[fingerprint])?
+        .pop()
+        .flatten()
+        .map(|stored| store.day(stored.run.day))
+        .transpose()
+}
+
+fn unknown() -> Problem {
+    Problem::new(Code::NotFound, "no run has this fingerprint")
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Page {
+    /// From 1 to 1,000; 50 by default.
+    limit: Option<u64>,
+    /// The `next` of the page before.
+    after: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RunList {
+    runs: Vec<PublicRun>,
+    /// Pass it as `after` for the next page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<String>,
+}
+
+/// A day's runs, best first.
+#[utoipa::path(get, path = "/v1/days/{day}/runs", operation_id = "listRuns", params(("day" = Day, Path), Page), responses(
+    (status = 200, body = RunList),
+    (status = "default", body = Problem, content_type = "application/problem+json"),
+))]
+pub async fn list(
+    app: State,
+    Segment(name): Segment<DayName>,
+    Params(page): Params<Page>,
+) -> Reply {
+    let (entry, limit) = (name.find(&app)?, request::limit(page.limit)?);
+    let broken = || {
+        Problem::new(Code::Malformed, "after: must be the `next` of an earlier page").field("after")
+    };
+    let after = page.after.map(|cursor| rank(&cursor).ok_or_else(broken)).transpose()?;
+
+    let listed = app.with_store(|store| {
+        let (mut runs, mut bytes, mut after) = (Vec::new(), 0, after);
+        // A few at a time, so that a page of large runs stops before it has read them all.
+        while (runs.len() as u64) < limit && bytes < PAGE_BYTES {
+            let few = store.best_runs(&entry.state, after, (limit - runs.len() as u64).min(16))?;
+            let Some(last) = few.last() else { break };
+            after = Some((last.run.score, last.run.fingerprint));
+            for stored in few {
+                let texts =
+                    stored.run.play.iter().flat_map(|p| [&p.path, &p.end, &p.state, &p.taps]);
+                bytes += texts.map(|text| text.as_str().len()).sum::<usize>();
+                runs.push(PublicRun::new(&app, &entry.state, stored)?);
+            }
+        }
+        let more = !store.best_runs(&entry.state, after, 1)?.is_empty();
+        let next =
+            runs.last().filter(|_| more).map(|last| format!("{}-{}", last.score, last.fingerprint));
+        Ok(reply::json(&RunList { runs, next }))
+    });
+    Ok(reply::cached_if(name.is_fixed() && entry.state.frozen.is_some(), listed.await?))
+}
+
+fn rank(cursor: &str) -> Option<Rank> {
+    let (score, fingerprint) = cursor.split_once('-')?;
+    Some((Score::new(score.parse().ok()?).ok()?, fingerprint.parse().ok()?))
+}

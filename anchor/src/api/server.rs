@@ -1,0 +1,95 @@
+//! Connections: how many, how slow, and how they end.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{HeaderValue, Method, Request, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_io_timeout::TimeoutStream;
+use tower_service::Service;
+
+use super::{App, days};
+
+/// How long requests in flight get once the daemon is told to stop.
+const DRAIN: Duration = Duration::from_secs(4);
+
+/// Serves until `app.stopping` is cancelled, and then finishes the requests in flight.
+pub async fn serve(listener: TcpListener, app: Arc<App>) {
+    let (router, limits) = (super::router(app.clone()), &app.settings.http);
+    let (slots, graceful) =
+        (Arc::new(Semaphore::new(limits.max_connections)), GracefulShutdown::new());
+    let mut http = http1::Builder::new();
+    // The time-out for headers also closes a connection that sits idle.
+    http.timer(TokioTimer::new()).header_read_timeout(limits.client_timeout).max_buf_size(1 << 16);
+
+    // At the limit, further clients wait in the kernel's queue until a slot is free.
+    let accept = async || (slots.clone().acquire_owned().await, listener.accept().await);
+    while let Some((slot, accepted)) = app.stopping.run_until_cancelled(accept()).await {
+        let socket = match accepted {
+            Ok((socket, _)) => socket,
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(500)).await;
+                continue;
+            }
+        };
+        // A failure only makes the connection slower.
+        let _ = socket.set_nodelay(true);
+        let mut socket = TimeoutStream::new(socket);
+        socket.set_write_timeout(Some(limits.client_timeout));
+        let (app, router) = (app.clone(), router.clone());
+        let service = service_fn(move |request| respond(app.clone(), router.clone(), request));
+        let connection =
+            graceful.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
+        tokio::spawn(async move {
+            // How a client ends its connection is its own business.
+            let _ = connection.await;
+            drop(slot);
+        });
+    }
+    drop(listener);
+    let _ = tokio::time::timeout(DRAIN, graceful.shutdown()).await;
+}
+
+/// Every reply passes through here.
+async fn respond(
+    app: Arc<App>,
+    mut router: Router,
+    request: Request<Incoming>,
+) -> Result<Response, Infallible> {
+    let is_read = matches!(*request.method(), Method::GET | Method::HEAD | Method::OPTIONS);
+    let mut response = match *request.method() {
+        // Every player asks this, so it skips the router.
+        Method::GET if request.uri().path() == "/v1/days/today" => days::todays_record(&app),
+        // Browsers may read from anywhere. They may not write: a token does not belong in one.
+        Method::OPTIONS => {
+            let allowed = [
+                (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, HEAD"),
+                (header::ACCESS_CONTROL_ALLOW_HEADERS, "*"),
+            ];
+            (StatusCode::NO_CONTENT, allowed).into_response()
+        }
+        _ => router.call(request).await?,
+    };
+    let headers = response.headers_mut();
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    if is_read {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
+        if headers.contains_key(header::RETRY_AFTER) {
+            headers.insert(
+                header::ACCESS_CONTROL_EXPOSE_HEADERS,
+                HeaderValue::from_static("retry-after"),
+            );
+        }
+    }
+    Ok(response)
+}

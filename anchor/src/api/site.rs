@@ -1,0 +1,79 @@
+//! The checking page, and the probes.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::LazyLock;
+
+use axum::http::{HeaderMap, HeaderValue, Uri, header};
+use axum::response::Response;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::download::accepts_gzip;
+use super::reply::{self, Reply};
+use super::{Code, Problem, State};
+use crate::page::{FILES, Site};
+
+/// The visitor chooses the Stacks node, so connections may go anywhere. Nothing else may.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
+    connect-src 'self' https: http:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+static GZIPPED: LazyLock<HashMap<&str, Vec<u8>>> = LazyLock::new(|| {
+    let gzip = |content| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
+        encoder
+            .write_all(content)
+            .and_then(|()| encoder.finish())
+            .expect("a vector takes any bytes")
+    };
+    FILES.iter().map(|(path, content)| (*path, gzip(content))).collect()
+});
+
+pub async fn file(uri: Uri, headers: HeaderMap) -> Reply {
+    let wanted = if uri.path() == "/" { "index.html" } else { uri.path().trim_start_matches('/') };
+    let found = FILES.iter().find(|(path, _)| *path == wanted);
+    let (path, content) =
+        found.ok_or_else(|| Problem::new(Code::NotFound, "the page has no such file"))?;
+    let content_type = match path.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "application/octet-stream",
+    };
+    let gzip = accepts_gzip(&headers);
+    let mut response =
+        reply::typed(content_type, if gzip { GZIPPED[path].as_slice() } else { content });
+    let fixed = [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::VARY, "accept-encoding"),
+    ];
+    let all = fixed.into_iter().chain(gzip.then_some((header::CONTENT_ENCODING, "gzip")));
+    response.headers_mut().extend(all.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    Ok(response)
+}
+
+/// What the page needs to know about this installation.
+#[utoipa::path(get, path = "/site.json", operation_id = "getSite", responses((status = 200, body = Site)))]
+pub async fn facts(app: State) -> Response {
+    reply::json(&app.site)
+}
+
+/// Answers while the process is alive.
+#[utoipa::path(get, path = "/healthz", operation_id = "getHealth", responses((status = 200, body = String, content_type = "text/plain")))]
+pub async fn healthz() -> &'static str {
+    "ok\n"
+}
+
+/// Answers 200 while runs can be stored. Neither chain is needed for that.
+#[utoipa::path(get, path = "/readyz", operation_id = "getReadiness", responses(
+    (status = 200, body = String, content_type = "text/plain"),
+    (status = "default", body = Problem, content_type = "application/problem+json"),
+))]
+pub async fn readyz(app: State) -> Result<&'static str, Problem> {
+    app.intake.readiness()?;
+    app.with_store(|store| store.probe().and_then(|()| store.installation())).await?;
+    Ok("ok\n")
+}
