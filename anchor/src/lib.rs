@@ -1,6 +1,7 @@
 //! The `fairplay` command. To check days and runs from Rust, use the `fairplay-protocol` crate.
 
 mod api;
+mod audit;
 mod bitcoin;
 mod blocking;
 mod board;
@@ -17,6 +18,7 @@ mod input;
 mod intake;
 mod live;
 mod logging;
+mod owner;
 mod page;
 mod record;
 mod secrets;

@@ -2,6 +2,8 @@
 
 pub mod fee;
 mod reader;
+mod roles;
+mod source;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,6 +15,8 @@ use fairplay_chain_clients::{Limits, http_client};
 use crate::secrets;
 use crate::settings::Stacks;
 pub use reader::{BestRun, Details, Edition, Reader, Record, SealCall};
+pub use roles::Roles;
+pub use source::{SOURCE, is_ours};
 
 /// A question that got no answer that can be relied on. It never means "no".
 #[derive(Debug, Clone, thiserror::Error)]
@@ -111,10 +115,31 @@ impl Nodes {
         &self,
         question: impl AsyncFn(&Reader) -> Result<T, Unknown>,
     ) -> Result<T, Unknown> {
+        self.ask_from(0, question).await
+    }
+
+    /// The usable node with the highest tip.
+    pub async fn furthest(&self) -> Result<Reader, Unknown> {
+        self.reader(u64::MAX).await
+    }
+
+    /// As [`Nodes::ask`], for a question that a lagging node would answer wrongly.
+    pub async fn ask_furthest<T>(
+        &self,
+        question: impl AsyncFn(&Reader) -> Result<T, Unknown>,
+    ) -> Result<T, Unknown> {
+        self.ask_from(u64::MAX, question).await
+    }
+
+    async fn ask_from<T>(
+        &self,
+        height: u64,
+        question: impl AsyncFn(&Reader) -> Result<T, Unknown>,
+    ) -> Result<T, Unknown> {
         let mut tries = self.count();
         loop {
             tries -= 1;
-            match question(&self.reader(0).await?).await {
+            match question(&self.reader(height).await?).await {
                 Err(_) if tries > 0 => self.pass_over(),
                 answer => return answer,
             }
@@ -127,9 +152,8 @@ impl Nodes {
     }
 }
 
-/// Hiro allows 50 requests a minute without a key.
 fn paced(node: Arc<dyn Node>, settings: &Stacks, loopback: bool) -> Arc<dyn Node> {
-    let per_minute = settings.requests_per_minute.or((!loopback).then_some(48));
+    let per_minute = settings.budget(loopback);
     let limits = Limits {
         budget: per_minute.map(|requests| (requests, Duration::from_secs(60))),
         per_second: (!loopback).then_some(4),

@@ -112,6 +112,11 @@ impl Reader {
         }))
     }
 
+    /// The contract's Clarity text, if it is deployed.
+    pub async fn source(&self) -> Result<Option<String>, Unknown> {
+        Ok(self.node.source(&self.contract).await?.map(|deployed| deployed.source))
+    }
+
     /// Calls a read-only function, and fails if `decode` does not recognise the answer.
     pub async fn read<T>(
         &self,
@@ -185,24 +190,27 @@ fn record(value: &Value) -> Option<Record> {
 }
 
 /// The outer `None` is a value of the wrong shape.
-fn optional<T>(value: &Value, decode: impl FnOnce(&Value) -> Option<T>) -> Option<Option<T>> {
+pub(super) fn optional<T>(
+    value: &Value,
+    decode: impl FnOnce(&Value) -> Option<T>,
+) -> Option<Option<T>> {
     value.as_optional()?.map_or(Some(None), |inner| decode(inner).map(Some))
 }
 
 /// Saturates, so that an absurd record reads as a wrong one and not as an unreadable one.
-fn number(tuple: &Value, name: &str) -> Option<u64> {
+pub(super) fn number(tuple: &Value, name: &str) -> Option<u64> {
     Some(tuple.field(name)?.as_uint()?.try_into().unwrap_or(u64::MAX))
 }
 
 /// Likewise, a board that let a short hash in reads as holding a wrong one.
-fn hash(tuple: &Value, name: &str) -> Option<[u8; 32]> {
+pub(super) fn hash(tuple: &Value, name: &str) -> Option<[u8; 32]> {
     Some(tuple.field(name)?.as_buffer()?.try_into().unwrap_or_default())
 }
 
-fn uint(number: impl Into<u128>) -> Value {
+pub(super) fn uint(number: impl Into<u128>) -> Value {
     Value::UInt(number.into())
 }
 
-fn buffer(bytes: &[u8]) -> Value {
+pub(super) fn buffer(bytes: &[u8]) -> Value {
     Value::Buffer(bytes.into())
 }

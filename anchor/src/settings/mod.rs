@@ -255,6 +255,11 @@ impl Stacks {
         self.nodes.clone().unwrap_or_else(|| vec![self.hiro()])
     }
 
+    /// The requests a minute that one node may be sent. Hiro allows 50 without a key.
+    pub fn budget(&self, loopback: bool) -> Option<u32> {
+        self.requests_per_minute.or((!loopback).then_some(48))
+    }
+
     /// The node that the page suggests. The operator's own may be private, so it is never shown.
     pub fn public_node(&self) -> Endpoint {
         self.public_node.clone().unwrap_or_else(|| self.hiro())

@@ -1,0 +1,1 @@
+../../contracts/contracts/fairplay-board.clar

@@ -1,0 +1,170 @@
+//! The readers of hostile input, on arbitrary and mutated bytes.
+
+use fairplay_protocol::tree::Tree;
+use fairplay_protocol::{Board, Fingerprint, Receipt, ReceiptKey, Run, Submission};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+
+use super::bundle::{self, Flaw};
+use super::inclusion::{Adder, Gap, Leaf, Place, Sum};
+use super::origin::parse;
+use super::receipt::Claim;
+use super::run::ServedProof;
+
+const DAY: &str = "2026-10-24";
+
+fn runs(count: u64) -> Vec<Run> {
+    let (game, hash) = ("game".parse().unwrap(), "ab".repeat(32).parse().unwrap());
+    let run = |n: u64| {
+        let run = json!({
+            "day": DAY, "block": 7, "hash": hash, "path": "é", "steps": n, "end": "", "score": n, "state": "", "taps": "1L",
+        });
+        let submission: Submission = serde_json::from_value(run).unwrap();
+        submission.into_run(&game, fairplay_protocol::Height::new(7), hash).unwrap()
+    };
+    let mut runs: Vec<_> = (0..count).map(run).collect();
+    runs.sort_by_key(|run| run.fingerprint);
+    runs
+}
+
+fn tree(runs: &[Run]) -> Tree {
+    runs.iter().map(|run| run.fingerprint).collect()
+}
+
+fn bundle_of(runs: &[Run]) -> String {
+    let head = json!({
+        "format": "fairplay-bundle/v1", "chain_id": 1, "contract": "board", "day": DAY, "status": "frozen",
+        "height": 7, "hash": "ab".repeat(32), "time": 0, "map_number": 0, "seed": 0, "dice_seed": 0,
+        "game": {"id": "game", "seed_salt": 0, "dice_salt": 0}, "published_at": 0, "sources": [], "entries": 0,
+        "top_score": 0, "root": tree(runs).root(), "manifest": "", "evidence": {"first_height": 0, "headers": []},
+    });
+    [head]
+        .into_iter()
+        .chain(runs.iter().map(|run| json!(run)))
+        .map(|line| format!("{line}\n"))
+        .collect()
+}
+
+fn read_bundle(bytes: &[u8]) -> Result<Vec<Run>, Flaw> {
+    let ((_, mut reader), mut runs) = (bundle::open(bytes)?, Vec::new());
+    while let Some(batch) = reader.next_batch()? {
+        runs.extend(batch.into_iter().map(|(_, run)| run));
+    }
+    Ok(runs)
+}
+
+fn seek(runs: &[Run], target: Fingerprint) -> Sum {
+    let mut adder = Adder::seeking(target);
+    runs.iter().for_each(|run| adder.push(run).unwrap());
+    adder.finish()
+}
+
+fn receipt(run: &Run) -> Receipt {
+    let board = Board { chain_id: 1, contract: "board".parse().unwrap() };
+    Receipt::sign(&ReceiptKey::from_bytes(&[1; 32]), &board, run, run.day.start())
+}
+
+/// A few stretches of `text` replaced by other bytes, most of which mean something in JSON.
+fn mutated(text: String) -> impl Strategy<Value = Vec<u8>> {
+    let byte = prop_oneof![1 => any::<u8>(), 4 => proptest::sample::select(&b"0123456789afAF\"\\{}[],:-. \n"[..])];
+    vec((any::<Index>(), 0..3usize, vec(byte, 0..3)), 0..3).prop_map(move |edits| {
+        let mut bytes = text.clone().into_bytes();
+        for (at, length, replacement) in edits {
+            let start = at.index(bytes.len());
+            bytes.splice(start..bytes.len().min(start + length), replacement);
+        }
+        bytes
+    })
+}
+
+fn evidence() -> String {
+    let mut runs = runs(6);
+    let dropped = runs.remove(2);
+    let Some(Place::Absent(Gap { below, above })) = seek(&runs, dropped.fingerprint).place else {
+        panic!("it is absent")
+    };
+    json!({"format": "fairplay-dropped/v1", "receipt": receipt(&dropped), "below": below, "above": above}).to_string()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn noise_is_refused(bytes in vec(any::<u8>(), 0..300)) {
+        prop_assert!(matches!(read_bundle(&bytes), Err(Flaw::Unreadable(_))));
+        prop_assert!(parse::<Claim>(&bytes).is_err() && parse::<ServedProof>(&bytes).is_err());
+    }
+
+    #[test]
+    fn a_mutated_bundle_gives_no_other_run(bytes in mutated(bundle_of(&runs(4)))) {
+        let honest = runs(4);
+        prop_assert!(read_bundle(&bytes).unwrap_or_default().iter().all(|run| honest.contains(run)));
+    }
+
+    #[test]
+    fn a_mutated_proof_shows_nothing_else(bytes in mutated(json!(tree(&runs(6)).proof(runs(6)[2].fingerprint)).to_string())) {
+        let tree = tree(&runs(6));
+        if let Ok(ServedProof { proof, .. }) = parse(&bytes) {
+            for &leaf in tree.leaves() {
+                prop_assert_eq!(proof.verify(leaf, tree.root(), 6), tree.proof(leaf).as_ref() == Some(&proof));
+            }
+        }
+    }
+
+    #[test]
+    fn a_mutated_receipt_promises_nothing_else(bytes in mutated(json!(receipt(&runs(1)[0])).to_string())) {
+        if let Ok(claim) = parse::<Claim>(&bytes) {
+            prop_assert_eq!(claim.receipt.is_signed(), claim.receipt == receipt(&runs(1)[0]));
+        }
+    }
+
+    #[test]
+    fn mutated_evidence_excludes_no_sealed_run(bytes in mutated(evidence())) {
+        let mut runs = runs(6);
+        let (dropped, tree) = (runs.remove(2).fingerprint, tree(&runs));
+        if let Ok(Claim { gap: Some(gap), .. }) = parse(&bytes) {
+            let is_intact = Some(&gap) == parse::<Claim>(evidence().as_bytes()).unwrap().gap.as_ref();
+            prop_assert_eq!(gap.excludes(dropped, tree.root(), 5), is_intact);
+            prop_assert!(!tree.leaves().iter().any(|&leaf| gap.excludes(leaf, tree.root(), 5)));
+        }
+    }
+}
+
+#[test]
+fn a_bundle_cut_within_a_line_is_never_called_false() {
+    let bundle = bundle_of(&runs(2));
+    for end in 0..bundle.len() {
+        let at_a_line_end = bundle.as_bytes()[end.saturating_sub(1)..=end].contains(&b'\n');
+        match read_bundle(&bundle.as_bytes()[..end]) {
+            Ok(_) => assert!(at_a_line_end, "{end}"),
+            Err(flaw) => assert!(matches!(flaw, Flaw::Unreadable(_)), "{end}: {flaw}"),
+        }
+    }
+}
+
+#[test]
+fn a_stream_gives_the_same_proofs_as_a_whole_tree() {
+    let all = runs(514);
+    for size in [1, 2, 3, 256, 257, 258, 513, 514] {
+        let (runs, whole) = (&all[..size], tree(&all[..size]));
+        for index in [0, 1, 255, 256, 257, 512, size - 1].into_iter().filter(|index| *index < size)
+        {
+            let target = runs[index].fingerprint;
+            assert_eq!(seek(runs, target).place, whole.proof(target).map(Place::Present));
+
+            let rest = [&runs[..index], &runs[index + 1..]].concat();
+            let tree = tree(&rest);
+            let leaf = |run: &Run| Leaf {
+                fingerprint: run.fingerprint,
+                proof: tree.proof(run.fingerprint).unwrap(),
+            };
+            let gap =
+                Gap { below: rest[..index].last().map(leaf), above: rest.get(index).map(leaf) };
+            assert!(gap.excludes(target, tree.root(), rest.len() as u64));
+            assert_eq!(seek(&rest, target).place, Some(Place::Absent(gap)));
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Who may do what on the full edition.
+
+use std::fmt;
+
+use fairplay_chain_clients::stacks::{Address, Value};
+use fairplay_protocol::{Day, PublicKey, Timestamp};
+use serde::{Serialize, Serializer};
+
+use super::reader::{buffer, hash, number, optional, uint};
+use super::{Reader, Unknown};
+
+#[derive(Debug, Serialize)]
+pub struct Roles {
+    pub owner: Principal,
+    pub sealer: Principal,
+    /// Oldest first. All but the last are retired.
+    pub receipt_keys: Vec<RegisteredKey>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RegisteredKey {
+    pub key: PublicKey,
+    pub added_at: Timestamp,
+}
+
+/// An account, or a contract.
+#[derive(Debug)]
+pub struct Principal(Value);
+
+impl Roles {
+    /// Where `key` is among the receipt keys.
+    pub fn position(&self, key: PublicKey) -> Option<usize> {
+        self.receipt_keys.iter().position(|registered| registered.key == key)
+    }
+}
+
+impl Principal {
+    pub fn is(&self, address: Address) -> bool {
+        self.0.as_principal() == Some(address)
+    }
+}
+
+impl fmt::Display for Principal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.to_string().trim_start_matches('\''))
+    }
+}
+
+impl Serialize for Principal {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl Reader {
+    pub async fn roles(&self) -> Result<Roles, Unknown> {
+        let receipt_keys = self.registered_keys().await?;
+        let (owner, sealer) = (self.role("get-owner").await?, self.role("get-sealer").await?);
+        Ok(Roles { owner, sealer, receipt_keys })
+    }
+
+    /// What `get-owner` or `get-sealer` says.
+    pub async fn role(&self, getter: &str) -> Result<Principal, Unknown> {
+        let principal = |value: &Value| {
+            matches!(value, Value::Principal(_) | Value::Contract(_))
+                .then(|| Principal(value.clone()))
+        };
+        self.read(getter, &[], principal).await
+    }
+
+    pub async fn registered_keys(&self) -> Result<Vec<RegisteredKey>, Unknown> {
+        let mut keys = Vec::new();
+        while let Some(key) = self.registered_key(keys.len() as u64).await? {
+            keys.push(key);
+        }
+        Ok(keys)
+    }
+
+    pub async fn registered_key(&self, index: u64) -> Result<Option<RegisteredKey>, Unknown> {
+        let entry = |entry: &Value| {
+            let key = PublicKey::from_bytes(hash(entry, "key")?);
+            Some(RegisteredKey { key, added_at: Timestamp::new(number(entry, "added-at")?) })
+        };
+        self.read("get-receipt-key", &[uint(index)], |value| optional(value, entry)).await
+    }
+
+    /// Whether receipts signed by `key` count for `day`.
+    pub async fn key_covers(&self, key: PublicKey, day: Day) -> Result<bool, Unknown> {
+        self.read("receipt-key-covers", &[buffer(key.as_bytes()), uint(day.key())], Value::as_bool)
+            .await
+    }
+}
