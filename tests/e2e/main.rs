@@ -1,3 +1,4 @@
 //! The real binary against the local network. Build the programs first, as `make test` does.
 
 mod cycle;
+mod store;

@@ -32,6 +32,12 @@ pub fn progress(what: &'static str, total: u64) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
+/// A bar for work that tells how much is done, and of how much, as it goes.
+pub fn follow(what: &'static str) -> impl FnMut(u64, u64) {
+    let mut bar = None;
+    move |done, total| bar.get_or_insert_with(|| progress(what, total)).set_position(done)
+}
+
 /// Lines up rows in columns.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();

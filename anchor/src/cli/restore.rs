@@ -1,11 +1,76 @@
 //! `fairplay restore`.
 
-use super::Context;
-use crate::exit::Exit;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, bail};
+use fairplay_protocol::Day;
+use serde_json::json;
+
+use super::{Context, output};
+use crate::day::{DayState, Hold, HoldKind};
+use crate::exit::{Exit, Usage};
+use crate::store::{self, Candidate, Location, Restoration};
+use crate::verify;
+
+const REASON: &str = "the database was restored from a backup, so runs may be missing. Have the \
+                      game send this day's runs again, then run `fairplay seal DAY`";
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A file that `fairplay backup` wrote. It is only read
+    path: PathBuf,
+}
 
-pub async fn run(_: Args, _: &Context) -> anyhow::Result<Exit> {
-    anyhow::bail!("`restore` is not written yet")
+pub async fn run(Args { path }: Args, context: &Context) -> anyhow::Result<Exit> {
+    let settings = context.settings()?;
+    let location = Location::new(&settings)?;
+    match File::open(&path).and_then(|file| file.metadata()) {
+        Ok(found) if found.is_file() => {}
+        Ok(_) => bail!(Usage(format!("{} is not a file", path.display()))),
+        Err(error) => bail!(Usage(format!("cannot read {}: {error}", path.display()))),
+    }
+    location.create_data_dir()?;
+    location.require_unused().with_context(|| format!("cannot restore to {location}"))?;
+    let Some(_lead) = Candidate::new(location.clone()).try_lead()? else {
+        bail!("a daemon is using {location}. Stop it first");
+    };
+
+    let refused = || format!("cannot restore {}", path.display());
+    let (restoration, days) = verified(&path, &settings.data_dir).with_context(refused)?;
+    // The holds go into the copy, so the database never exists without them.
+    let last = days.iter().map(|state| state.day).fold(context.clock.now().day(), Day::max);
+    let hold = Hold { kind: HoldKind::Restored, reason: REASON.into() };
+    restoration.store.hold_through(last, &hold, None)?;
+    restoration.install(&location, &mut output::follow("Copying")).with_context(refused)?;
+
+    let runs = runs(&days);
+    let held: Vec<_> = days.iter().filter(|state| state.is_unsealed()).map(|s| s.day).collect();
+    context.report(
+        &json!({"runs": runs, "held": held, "held_through": last}),
+        format!(
+            "Restored {runs} runs to {location}.\n\
+             Every unsealed day through {last} is held; `fairplay status` lists them.\n\
+             Start the daemon, have the game send those days' runs again, and release each day\n\
+             with `fairplay seal DAY` once it is over."
+        ),
+    )?;
+    Ok(Exit::Done)
+}
+
+/// A copy of the backup that passes all that `fairplay check` does, and its published days.
+fn verified(path: &Path, folder: &Path) -> store::Result<(Restoration, Vec<DayState>)> {
+    let restoration = Restoration::stage(path, folder)?;
+    restoration.store.installation()?;
+    let mut days = restoration.store.all_days()?;
+    days.retain(|state| state.opening.is_some());
+    let bar = output::progress("Verifying", runs(&days));
+    for state in &days {
+        verify::check_day(&restoration.store, state, || bar.inc(1))?;
+    }
+    Ok((restoration, days))
+}
+
+fn runs(days: &[DayState]) -> u64 {
+    days.iter().map(|state| state.tally.runs.count).sum()
 }

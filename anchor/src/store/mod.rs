@@ -3,10 +3,14 @@
 //! Each operation is one transaction unless it says otherwise. Its conditions are checked inside
 //! that transaction, so nothing here depends on being the only process at work.
 
+mod backup;
 mod commitments;
 mod days;
+mod leader;
+mod location;
 mod lock;
 mod meta;
+mod postgres;
 mod runs;
 mod schema;
 pub mod sql;
@@ -21,9 +25,13 @@ use tokio::sync::watch;
 
 use crate::blocking::blocking;
 use crate::settings::Settings;
+pub use backup::Restoration;
 pub use commitments::{Commitment, Committed};
+pub use leader::{Candidate, Lead};
+pub use location::Location;
 pub use lock::FolderLock;
 pub use meta::{Installation, SealerReport};
+pub use postgres::{Postgres, Server};
 pub use runs::{Added, Rank, StoredRun};
 use sql::{Database, Sql};
 pub use sqlite::Sqlite;
@@ -64,24 +72,17 @@ struct Shared {
 }
 
 impl Store {
-    const FILE: &str = "fairplay.db";
-
     /// Opens the database that the settings name. It must exist.
     pub fn open(settings: &Settings) -> Result<Self> {
-        let database = Sqlite::open(&settings.data_dir.join(Self::FILE))?;
-        let store = Self::new(Box::new(database), settings.data_dir.clone());
-        store.upgrade(&settings.data_dir.display().to_string())?;
+        let location = Location::new(settings)?;
+        let store = location.connect()?;
+        store.upgrade(&location)?;
         Ok(store)
     }
 
     /// Creates the database that the settings name, unless it exists, and says whether it did.
     pub fn create(settings: &Settings, installation: &Installation) -> Result<bool> {
-        let folder = &settings.data_dir;
-        std::fs::create_dir_all(folder)
-            .and_then(|()| crate::durable::sync_folder(folder))
-            .map_err(|error| Error::Unavailable(format!("{}: {error}", folder.display())))?;
-        let database = Sqlite::create(&folder.join(Self::FILE))?;
-        Self::new(Box::new(database), folder.clone()).initialize(installation)
+        Location::new(settings)?.create()?.initialize(installation)
     }
 
     /// Wraps a database. Large sorts spill into unnamed files in `scratch`.

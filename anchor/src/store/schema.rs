@@ -1,5 +1,7 @@
 //! Numbered migrations. A database's format is the number of them that it has had.
 
+use std::fmt::Display;
+
 use super::meta::{self, Installation};
 use super::sql::Sql;
 use super::{Error, Result, Store};
@@ -20,14 +22,26 @@ impl Store {
     }
 
     /// Brings a database that was set up before to this version's format.
-    pub(super) fn upgrade(&self, place: &str) -> Result<()> {
-        match self.read(format)? {
-            0 => Err(Error::Missing(place.into())),
-            format if format == MIGRATIONS.len() => Ok(()),
+    pub(super) fn upgrade(&self, place: &dyn Display) -> Result<()> {
+        if self.read(|sql| existing_format(sql, place))? < MIGRATIONS.len() {
             // One transaction: a crash leaves the old format, and a rival finds the work done.
-            _ => self.write(migrate).map(drop),
+            self.write(migrate)?;
         }
+        Ok(())
     }
+}
+
+/// The format of a database that must have been set up.
+pub(super) fn existing_format(sql: &mut dyn Sql, place: &dyn Display) -> Result<usize> {
+    match format(sql)? {
+        0 => Err(Error::Missing(place.to_string())),
+        format => Ok(format),
+    }
+}
+
+/// Makes the tables of `format`, with no rows at all.
+pub(super) fn create(sql: &mut dyn Sql, format: usize) -> Result<()> {
+    MIGRATIONS[..format].iter().try_for_each(|migration| sql.script(migration))
 }
 
 fn format(sql: &mut dyn Sql) -> Result<usize> {
@@ -43,7 +57,7 @@ fn format(sql: &mut dyn Sql) -> Result<usize> {
 }
 
 /// Gives the format that it found.
-fn migrate(sql: &mut dyn Sql) -> Result<usize> {
+pub(super) fn migrate(sql: &mut dyn Sql) -> Result<usize> {
     let found = format(sql)?;
     for migration in &MIGRATIONS[found..] {
         sql.script(migration)?;

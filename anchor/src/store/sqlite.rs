@@ -33,6 +33,14 @@ impl Sqlite {
         Self::start(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)
     }
 
+    /// Opens a database that exists and has no other user. Each commit goes into the file itself,
+    /// which can therefore be moved.
+    pub fn open_single_file(path: &Path) -> Result<Self> {
+        let database = Self::start(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        database.writer.lock().execute_batch("PRAGMA journal_mode = DELETE")?;
+        Ok(database)
+    }
+
     fn start(path: &Path, flags: OpenFlags) -> Result<Self> {
         let writer = connect(path, flags)?;
         writer.execute_batch(
@@ -94,7 +102,9 @@ impl Sql for Statements<'_> {
     }
 
     fn has_table(&mut self, name: &str) -> Result<bool> {
-        Ok(self.0.table_exists(None, name)?)
+        // A query, because the connection's cached schema misses what another has just made.
+        let query = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = $1";
+        Ok(self.0.prepare_cached(query)?.exists([name])?)
     }
 
     fn query_each(

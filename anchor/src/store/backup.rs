@@ -1,0 +1,250 @@
+//! Copying a whole installation to one SQLite file, and from one.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::sql::{Row, Sql, Value};
+use super::{Error, Location, Result, Sqlite, Store, schema};
+use crate::durable;
+
+/// Every table of every format.
+const TABLES: [&str; 6] = ["meta", "days", "evidence", "runs", "commitments", "tiles"];
+
+/// Rows are inserted in batches of about this many bytes.
+const BATCH_BYTES: usize = 1 << 18;
+
+/// Told how many runs have been copied, and how many there are in all.
+pub type Progress<'a> = &'a mut dyn FnMut(u64, u64);
+
+impl Location {
+    /// Writes one snapshot to the new file `path`, in the format that the database has, so that a
+    /// newer program can back up before it upgrades. Gives the number of runs.
+    ///
+    /// A crash leaves no `path` or a whole one, and at worst a `.partial` folder beside it.
+    pub fn back_up(&self, path: &Path, progress: Progress<'_>) -> Result<u64> {
+        let source = self.connect()?;
+        let draft = Draft::new(durable::folder_of(path))?;
+        let target = draft.open()?;
+        let runs = source.read(|from| {
+            let format = schema::existing_format(from, self)?;
+            target.write(|to| {
+                schema::create(to, format)?;
+                copy(from, to, progress)
+            })
+        })?;
+        drop(target);
+        // Unlike a plain rename, this refuses a file that has appeared meanwhile.
+        tempfile::TempPath::try_from_path(draft.file())?
+            .persist_noclobber(path)
+            .map_err(io::Error::from)?;
+        durable::sync_folder(path)?;
+        Ok(runs)
+    }
+
+    /// Fails unless the database is absent or has never published or taken anything.
+    pub fn require_unused(&self) -> Result<()> {
+        match self.connect() {
+            Err(Error::Missing(_)) => Ok(()),
+            store => store?.read(|sql| require_unused(sql, self)),
+        }
+    }
+}
+
+/// A private copy of a backup, to be checked and changed before it becomes the database.
+pub struct Restoration {
+    pub store: Store,
+    draft: Draft,
+}
+
+impl Restoration {
+    /// Copies `backup` into `folder`, checks the file's structure, and upgrades its format.
+    pub fn stage(backup: &Path, folder: &Path) -> Result<Self> {
+        let draft = Draft::new(folder)?;
+        let duplicate = |from: &Path, to: &Path| {
+            let mut copy = File::options().write(true).create(true).truncate(true).open(to)?;
+            io::copy(&mut File::open(from)?, &mut copy).and_then(|_| copy.sync_all())
+        };
+        duplicate(backup, &draft.file())?;
+        // A database that was rescued from a data folder has its newest runs in its log.
+        if beside(backup, "-wal").exists() {
+            duplicate(&beside(backup, "-wal"), &beside(&draft.file(), "-wal"))?;
+        }
+        let store = draft.open()?;
+        let verdict =
+            store.read(|sql| sql.all("PRAGMA integrity_check(1)", &[], |row| row.get(0)))?;
+        let verdict: String = <[String]>::join(&verdict, "; ");
+        if verdict != "ok" {
+            return Err(Error::Damaged(verdict.replace('\n', " ")));
+        }
+        match store.upgrade(&backup.display()) {
+            Err(Error::Missing(_)) => {
+                Err(Error::Incompatible("it is not a fairplay backup".into()))
+            }
+            result => result.map(|()| Self { store, draft }),
+        }
+    }
+
+    /// Makes it the database at `location`. A crash leaves all of it there or none.
+    ///
+    /// The caller must lead, so that no daemon has the database that this replaces.
+    pub fn install(self, location: &Location, progress: Progress<'_>) -> Result<()> {
+        if let Some(file) = location.file() {
+            location.require_unused()?;
+            drop(self.store);
+            // A log left by the old database would be replayed into the new one.
+            for leftover in ["-wal", "-shm"].map(|suffix| beside(&file, suffix)) {
+                if leftover.exists() {
+                    fs::remove_file(leftover)?;
+                }
+            }
+            durable::sync_folder(&file)?;
+            fs::rename(self.draft.file(), &file)?;
+            return Ok(durable::sync_folder(&file)?);
+        }
+        let target = location.connect()?;
+        self.store.read(|from| {
+            target.write(|to| {
+                require_unused(to, location)?;
+                schema::migrate(to)?;
+                for table in TABLES {
+                    to.execute(&format!("DELETE FROM {table}"), &[])?;
+                }
+                copy(from, to, progress).map(drop)
+            })
+        })
+    }
+}
+
+/// A database file in a folder of its own, which is removed with all that SQLite leaves in it.
+struct Draft(TempDir);
+
+impl Draft {
+    fn new(parent: &Path) -> Result<Self> {
+        use std::os::unix::fs::OpenOptionsExt;
+        let folder =
+            tempfile::Builder::new().prefix("fairplay-").suffix(".partial").tempdir_in(parent);
+        let draft = Self(folder?);
+        File::options().write(true).create_new(true).mode(0o600).open(draft.file())?;
+        Ok(draft)
+    }
+
+    fn file(&self) -> PathBuf {
+        self.0.path().join("draft.db")
+    }
+
+    fn open(&self) -> Result<Store> {
+        Ok(Store::new(Box::new(Sqlite::open_single_file(&self.file())?), self.0.path().into()))
+    }
+}
+
+fn beside(file: &Path, suffix: &str) -> PathBuf {
+    let mut name = file.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+fn require_unused(sql: &mut dyn Sql, location: &Location) -> Result<()> {
+    for table in ["evidence", "runs", "commitments"] {
+        let query = format!("SELECT day FROM {table} LIMIT 1");
+        if sql.has_table(table)? && sql.one(&query, &[], |_| Ok(()))?.is_some() {
+            return Err(Error::Incompatible(format!(
+                "{location} holds data, and a restore never overwrites any. Move it away, or name \
+                 another database"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Copies every row into the same, empty tables, and gives the number of runs.
+fn copy(from: &mut dyn Sql, to: &mut dyn Sql, progress: Progress<'_>) -> Result<u64> {
+    let tallies =
+        from.all("SELECT tally FROM days", &[], |row| row.json::<crate::day::Tally>(0))?;
+    let total = tallies.iter().map(|tally| tally.runs.count).sum();
+    let mut runs = 0;
+    for table in TABLES {
+        if !from.has_table(table)? {
+            continue;
+        }
+        let mut batch = Batch::default();
+        from.query_each(&format!("SELECT * FROM {table}"), &[&[]], &mut |_, row| {
+            batch.push(row);
+            if table == "runs" {
+                runs += 1;
+                progress(runs, total);
+            }
+            if batch.bytes < BATCH_BYTES { Ok(()) } else { batch.insert(to, table) }
+        })?;
+        batch.insert(to, table)?;
+    }
+    Ok(runs)
+}
+
+/// Rows that have outlived their query.
+#[derive(Default)]
+struct Batch {
+    rows: Vec<Vec<Cell>>,
+    bytes: usize,
+}
+
+enum Cell {
+    Null,
+    Int(i64),
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+impl Batch {
+    fn push(&mut self, row: Row<'_>) {
+        let own = |value: &Value<'_>| {
+            let (cell, bytes) = match *value {
+                Value::Null => (Cell::Null, 0),
+                Value::Int(n) => (Cell::Int(n), 0),
+                Value::Text(text) => (Cell::Text(text.into()), text.len()),
+                Value::Blob(bytes) => (Cell::Blob(bytes.into()), bytes.len()),
+            };
+            self.bytes += size_of::<Cell>() + bytes;
+            cell
+        };
+        let row = row.0.iter().map(own).collect();
+        self.rows.push(row);
+    }
+
+    /// Empties itself into `table`.
+    fn insert(&mut self, sql: &mut dyn Sql, table: &str) -> Result<()> {
+        let Self { rows, .. } = std::mem::take(self);
+        let Some(first) = rows.first() else { return Ok(()) };
+        let slots: Vec<_> = (1..=first.len()).map(|n| format!("${n}")).collect();
+        let sets: Vec<Vec<_>> =
+            rows.iter().map(|row| row.iter().map(Cell::value).collect()).collect();
+        sql.execute_each(&format!("INSERT INTO {table} VALUES ({})", slots.join(", ")), &sets)
+    }
+}
+
+impl Cell {
+    fn value(&self) -> Value<'_> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Int(n) => Value::Int(*n),
+            Self::Text(text) => Value::Text(text),
+            Self::Blob(bytes) => Value::Blob(bytes),
+        }
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn no_table_is_left_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let draft = Draft::new(folder.path()).unwrap();
+    let names = draft.open().unwrap().write(|sql| {
+        schema::migrate(sql)?;
+        sql.all("SELECT name FROM sqlite_schema WHERE type = 'table'", &[], |row| {
+            row.get::<String>(0)
+        })
+    });
+    assert_eq!(names.unwrap(), TABLES);
+}

@@ -1,0 +1,267 @@
+//! What every store must do. Each case gets a database of its own.
+
+use std::cmp::Reverse;
+use std::sync::Barrier;
+use std::thread;
+
+use fairplay_anchor::internals::day::{Hold, HoldKind};
+use fairplay_anchor::internals::store::{
+    Candidate, Commitment, Committed, Error, Location, TreeKind,
+};
+use fairplay_anchor::internals::verify;
+use fairplay_protocol::commitment::{Secret, Terms};
+use fairplay_protocol::tree::Tree;
+use fairplay_tests::{Postgres, wait_for};
+
+use super::*;
+
+macro_rules! cases {
+    ($($case:ident,)*) => { [$((stringify!($case), $case as fn(&Place))),*] };
+}
+
+fn conform(place: impl Fn(&str) -> Place) {
+    for (name, case) in cases![
+        one_of_many_creates_the_database,
+        a_seed_is_published_once,
+        one_of_many_takes_a_step,
+        a_run_is_stored_once,
+        runs_come_back_best_first,
+        a_scan_sees_one_snapshot,
+        a_run_that_races_the_close_is_in_or_refused,
+        a_player_plays_once_across_handles,
+        a_frozen_day_proves_its_runs,
+        commitments_fill_groups_and_get_blocks,
+        a_hold_covers_days_that_are_published_later,
+        promises_pin_the_board_and_the_key,
+        one_process_leads_at_a_time,
+    ] {
+        println!("{name}");
+        case(&place(name));
+    }
+}
+
+#[test]
+fn sqlite_conforms() {
+    conform(|_| Place::new(""));
+}
+
+#[test]
+fn postgres_conforms() {
+    let Some(server) = Postgres::start() else { return };
+    conform(|name| Place::at(&server.create_database(name)));
+}
+
+/// Starts four threads at once, and gives their results.
+fn race<T: Send>(work: impl Fn(u64) -> T + Sync) -> Vec<T> {
+    let (start, work) = (&Barrier::new(4), &work);
+    thread::scope(|scope| {
+        let runner = |n| {
+            scope.spawn(move || {
+                start.wait();
+                work(n)
+            })
+        };
+        [0, 1, 2, 3].map(runner).map(|thread| thread.join().unwrap()).into()
+    })
+}
+
+fn one_of_many_creates_the_database(place: &Place) {
+    assert!(matches!(Store::open(&place.settings), Err(Error::Missing(_))));
+    let created = race(|_| Store::create(&place.settings, &installation()).unwrap());
+    assert_eq!(created.iter().filter(|created| **created).count(), 1);
+    assert_eq!(place.open().installation().unwrap(), installation());
+}
+
+fn a_seed_is_published_once(place: &Place) {
+    let (store, other) = (place.start(), place.open());
+    let (first, chain) = opening(day());
+    let second = Opening { published_at: day().end(), ..first.clone() };
+    assert!(matches!(other.publish(day(), second.clone(), &chain, true), Err(Error::Stale)));
+    let edit = other.annotate(day(), |state| state.opening = Some(second));
+    assert!(matches!(edit, Err(Error::Incompatible(_))));
+    assert_eq!(other.day(day()).unwrap().opening, Some(first));
+    assert_eq!(other.evidence(day()).unwrap(), Some(chain));
+
+    let (_, cursor) = other.changed_days(0).unwrap();
+    let later = publish(&store, day().offset(2));
+    assert_eq!(other.changed_days(cursor).unwrap().0, [later]);
+    assert_eq!(other.first_unpublished(day()).unwrap(), day().next());
+}
+
+fn one_of_many_takes_a_step(place: &Place) {
+    let store = place.start();
+    let seen = store.day(day()).unwrap();
+    let steps = race(|_| place.open().advance(&seen, |state| state.closed = true));
+    assert_eq!(steps.iter().filter(|step| matches!(step, Err(Error::Stale))).count(), 3);
+    assert_eq!(store.day(day()).unwrap().version, seen.version + 1);
+    assert!(matches!(store.put_tiles(&seen, TreeKind::Runs, &[]), Err(Error::Stale)));
+}
+
+fn a_run_is_stored_once(place: &Place) {
+    let (store, bare, mut early) = (place.start(), run(1, Some("ann")), run(3, None));
+    early.run.day = day().next();
+    let known = Added::Known(bare.clone().into());
+    let outcomes = store.add_runs(&[&bare, &early, &bare], false).unwrap();
+    assert_eq!(outcomes, [Added::New, Added::Closed, known.clone()]);
+    let state = store.advance(&store.day(day()).unwrap(), |state| state.closed = true).unwrap();
+    assert_eq!([add(&store, 1).unwrap(), add(&store, 2).unwrap()], [known, Added::Closed]);
+    assert_eq!(state.tally.runs.count, 1);
+    let found = store.receipts(&[early.run.fingerprint, bare.run.fingerprint]).unwrap();
+    assert_eq!(found, [None, Some(bare)]);
+}
+
+fn runs_come_back_best_first(place: &Place) {
+    let store = place.start();
+    let mut runs = fill(&store, 4500);
+    runs.sort_by_key(|stored| (Reverse(stored.run.score), stored.run.fingerprint));
+    let mut found = Vec::new();
+    let mut keep = |stored| {
+        found.push(stored);
+        Ok(())
+    };
+    let state = store.scan_runs(day(), &mut keep).unwrap();
+    let after = (runs[1494].run.score, runs[1494].run.fingerprint);
+    store.best_runs(&state, Some(after), 10, &mut keep).unwrap();
+    assert!(found == [&runs[..], &runs[1495..1505]].concat());
+    let fingerprints: Vec<_> = runs.iter().map(|stored| stored.run.fingerprint).collect();
+    assert!(store.runs(&state, &fingerprints).unwrap() == runs);
+
+    let stopped = store.scan_runs(day(), |_| Err(Error::Stale));
+    assert!(matches!(stopped, Err(Error::Stale)));
+    assert_eq!(store.day(day()).unwrap(), state);
+}
+
+fn a_scan_sees_one_snapshot(place: &Place) {
+    let store = place.start();
+    let offer = |secret| store.add_commitment(&commitment(secret, None));
+    offer(0).unwrap();
+    let state = store.scan_commitments(day(), |_| offer(1).map(drop)).unwrap();
+    assert_eq!(state.tally.commitments.count, 1);
+    assert_eq!(store.day(day()).unwrap().tally.commitments.count, 2);
+}
+
+fn a_run_that_races_the_close_is_in_or_refused(place: &Place) {
+    let store = place.start();
+    let accepted = race(|thread| {
+        let handle = place.open();
+        if thread == 0 {
+            let seen = || handle.day(day()).ok().filter(|state| state.tally.runs.count >= 30);
+            wait_for("the close", || handle.advance(&seen()?, |state| state.closed = true).ok());
+        }
+        // A write may give up waiting for the lock, and is then tried again.
+        let is_in = |n: &u64| wait_for("a write", || add(&handle, *n).ok()) != Added::Closed;
+        let numbers = (thread << 32..).take(300).take_while(is_in);
+        numbers.map(|n| run(n, None).run.fingerprint).collect::<Vec<_>>()
+    });
+    assert_eq!(accepted[0], []);
+    let frozen = verify::recompute(&store, day(), |_, _| Ok(()), || ()).unwrap();
+    assert_eq!(frozen.summary.root, accepted.concat().into_iter().collect::<Tree>().root());
+}
+
+fn a_player_plays_once_across_handles(place: &Place) {
+    let store = place.start();
+    let outcomes = race(|thread| {
+        let handle = place.open();
+        handle.index_players().unwrap();
+        let play = |n| handle.add_runs(&[&run(thread * 10 + n, Some(&format!("p{n}")))], true);
+        (0..10).flat_map(|n| play(n).unwrap()).collect::<Vec<_>>()
+    });
+    let refused = outcomes.concat().into_iter().filter(|added| *added == Added::AlreadyPlayed);
+    assert_eq!((refused.count(), store.day(day()).unwrap().tally.runs.count), (30, 10));
+}
+
+fn a_frozen_day_proves_its_runs(place: &Place) {
+    let store = place.start();
+    let runs = fill(&store, 600);
+    let closed = store.advance(&store.day(day()).unwrap(), |state| state.closed = true).unwrap();
+    let freeze =
+        || verify::recompute(&store, day(), |t, tiles| store.put_tiles(&closed, t, tiles), || ());
+    // The second time is a retry after a crash.
+    let frozen = freeze().and_then(|_| freeze()).unwrap();
+    let state = store.advance(&closed, |state| state.frozen = Some(frozen.clone())).unwrap();
+    verify::check_day(&store, &state, || ()).unwrap();
+    for leaf in runs.iter().step_by(50).map(|stored| stored.run.fingerprint) {
+        let proof = store.proof(day(), TreeKind::Runs, leaf, frozen.summary.root, 600).unwrap();
+        assert!(proof.verify(leaf, frozen.summary.root, 600));
+    }
+    let thawed = store.advance(&state, |state| state.frozen = None);
+    assert!(matches!(thawed, Err(Error::Incompatible(_))));
+}
+
+fn secret(n: u8) -> Secret {
+    Secret::new(vec![n; 32]).unwrap()
+}
+
+fn commitment(n: u8, group: Option<&str>) -> Commitment {
+    let anchor = opening(day()).0.anchor;
+    let terms = Terms {
+        board: installation().board,
+        day: day(),
+        digest: secret(n).digest(),
+        tip_height: anchor.height,
+        tip_hash: anchor.hash,
+        height: Some(anchor.height.above(2)),
+        group: group.map(|name| name.parse().unwrap()),
+        group_size: group.map(|_| 2),
+        deadline: day().end(),
+        received_at: day().start(),
+    };
+    Commitment { receipt: terms.sign(&key(1)), block_hash: None, revealed: None }
+}
+
+fn commitments_fill_groups_and_get_blocks(place: &Place) {
+    let (store, anchor) = (place.start(), opening(day()).0.anchor);
+    let offers = race(|n| place.open().add_commitment(&commitment(n as u8, Some("duel"))).unwrap());
+    assert_eq!(offers.iter().filter(|offer| **offer == Committed::GroupFull).count(), 2);
+    assert_eq!(store.group_members(&"duel".parse().unwrap()).unwrap().len(), 2);
+
+    assert_eq!(store.add_commitment(&commitment(9, None)).unwrap(), Committed::New);
+    assert_eq!(store.awaited_height().unwrap(), Some(anchor.height.above(2)));
+    store.settle_height(anchor.height.above(2), anchor.hash).unwrap();
+    assert_eq!(store.awaited_height().unwrap(), None);
+    store.reveal(&secret(9), day().start()).unwrap();
+    let last = store.reveal(&secret(9), day().end()).unwrap().unwrap();
+    assert_eq!(
+        (last.block_hash, last.revealed),
+        (Some(anchor.hash), Some((secret(9), day().start())))
+    );
+}
+
+fn a_hold_covers_days_that_are_published_later(place: &Place) {
+    let store = place.start();
+    let hold = Hold { kind: HoldKind::Restored, reason: "why".into() };
+    store.hold_through(day().next(), &hold, None).unwrap();
+    publish(&store, day().offset(1));
+    publish(&store, day().offset(2));
+    let holds: Vec<_> =
+        store.unsettled_days().unwrap().into_iter().map(|state| state.hold).collect();
+    assert_eq!(holds, [Some(hold.clone()), Some(hold), None]);
+    assert_eq!(add(&store, 1).unwrap(), Added::New);
+}
+
+fn promises_pin_the_board_and_the_key(place: &Place) {
+    let store = place.start();
+    let moved = Board { chain_id: 2, ..installation().board };
+    assert_eq!(store.adopt(None, Network::Regtest, &moved).unwrap().board, moved);
+    store.adopt_receipt_key(key(1).public(), false).unwrap();
+    add(&store, 1).unwrap();
+    for refusal in [
+        store.adopt(None, Network::Regtest, &installation().board).map(drop),
+        store.adopt(None, Network::Mainnet, &moved).map(drop),
+        store.adopt_receipt_key(key(2).public(), false),
+    ] {
+        assert!(matches!(refusal, Err(Error::Incompatible(_))), "{refusal:?}");
+    }
+    store.adopt_receipt_key(key(2).public(), true).unwrap();
+}
+
+fn one_process_leads_at_a_time(place: &Place) {
+    place.start();
+    let candidate = || Candidate::new(Location::new(&place.settings).unwrap());
+    let leads = race(|_| candidate().try_lead().unwrap());
+    assert_eq!(leads.iter().flatten().count(), 1);
+    let mut next = candidate();
+    assert!(next.try_lead().unwrap().is_none());
+    drop(leads);
+    wait_for("the lead", || next.try_lead().unwrap());
+}
