@@ -115,14 +115,14 @@ fn runs_come_back_best_first(place: &Place) {
     let mut runs = fill(&store, 4500);
     runs.sort_by_key(|stored| (Reverse(stored.run.score), stored.run.fingerprint));
     let mut found = Vec::new();
-    let mut keep = |stored| {
+    let keep = |stored| {
         found.push(stored);
         Ok(())
     };
-    let state = store.scan_runs(day(), &mut keep).unwrap();
+    let state = store.scan_runs(day(), keep).unwrap();
     let after = (runs[1494].run.score, runs[1494].run.fingerprint);
-    store.best_runs(&state, Some(after), 10, &mut keep).unwrap();
-    assert!(found == [&runs[..], &runs[1495..1505]].concat());
+    assert!(found == runs);
+    assert_eq!(store.best_runs(&state, Some(after), 10).unwrap(), runs[1495..1505]);
     let fingerprints: Vec<_> = runs.iter().map(|stored| stored.run.fingerprint).collect();
     assert!(store.runs(&state, &fingerprints).unwrap() == runs);
 
