@@ -1,0 +1,214 @@
+//! An operator without a daemon, who can publish and seal anything.
+
+use std::cmp::Reverse;
+use std::fs;
+
+use fairplay_chain_clients::stacks::{Network, PrivateKey};
+use fairplay_protocol::tree::{Root, Tree};
+use fairplay_protocol::{
+    Board, Day, Digest, Game, Manifest, Receipt, ReceiptKey, Run, Salts, Seeds, Submission,
+};
+use fairplay_tests::{Installation, Localnet, now, parse, whole_run};
+use serde_json::{Value, json};
+
+use super::{Findings, audit};
+
+pub struct Operator {
+    pub net: Localnet,
+    /// The auditor's folder: settings, but no key and no database.
+    pub auditor: Installation,
+    pub first: Day,
+    pub key: ReceiptKey,
+    address: String,
+}
+
+impl Operator {
+    /// A `full` or `four-function` board, and Bitcoin blocks for `days` days in the past.
+    pub fn start(board: &str, days: i32) -> Self {
+        let first = now().day().offset(-days - 2);
+        let net = Localnet::before(first, &[]);
+        net.reach(first.offset(days));
+        let address =
+            PrivateKey::from_bytes([7; 32]).unwrap().address(Network::Testnet).to_string();
+        net.control("/stacks/deploy", json!({"sender": address, "board": board}));
+        let mut auditor = Installation::new(&net, first);
+        auditor.contract = format!("{address}.fairplay-board");
+        auditor.set("stacks.contract", auditor.contract.clone());
+        let operator = Self { net, auditor, first, key: ReceiptKey::from_bytes(&[1; 32]), address };
+        if board == "full" {
+            operator.call("add-receipt-key", &[format!("0x{}", operator.key.public())]);
+        }
+        operator
+    }
+
+    /// Mines a call with these literals, which must succeed.
+    pub fn call(&self, function: &str, literals: &[String]) {
+        let args: Vec<_> = literals.iter().map(|literal| format!("={literal}")).collect();
+        let call = json!({"sender": self.address, "contract": self.auditor.contract, "function": function, "args": args});
+        let mined = self.net.control("/stacks/call", call);
+        assert_eq!(mined["status"], "success", "{mined}");
+    }
+
+    /// The `nth` day, honestly, with `runs` runs.
+    pub fn day(&self, nth: i32, runs: u64) -> Book {
+        let day = self.first.offset(nth);
+        self.day_on(day, parse(&self.net.anchor(day)["height"]), "main", runs)
+    }
+
+    /// A day that takes any block for its anchor, and is otherwise true to it.
+    pub fn day_on(&self, day: Day, height: u64, branch: &str, runs: u64) -> Book {
+        let stretch = json!({"from": height - 30, "to": height + 1, "branch": branch});
+        let blocks: Vec<Value> = parse(&self.net.control("/bitcoin/blocks", stretch)["blocks"]);
+        let headers: Vec<_> = blocks.iter().map(|block| &block["header"]).collect();
+        let game =
+            Game { id: "blockrun/v1".parse().unwrap(), salts: Salts::default(), engine: None };
+        let Seeds { map_number, seed, dice_seed } =
+            Seeds::new(parse(&blocks[30]["hash"]), game.salts);
+        let head = json!({
+            "format": "fairplay-bundle/v1", "chain_id": Network::Testnet.chain_id(), "contract": self.auditor.contract,
+            "day": day, "status": "frozen", "height": height, "hash": blocks[30]["hash"], "time": blocks[30]["time"],
+            "map_number": map_number, "seed": seed, "dice_seed": dice_seed, "game": game,
+            "published_at": day.start(), "sources": [],
+            "manifest": Manifest::new(day, game.clone(), 0, Root::empty()).to_string(),
+            "evidence": {"first_height": height - 30, "headers": headers},
+        });
+        let mut book = Book { day, head, runs: Vec::new() };
+        book.runs = (1..=runs).map(|n| book.run(n)).collect();
+        book.recount();
+        book
+    }
+
+    /// Seals what the book's head says, with its best run.
+    pub fn seal(&self, book: &Book) {
+        self.seal_with(book, book.best());
+    }
+
+    pub fn seal_with(&self, book: &Book, best: Option<&Run>) {
+        let best = best.and_then(|run| {
+            let (text, proof) = (run.text(&book.game().id)?, book.tree().proof(run.fingerprint)?);
+            let path: String = proof.path.iter().map(|node| format!(" 0x{node}")).collect();
+            Some(format!(
+                "(some {{run: 0x{}, index: u{}, path: (list{path})}})",
+                const_hex::encode(text),
+                proof.index
+            ))
+        });
+        let manifest = Digest::of(book.text("manifest").as_bytes());
+        let details = [
+            format!("u{}", book.head["height"]),
+            format!("0x{}", book.text("hash")),
+            format!("0x{manifest}"),
+            best.unwrap_or("none".into()),
+        ];
+        self.call("seal-day", &[book.week(), details].concat());
+    }
+
+    pub fn seal_week(&self, book: &Book) {
+        self.call("seal-week", &book.week());
+    }
+
+    pub fn receipt(&self, run: &Run) -> Receipt {
+        Receipt::sign(&self.key, &self.board(), run, run.day.start())
+    }
+
+    pub fn board(&self) -> Board {
+        Board {
+            chain_id: Network::Testnet.chain_id(),
+            contract: self.auditor.contract.parse().unwrap(),
+        }
+    }
+
+    pub fn publish(&self, name: &str, document: &impl serde::Serialize) {
+        self.auditor.write(name, serde_json::to_string(document).unwrap());
+    }
+
+    pub fn read(&self, name: &str) -> Value {
+        serde_json::from_slice(&fs::read(self.auditor.path(name)).unwrap()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn audit(&self, line: &str, status: i32) -> Findings {
+        audit(&self.auditor, line, status)
+    }
+
+    /// Audits the book's day, with the book as `bundle.jsonl`.
+    #[track_caller]
+    pub fn audit_day(&self, book: &Book, status: i32) -> Findings {
+        self.auditor.write("bundle.jsonl", book.bundle());
+        self.audit(&format!("day {} --bundle bundle.jsonl", book.day), status)
+    }
+}
+
+/// A day as its operator tells it.
+#[derive(Clone)]
+pub struct Book {
+    pub day: Day,
+    pub head: Value,
+    pub runs: Vec<Run>,
+}
+
+impl Book {
+    /// The day's `n`th run, whether or not it is in the book.
+    pub fn run(&self, n: u64) -> Run {
+        self.accept(&whole_run(&self.head, n))
+    }
+
+    pub fn accept(&self, run: &Value) -> Run {
+        parse::<Submission>(run)
+            .into_run(&self.game().id, parse(&self.head["height"]), parse(&self.head["hash"]))
+            .unwrap()
+    }
+
+    /// Sorts the runs, and makes the head agree with them.
+    pub fn recount(&mut self) {
+        self.runs.sort_by_key(|run| run.fingerprint);
+        self.head["root"] = json!(self.tree().root());
+        self.head["entries"] = json!(self.runs.len());
+        self.head["top_score"] = json!(self.best().map_or(0, |run| run.score.get()));
+        self.head["best"] = json!(self.best().map(|run| run.fingerprint));
+    }
+
+    /// A changed copy.
+    pub fn but(&self, change: impl FnOnce(&mut Self)) -> Self {
+        let mut copy = self.clone();
+        change(&mut copy);
+        copy
+    }
+
+    /// Changes the game in both the head and the manifest.
+    pub fn set_game(&mut self, game: Game) {
+        self.head["game"] = json!(game);
+        self.head["manifest"] = json!(Manifest::new(self.day, game, 0, Root::empty()).to_string());
+    }
+
+    pub fn game(&self) -> Game {
+        parse(&self.head["game"])
+    }
+
+    pub fn tree(&self) -> Tree {
+        self.runs.iter().map(|run| run.fingerprint).collect()
+    }
+
+    pub fn best(&self) -> Option<&Run> {
+        self.runs.iter().max_by_key(|run| (run.score, Reverse(run.fingerprint)))
+    }
+
+    pub fn bundle(&self) -> String {
+        let runs = self.runs.iter().map(|run| json!(run));
+        [self.head.clone()].into_iter().chain(runs).map(|line| format!("{line}\n")).collect()
+    }
+
+    pub fn text(&self, field: &str) -> &str {
+        self.head[field].as_str().unwrap()
+    }
+
+    fn week(&self) -> [String; 4] {
+        let number = |field| format!("u{}", self.head[field]);
+        [
+            format!("u{}", self.day.key()),
+            format!("0x{}", self.text("root")),
+            number("entries"),
+            number("top_score"),
+        ]
+    }
+}
