@@ -21,6 +21,7 @@ use crate::exit::Usage;
 use crate::export::Exporter;
 use crate::intake::{Engines, Intake};
 use crate::live::Live;
+use crate::monitor::Monitor;
 use crate::page::Site;
 use crate::secrets::{self, ReceiptKeys, Tokens, Validity};
 use crate::settings::Settings;
@@ -82,8 +83,10 @@ pub async fn run(settings: Settings, clock: Clock) -> anyhow::Result<()> {
     let (intake, writer) =
         Intake::new(store.clone(), live.clone(), clock.clone(), engines, keys, &settings)?;
     let listener = listen(&settings)?;
+    let finder = Arc::new(Finder::connect(&settings.bitcoin)?);
     let app = Arc::new(App {
-        finder: Arc::new(Finder::connect(&settings.bitcoin)?),
+        monitor: Monitor::new(&store, live.clone(), finder.clone(), clock.clone(), &settings)?,
+        finder,
         site: Site::new(&settings, &installation),
         tokens: tokens.into(),
         slots: Slots::new(&settings.http),
@@ -97,6 +100,7 @@ pub async fn run(settings: Settings, clock: Clock) -> anyhow::Result<()> {
     let mut tasks = Tasks::default();
     tasks.spawn(writer.run());
     tasks.spawn(app.live.clone().follow());
+    tasks.spawn(app.monitor.clone().follow(app.store.clone()));
     tasks.spawn(reload(app.clone()));
     start_cycle(&mut tasks, &app, sealer_key)?;
 
@@ -138,6 +142,7 @@ fn start_cycle(tasks: &mut Tasks, app: &Arc<App>, key: PrivateKey) -> anyhow::Re
     tasks.spawn(drive(publisher, store.clone(), TICK));
     tasks.spawn(drive(freezer, store.clone(), TICK));
     tasks.spawn(drive(sealer, store.clone(), TICK));
+    tasks.spawn(app.monitor.clone().lead()?);
     if let Some(folder) = &settings.export_dir {
         let exporter =
             Exporter::new(store.clone(), clock.clone(), app.site.clone(), folder.clone());
@@ -159,7 +164,7 @@ fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
 }
 
 /// Every open day must be able to replay its runs with the engine that it was opened with.
-async fn check_engines(store: &Store, engines: &Engines) -> anyhow::Result<()> {
+pub async fn check_engines(store: &Store, engines: &Engines) -> anyhow::Result<()> {
     for state in store.unsettled_days()?.iter().filter(|state| state.status() == Status::Open) {
         if let Some(hash) = state.opening.as_ref().and_then(|opening| opening.game.engine)
             && engines.all().all(|engine| engine.hash != hash)

@@ -29,6 +29,7 @@ use crate::bitcoin::Finder;
 use crate::clock::Clock;
 use crate::intake::Intake;
 use crate::live::Live;
+use crate::monitor::Monitor;
 use crate::page::Site;
 use crate::secrets::Tokens;
 use crate::settings::Settings;
@@ -46,6 +47,7 @@ pub struct App {
     pub live: Arc<Live>,
     pub intake: Intake,
     pub finder: Arc<Finder>,
+    pub monitor: Arc<Monitor>,
     pub site: Site,
     pub tokens: RwLock<Tokens>,
     pub slots: Slots,
@@ -116,6 +118,7 @@ fn router(app: Arc<App>) -> Router {
         .routes(routes!(site::facts))
         .routes(routes!(site::healthz))
         .routes(routes!(site::readyz))
+        .routes(routes!(site::metrics))
         .split_for_parts();
     let bearer = SecurityScheme::Http(HttpScheme::new(HttpAuthScheme::Bearer));
     description.components.get_or_insert_default().add_security_scheme("token", bearer);

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::http::{HeaderValue, Method, Request, StatusCode, header};
@@ -66,6 +66,8 @@ async fn respond(
     mut router: Router,
     request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
+    let (started, latency) =
+        (Instant::now(), app.monitor.latency.route(request.method(), request.uri().path()));
     let is_read = matches!(*request.method(), Method::GET | Method::HEAD | Method::OPTIONS);
     let mut response = match *request.method() {
         // Every player asks this, so it skips the router.
@@ -91,5 +93,6 @@ async fn respond(
             );
         }
     }
+    latency.observe(response.status(), started.elapsed());
     Ok(response)
 }

@@ -1,4 +1,4 @@
-//! The checking page, and the probes.
+//! The checking page, the probes and the metrics.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -12,6 +12,7 @@ use flate2::write::GzEncoder;
 use super::download::accepts_gzip;
 use super::reply::{self, Reply};
 use super::{Code, Problem, State};
+use crate::monitor;
 use crate::page::{FILES, Site};
 
 /// The visitor chooses the Stacks node, so connections may go anywhere. Nothing else may.
@@ -76,4 +77,10 @@ pub async fn readyz(app: State) -> Result<&'static str, Problem> {
     app.intake.readiness()?;
     app.with_store(|store| store.probe().and_then(|()| store.installation())).await?;
     Ok("ok\n")
+}
+
+/// Prometheus metrics.
+#[utoipa::path(get, path = "/metrics", operation_id = "getMetrics", responses((status = 200, body = String, content_type = "text/plain")))]
+pub async fn metrics(app: State) -> Response {
+    reply::typed(monitor::CONTENT_TYPE, app.monitor.scrape())
 }

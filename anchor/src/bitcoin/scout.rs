@@ -21,6 +21,8 @@ pub struct Health {
     pub name: String,
     /// Why its last search failed. `None` also before the first.
     pub failure: Option<String>,
+    /// Since when every search has failed.
+    pub failing_since: Option<Instant>,
     pub tip: Option<Block>,
     /// How many calls it has been sent.
     pub requests: u64,
@@ -42,8 +44,13 @@ impl Commons {
 
     pub fn scouts(self: Arc<Self>) -> Vec<Arc<Scout>> {
         let scout = |(index, source): (usize, &Paced)| {
-            let health =
-                Health { name: source.name().into(), failure: None, tip: None, requests: 0 };
+            let health = Health {
+                name: source.name().into(),
+                failure: None,
+                failing_since: None,
+                tip: None,
+                requests: 0,
+            };
             let (recent, hints) = Default::default();
             Arc::new(Scout { commons: self.clone(), index, health: health.into(), recent, hints })
         };
@@ -124,7 +131,10 @@ impl Scout {
 
     /// Records how a search ended, and logs a change.
     pub fn report(&self, failure: Option<&String>) {
-        let before = std::mem::replace(&mut self.health.lock().failure, failure.cloned());
+        let mut health = self.health.lock();
+        health.failing_since = failure.map(|_| health.failing_since.unwrap_or_else(Instant::now));
+        let before = std::mem::replace(&mut health.failure, failure.cloned());
+        drop(health);
         match (before, failure) {
             (None, Some(why)) => tracing::warn!("a Bitcoin source is failing: {why}"),
             (Some(_), None) => tracing::info!("the Bitcoin source {} works again", self.name()),

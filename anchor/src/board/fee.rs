@@ -3,7 +3,7 @@
 use fairplay_chain_clients::stacks::{Fee, Node, Payload};
 
 /// What an ordinary call pays when no node will estimate. Bumps take it from there.
-const FALLBACK: u64 = 3000;
+pub const FALLBACK: u64 = 3000;
 
 /// The least that a node relays: one µSTX a byte.
 pub fn floor(payload: &Payload) -> Fee {

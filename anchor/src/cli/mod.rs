@@ -6,6 +6,7 @@ mod check;
 mod deploy;
 mod doctor;
 mod export;
+mod health;
 mod init;
 mod keys;
 pub mod output;
@@ -64,6 +65,8 @@ enum Command {
     Status(status::Args),
     /// Check the settings, this machine and both chains, and say how to fix what is wrong
     Doctor(doctor::Args),
+    /// Ask the running daemon whether it can take runs
+    Health,
     /// Verify the stored runs against their fingerprints and what was acknowledged
     Check(check::Args),
     /// Write a consistent copy of the database, also while the daemon runs
@@ -126,6 +129,7 @@ async fn dispatch(command: Command, context: &Context) -> anyhow::Result<Exit> {
         Command::Seal(args) => seal::run(args, context).await,
         Command::Status(args) => status::run(args, context).await,
         Command::Doctor(args) => doctor::run(args, context).await,
+        Command::Health => health::run(context).await,
         Command::Check(args) => check::run(args, context).await,
         Command::Backup(args) => backup::run(args, context).await,
         Command::Restore(args) => restore::run(args, context).await,

@@ -74,37 +74,7 @@ impl Store {
         bitcoin: Network,
         board: &Board,
     ) -> Result<Installation> {
-        let wanted = |sql: &mut dyn Sql| {
-            let stored = INSTALLATION.require(sql)?;
-            let earliest: Option<Day> =
-                sql.one("SELECT day FROM evidence ORDER BY day LIMIT 1", &[], |row| row.get(0))?;
-            let refuse = |setting, was: String, why| {
-                Err(Error::Incompatible(format!(
-                    "{setting} differs from this database's, {was}, {why}. Put it back, or start \
-                     afresh with another database"
-                )))
-            };
-            if earliest.is_some() && stored.bitcoin != bitcoin {
-                return refuse(
-                    "bitcoin.network",
-                    stored.bitcoin.to_string(),
-                    "on which its seeds rest",
-                );
-            }
-            if stored.board != *board && has_promises(sql)? {
-                let was = format!("{} on chain {}", stored.board.contract, stored.board.chain_id);
-                return refuse(
-                    "stacks.contract or stacks.network",
-                    was,
-                    "which its receipts and seals name",
-                );
-            }
-            // A published day stays in, whatever the setting says.
-            let first_day = first_day.unwrap_or(stored.first_day).min(earliest.unwrap_or(Day::MAX));
-            let adopted =
-                Installation { first_day, bitcoin, board: board.clone(), ..stored.clone() };
-            Ok((stored, adopted))
-        };
+        let wanted = |sql: &mut dyn Sql| adoption(sql, first_day, bitcoin, board);
         // An unchanged start needs no write, so that it works on a full disk.
         match self.read(wanted)? {
             (stored, adopted) if stored == adopted => Ok(adopted),
@@ -125,19 +95,24 @@ impl Store {
             return Ok(());
         }
         self.write(|sql| {
-            let mut keys = RECEIPT_KEYS.get(sql)?.unwrap_or_default();
-            match keys.last() {
-                Some(current) if *current == key => return Ok(()),
-                Some(current) if keys.contains(&key) || !rotated_in && has_promises(sql)? => {
-                    return Err(Error::Incompatible(format!(
-                        "receipts.key_file ends with the key {key}, but this database signs with \
-                         {current}. Use the current key file, or `fairplay keys rotate-receipt`"
-                    )));
-                }
-                _ => keys.push(key),
-            }
+            let keys = receipt_keys_with(sql, key, rotated_in)?;
             RECEIPT_KEYS.set(sql, &keys)
         })
+    }
+
+    /// As [`Store::adopt`], but changes nothing.
+    pub fn would_adopt(
+        &self,
+        first_day: Option<Day>,
+        bitcoin: Network,
+        board: &Board,
+    ) -> Result<Installation> {
+        self.read(|sql| adoption(sql, first_day, bitcoin, board)).map(|(_, adopted)| adopted)
+    }
+
+    /// As [`Store::adopt_receipt_key`], but changes nothing.
+    pub fn would_adopt_receipt_key(&self, key: PublicKey, rotated_in: bool) -> Result<()> {
+        self.read(|sql| receipt_keys_with(sql, key, rotated_in)).map(drop)
     }
 
     /// Notes that runs can be stored at `now`. A crash or failure leaves a gap, which is the point.
@@ -167,6 +142,59 @@ impl Store {
     pub fn set_sealer_report(&self, report: &SealerReport) -> Result<()> {
         self.write(|sql| SEALER.set(sql, report))
     }
+}
+
+/// The installation as it is stored, and as it would be with these settings.
+fn adoption(
+    sql: &mut dyn Sql,
+    first_day: Option<Day>,
+    bitcoin: Network,
+    board: &Board,
+) -> Result<(Installation, Installation)> {
+    let stored = INSTALLATION.require(sql)?;
+    let earliest: Option<Day> =
+        sql.one("SELECT day FROM evidence ORDER BY day LIMIT 1", &[], |row| row.get(0))?;
+    let refuse = |setting, was: String, why| {
+        Err(Error::Incompatible(format!(
+            "{setting} differs from this database's, {was}, {why}. Put it back, or start \
+             afresh with another database"
+        )))
+    };
+    if earliest.is_some() && stored.bitcoin != bitcoin {
+        return refuse("bitcoin.network", stored.bitcoin.to_string(), "on which its seeds rest");
+    }
+    if stored.board != *board && has_promises(sql)? {
+        let was = format!("{} on chain {}", stored.board.contract, stored.board.chain_id);
+        return refuse(
+            "stacks.contract or stacks.network",
+            was,
+            "which its receipts and seals name",
+        );
+    }
+    // A published day stays in, whatever the setting says.
+    let first_day = first_day.unwrap_or(stored.first_day).min(earliest.unwrap_or(Day::MAX));
+    let adopted = Installation { first_day, bitcoin, board: board.clone(), ..stored.clone() };
+    Ok((stored, adopted))
+}
+
+/// The receipt keys as they would be with `key` in use.
+fn receipt_keys_with(
+    sql: &mut dyn Sql,
+    key: PublicKey,
+    rotated_in: bool,
+) -> Result<Vec<PublicKey>> {
+    let mut keys = RECEIPT_KEYS.get(sql)?.unwrap_or_default();
+    match keys.last() {
+        Some(current) if *current == key => {}
+        Some(current) if keys.contains(&key) || !rotated_in && has_promises(sql)? => {
+            return Err(Error::Incompatible(format!(
+                "receipts.key_file ends with the key {key}, but this database signs with \
+                 {current}. Use the current key file, or `fairplay keys rotate-receipt`"
+            )));
+        }
+        _ => keys.push(key),
+    }
+    Ok(keys)
 }
 
 /// Whether a receipt or a seal has gone out.

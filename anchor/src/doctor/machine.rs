@@ -1,0 +1,122 @@
+//! This machine: its secret files, its disk and its limits.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::{fs, iter};
+
+use fairplay_chain_clients::stacks::Address;
+use indicatif::HumanBytes;
+
+use super::{Check, Finding, Verdict};
+use crate::exit::Usage;
+use crate::input;
+use crate::secrets::{ReceiptKeys, Tokens};
+use crate::settings::{Endpoint, Settings};
+
+/// Beside its connections, the daemon holds the database, its clients and some temporary files.
+const SPARE_FILES: usize = 100;
+
+pub fn secrets(
+    settings: &Settings,
+    sealer: Result<&Address, &Usage>,
+    receipt_keys: Result<&ReceiptKeys, &Usage>,
+) -> [Finding; 3] {
+    let (keys, tokens, file) = (Check("keys"), Check("tokens"), &settings.http.token_file);
+    let restore = "put the file back from your copy; on a first start, `fairplay init` makes it";
+    let add = format!("put a long random token on a line of {}", file.display());
+    [
+        match sealer {
+            Ok(address) => keys.ok(format_args!("the sealer is {address}")),
+            Err(why) => keys.fail(why, restore),
+        },
+        match receipt_keys {
+            Ok(all) => keys.ok(format_args!("the receipt key is {}", all.newest().key.public())),
+            Err(why) => keys.fail(why, restore),
+        },
+        match Tokens::load(file).map(|tokens| tokens.count()) {
+            Ok(0) => tokens.fail("there is no token, so nobody can post a run", add),
+            Ok(count) => tokens.ok(format_args!("{count} in {}", file.display())),
+            Err(why) => tokens.fail(why, add),
+        },
+    ]
+}
+
+pub fn file_modes(settings: &Settings, settings_file: &Path) -> Vec<Finding> {
+    let check = Check("file modes");
+    let secrets =
+        [&settings.stacks.key_file, &settings.receipts.key_file, &settings.http.token_file];
+    let secrets = secrets.into_iter().chain(&settings.stacks.api_key_file);
+    let files = secrets.map(|path| (path.as_path(), true));
+    let judge = |(path, is_secret): (&Path, bool)| {
+        // A file that is missing has its own finding.
+        let mode = fs::metadata(path).ok()?.permissions().mode() & 0o777;
+        let exposed = mode & if is_secret { 0o066 } else { 0o002 };
+        let (verdict, who) = match exposed {
+            0 => return None,
+            _ if exposed & 0o006 == 0 => (Verdict::Warn, "its group"),
+            _ => (Verdict::Fail, "every user"),
+        };
+        let path = path.display();
+        let detail = format!("{path} has mode {mode:04o}, which opens it to {who}");
+        Some(check.flag(verdict, detail, format_args!("chmod 600 {path}")))
+    };
+    let files = files.chain([(settings_file, holds_a_secret(settings_file))]);
+    let findings: Vec<_> = files.filter_map(judge).collect();
+    if findings.is_empty() { vec![check.ok("no secret is open to other users")] } else { findings }
+}
+
+/// Judges the file alone, since its secrets may well come from the environment.
+fn holds_a_secret(settings_file: &Path) -> bool {
+    let text = fs::read(settings_file).and_then(|bytes| input::decode(&bytes)).unwrap_or_default();
+    let Ok(settings) = Settings::parse(&text, iter::empty(), Path::new(".")) else { return false };
+    let has_login =
+        |url: &Endpoint| url.expose().password().is_some() || url.expose().query().is_some();
+    settings.database_url.is_some()
+        || settings.webhook.url.is_some()
+        || settings.bitcoin.sources.iter().any(|s| s.password.is_some() || has_login(&s.url))
+        || settings.stacks.nodes().iter().any(has_login)
+}
+
+/// `None` if there is no such folder, which the database's check explains.
+pub fn disk(folder: &Path) -> Option<Finding> {
+    if !folder.exists() {
+        return None;
+    }
+    Some(match tempfile::tempfile_in(folder).and_then(|_| fs4::available_space(folder)) {
+        Ok(bytes) => room(folder, bytes),
+        Err(error) => Check("disk").fail(
+            format_args!("cannot write in {}: {error}", folder.display()),
+            "let the daemon's user write there, and run this as that user",
+        ),
+    })
+}
+
+fn room(folder: &Path, bytes: u64) -> Finding {
+    let check = Check("disk");
+    let detail = format!("{} free in {}", HumanBytes(bytes), folder.display());
+    let fix = "free some space or enlarge the volume; a full disk refuses runs";
+    match bytes >> 20 {
+        ..100 => check.fail(detail, fix),
+        100..1024 => check.warn(detail, fix),
+        1024.. => check.ok(detail),
+    }
+}
+
+/// `None` where the system does not show the limit.
+pub fn open_files(max_connections: usize) -> Option<Finding> {
+    let limits = fs::read_to_string("/proc/self/limits").ok()?;
+    let line = limits.lines().find_map(|line| line.strip_prefix("Max open files"))?;
+    let limit: usize = line.split_whitespace().next()?.parse().ok()?;
+    let (check, needed) = (Check("open files"), max_connections + SPARE_FILES);
+    let detail = format!("the limit here is {limit}, and http.max_connections needs {needed}");
+    let fix =
+        "raise it for the daemon (`ulimit -n`, or LimitNOFILE), or lower http.max_connections";
+    Some(if limit < needed { check.warn(detail, fix) } else { check.ok(detail) })
+}
+
+#[cfg(test)]
+#[test]
+fn little_room_is_a_warning_and_almost_none_a_failure() {
+    let verdicts = [99, 100, 1023, 1024].map(|mib| room(Path::new("data"), mib << 20).verdict);
+    assert!(verdicts == [Verdict::Fail, Verdict::Warn, Verdict::Warn, Verdict::Ok]);
+}

@@ -1,0 +1,103 @@
+//! Finds what would stop the daemon before it does. It sends no transaction and moves no day on.
+
+mod bitcoin;
+mod data;
+mod machine;
+mod stacks;
+
+use std::fmt::Display;
+use std::path::Path;
+
+use fairplay_protocol::Timestamp;
+use serde::Serialize;
+
+use crate::clock::Clock;
+use crate::secrets::{self, ReceiptKeys};
+use crate::settings::Settings;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Ok,
+    /// The daemon can work, or it cannot be known.
+    Warn,
+    /// The daemon cannot do its job, or a secret is exposed.
+    Fail,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub check: &'static str,
+    pub verdict: Verdict,
+    pub detail: String,
+    /// Everything but an `Ok` has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+}
+
+/// The name that findings go under.
+#[derive(Clone, Copy)]
+struct Check(&'static str);
+
+impl Check {
+    fn ok(self, detail: impl Display) -> Finding {
+        Finding { check: self.0, verdict: Verdict::Ok, detail: detail.to_string(), fix: None }
+    }
+
+    fn warn(self, detail: impl Display, fix: impl Display) -> Finding {
+        self.flag(Verdict::Warn, detail, fix)
+    }
+
+    fn fail(self, detail: impl Display, fix: impl Display) -> Finding {
+        self.flag(Verdict::Fail, detail, fix)
+    }
+
+    fn flag(self, verdict: Verdict, detail: impl Display, fix: impl Display) -> Finding {
+        Finding { verdict, fix: Some(fix.to_string()), ..self.ok(detail) }
+    }
+}
+
+/// `file` is where `settings` came from. An error means that they are too poor to check.
+pub async fn examine(
+    settings: &Settings,
+    file: &Path,
+    clock: &Clock,
+) -> anyhow::Result<Vec<Finding>> {
+    let (board, now) = (settings.stacks.board()?, clock.now());
+    let sealer = secrets::stacks_key("stacks.key_file", &settings.stacks.key_file)
+        .map(|key| key.address(settings.stacks.network));
+    let receipt_keys = ReceiptKeys::load(&settings.receipts.key_file);
+
+    let mut findings = vec![Check("settings").ok(format_args!(
+        "{} on Stacks {}, with seeds from Bitcoin {}",
+        settings.game.id, settings.stacks.network, settings.bitcoin.network
+    ))];
+    findings.extend(machine::secrets(settings, sealer.as_ref(), receipt_keys.as_ref()));
+    findings.extend(machine::file_modes(settings, file));
+    findings.extend(machine::disk(&settings.data_dir));
+    findings.extend(machine::open_files(settings.http.max_connections));
+    findings.extend(data::check(settings, &board, receipt_keys.as_ref().ok(), now).await);
+    let (bitcoin, stacks) = tokio::join!(
+        bitcoin::check(&settings.bitcoin, now),
+        stacks::check(&settings.stacks, sealer.ok(), receipt_keys.as_ref().ok(), now.day()),
+    );
+    findings.extend(bitcoin?.into_iter().chain(stacks).chain(schedule(settings, now)));
+    Ok(findings)
+}
+
+fn schedule(settings: &Settings, now: Timestamp) -> [Finding; 2] {
+    let (today, schedule) = (now.day(), &settings.seal.schedule);
+    let waits = schedule.next(today.start()) >= now;
+    let day = if waits { today.previous() } else { today };
+    [
+        Check("next seed").ok(format_args!(
+            "from the first block after {}, at confirmation {}",
+            today.end(),
+            settings.bitcoin.confirmations
+        )),
+        Check("next seal").ok(format_args!(
+            "{day}, from {}, once the next day has its seed",
+            schedule.next(day.end())
+        )),
+    ]
+}

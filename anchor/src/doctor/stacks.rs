@@ -1,0 +1,202 @@
+//! Each Stacks node, the contract, and whether our keys and funds can seal on it.
+
+use fairplay_chain_clients::stacks::{Address, Network};
+use fairplay_protocol::tree::Root;
+use fairplay_protocol::{BlockHash, Day, Digest, Height};
+use futures_util::future::join_all;
+
+use super::{Check, Finding, Verdict};
+use crate::board::{self, Details, Edition, Nodes, Reader, SealCall, Unknown, fee};
+use crate::day::Summary;
+use crate::monitor::LOW_FUNDS_SEALS;
+use crate::secrets::ReceiptKeys;
+use crate::settings::Stacks;
+
+const NODE: Check = Check("stacks");
+const CONTRACT: Check = Check("contract");
+const SEALER: Check = Check("sealer");
+const RECEIPTS: Check = Check("receipts");
+const BALANCE: Check = Check("balance");
+
+/// What a board answers to a key that may not seal.
+const NOT_ALLOWED: u128 = 100;
+/// A few minutes of blocks.
+const LAG: u64 = 100;
+
+pub async fn check(
+    settings: &Stacks,
+    sealer: Option<Address>,
+    keys: Option<&ReceiptKeys>,
+    today: Day,
+) -> Vec<Finding> {
+    let nodes = match Nodes::connect(settings) {
+        Ok(nodes) => nodes,
+        Err(why) => return vec![NODE.fail(why, "put the file there, or remove that setting")],
+    };
+    let (mut findings, reader) = each_node(&nodes).await;
+    let Some(reader) = reader else {
+        let detail = "the contract, our keys on it and the balance cannot be checked";
+        findings.push(CONTRACT.warn(detail, "make a Stacks node work"));
+        return findings;
+    };
+    let (finding, is_ours) = match contract(&reader).await {
+        Ok(judged) => judged,
+        Err(why) => (unknown(CONTRACT, why), None),
+    };
+    findings.push(finding);
+    if let (Some(is_ours), Some(sealer)) = (is_ours, sealer) {
+        let finding = may_seal(&reader, is_ours, sealer, today).await;
+        findings.push(finding.unwrap_or_else(|why| unknown(SEALER, why)));
+    }
+    if let (Some(true), Some(keys)) = (is_ours, keys) {
+        let finding = receipts(&reader, keys, today).await;
+        findings.push(finding.unwrap_or_else(|why| unknown(RECEIPTS, why)));
+    }
+    if let Some(sealer) = sealer {
+        let finding = balance(&reader, settings, sealer, today).await;
+        findings.push(finding.unwrap_or_else(|why| unknown(BALANCE, why)));
+    }
+    findings
+}
+
+fn unknown(check: Check, why: Unknown) -> Finding {
+    check.warn(format_args!("it could not be checked: {why}"), "try again, or with another node")
+}
+
+/// Also gives the node that is furthest along.
+async fn each_node(nodes: &Nodes) -> (Vec<Finding>, Option<Reader>) {
+    let readers = join_all((0..nodes.count()).map(|position| nodes.reader_at(position))).await;
+    let highest = readers.iter().flatten().map(|reader| reader.info.tip_height).max();
+    let judge = |reader: &Result<Reader, Unknown>| match reader {
+        Ok(Reader { node, info, .. }) => {
+            let (name, network, height) = (node.name(), nodes.network, info.tip_height);
+            match highest.unwrap_or(height) - height {
+                ..=LAG => NODE.ok(format_args!("{name} is on {network}, at block {height}")),
+                lag => NODE.warn(
+                    format_args!("{name} is {lag} blocks behind"),
+                    "let it catch up, or replace it in stacks.nodes",
+                ),
+            }
+        }
+        Err(why) => {
+            let verdict = if highest.is_some() { Verdict::Warn } else { Verdict::Fail };
+            NODE.flag(verdict, why, "check its entry in stacks.nodes, and stacks.network")
+        }
+    };
+    let findings = readers.iter().map(judge).collect();
+    (findings, readers.into_iter().flatten().find(|reader| Some(reader.info.tip_height) == highest))
+}
+
+/// If there is a board to seal on, also says whether it is this program's own.
+async fn contract(reader: &Reader) -> Result<(Finding, Option<bool>), Unknown> {
+    let id = &reader.contract;
+    Ok(match reader.edition().await? {
+        None => {
+            let fix = "fund the sealer, then run `fairplay deploy`";
+            (CONTRACT.fail(format_args!("{id} is not deployed"), fix), None)
+        }
+        Some(Edition::Foreign) => {
+            let detail = format!("{id} has no `seal-week` and `get-week`");
+            (CONTRACT.fail(detail, "set stacks.contract to a board, or to an unused name"), None)
+        }
+        Some(Edition::FourFunction) => {
+            let detail =
+                format!("{id} is a four-function board: no anchors, manifests or receipt keys");
+            (CONTRACT.ok(detail), Some(false))
+        }
+        Some(Edition::Full) if reader.source().await?.as_deref().is_some_and(board::is_ours) => {
+            (CONTRACT.ok(format_args!("{id} has fairplay-board's source")), Some(true))
+        }
+        Some(Edition::Full) => {
+            let detail = format!("{id} has fairplay-board's functions, but other source");
+            (CONTRACT.warn(detail, "read it, to be sure that no seal can be changed"), Some(false))
+        }
+    })
+}
+
+async fn may_seal(
+    reader: &Reader,
+    is_ours: bool,
+    sealer: Address,
+    today: Day,
+) -> Result<Finding, Unknown> {
+    if is_ours {
+        let named = reader.role("get-sealer").await?;
+        return Ok(if named.is(sealer) {
+            SEALER.ok("the contract names our key as its sealer")
+        } else {
+            SEALER.fail(
+                format_args!("{sealer} may not seal: the contract's sealer is {named}"),
+                "put that key in stacks.key_file, or name ours with `fairplay deploy --owner-key FILE`",
+            )
+        });
+    }
+    let call = SealCall::week(today.previous(), sample());
+    Ok(match reader.rehearse(&call, &sealer).await? {
+        Some(NOT_ALLOWED) => SEALER.fail(
+            format_args!("{sealer} may not seal: a dry run gives (err u{NOT_ALLOWED})"),
+            "put the key of the board's owner in stacks.key_file",
+        ),
+        _ => SEALER.warn(
+            "this board's owner cannot be known, but a dry run did not refuse our key",
+            "watch the first seal in `fairplay status`",
+        ),
+    })
+}
+
+async fn receipts(reader: &Reader, keys: &ReceiptKeys, today: Day) -> Result<Finding, Unknown> {
+    let (registered, newest) = (reader.registered_keys().await?, keys.newest().key.public());
+    let signer = keys.for_day(today).public();
+    let replace = "put back the newest receipts.key_file, or run `fairplay keys rotate-receipt`";
+    Ok(match registered.iter().position(|registered| registered.key == newest) {
+        None => RECEIPTS.fail(
+            "our receipt key is not registered, so its receipts prove nothing yet",
+            "run `fairplay deploy`, which registers it",
+        ),
+        Some(position) if position + 1 < registered.len() => {
+            RECEIPTS.fail("our receipt key has been retired on the contract", replace)
+        }
+        _ if !reader.key_covers(signer, today).await? => {
+            RECEIPTS.fail(format_args!("the key {signer} does not cover {today}"), replace)
+        }
+        _ => RECEIPTS.ok(format_args!("our receipt key is registered, and covers {today}")),
+    })
+}
+
+async fn balance(
+    reader: &Reader,
+    settings: &Stacks,
+    sealer: Address,
+    today: Day,
+) -> Result<Finding, Unknown> {
+    let (anchor_hash, manifest) = (BlockHash::from_bytes([1; 32]), Digest::from_bytes([1; 32]));
+    let details = Details { anchor_height: Height::new(1), anchor_hash, manifest };
+    let call = match reader.edition().await? {
+        Some(Edition::FourFunction) => SealCall::week(today, sample()),
+        _ => SealCall::day(today, sample(), details, None),
+    };
+    let (payload, cap) = (call.payload(&reader.contract), settings.max_fee);
+    let floor = fee::floor(&payload);
+    if floor > cap {
+        let detail = format!("stacks.max_fee is {cap} µSTX, but a seal's size needs {floor}");
+        return Ok(BALANCE.fail(detail, "raise stacks.max_fee"));
+    }
+    let fee = fee::estimate(&*reader.node, &payload).await.min(cap);
+    let balance = reader.node.account(&sealer).await?.balance;
+    let days = balance / u128::from(fee.get());
+    let detail = format!("{balance} µSTX, which pays for {days} days at {fee} µSTX a seal");
+    let fix = match settings.network {
+        Network::Mainnet => format!("send STX to {sealer}"),
+        Network::Testnet => format!("send testnet STX to {sealer}"),
+    };
+    Ok(match days {
+        0 => BALANCE.fail(detail, fix),
+        _ if days < LOW_FUNDS_SEALS.into() => BALANCE.warn(detail, fix),
+        _ => BALANCE.ok(detail),
+    })
+}
+
+/// Stands in for a day, in calls that are never sent.
+fn sample() -> Summary {
+    Summary { root: Root::from_bytes([1; 32]), entries: 1, top_score: 1 }
+}

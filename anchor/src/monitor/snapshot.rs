@@ -1,0 +1,70 @@
+//! How things stand at one moment, and the figures that follow from that.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use fairplay_chain_clients::stacks::Fee;
+use fairplay_protocol::seal::Status;
+use fairplay_protocol::{Day, Timestamp};
+
+use crate::bitcoin::Health;
+use crate::board::fee;
+use crate::day::DayState;
+use crate::live::Entry;
+use crate::settings::Settings;
+use crate::store::SealerReport;
+
+pub struct Snapshot<'a> {
+    pub settings: &'a Settings,
+    pub now: Timestamp,
+    pub created_at: Timestamp,
+    pub first_day: Day,
+    /// Oldest first. A pending day may be missing.
+    pub days: Vec<Arc<Entry>>,
+    pub sealer: SealerReport,
+    /// `None` on a replica that does not lead.
+    pub sources: Option<Vec<Health>>,
+}
+
+impl Snapshot<'_> {
+    pub fn states(&self) -> impl DoubleEndedIterator<Item = &DayState> {
+        self.days.iter().map(|entry| &entry.state)
+    }
+
+    pub fn state(&self, day: Day) -> Option<&DayState> {
+        let found = self.days.binary_search_by_key(&day, |entry| entry.state.day);
+        found.ok().map(|position| &self.days[position].state)
+    }
+
+    pub fn awaits_seed(&self) -> bool {
+        self.now.day() >= self.first_day && self.published_at().is_none()
+    }
+
+    /// How long after midnight today's seed was published, or has been awaited so far.
+    pub fn seed_delay(&self) -> Duration {
+        let begun = self.now.day().max(self.first_day).start();
+        self.published_at().unwrap_or(self.now).since(begun.max(self.created_at))
+    }
+
+    /// The days that are over and still to be sealed, oldest first.
+    pub fn unsealed(&self) -> impl Iterator<Item = Day> {
+        self.first_day.through(self.now.day().previous()).filter(|day| {
+            self.state(*day).is_none_or(|s| s.status() == Status::Pending || s.is_unsealed())
+        })
+    }
+
+    /// What our seals cost, newest first, as far as that is known.
+    pub fn fees(&self) -> impl Iterator<Item = Fee> {
+        self.states().rev().filter_map(|state| Some(state.seal.as_ref()?.mined?.1))
+    }
+
+    /// How many seals the balance pays for, at the highest fee of the last seven.
+    pub fn seals_funded(&self) -> Option<u64> {
+        let fee = self.fees().take(7).max().map_or(fee::FALLBACK, Fee::get);
+        self.sealer.balance.map(|balance| balance / fee.max(1))
+    }
+
+    fn published_at(&self) -> Option<Timestamp> {
+        Some(self.state(self.now.day())?.opening.as_ref()?.published_at)
+    }
+}
