@@ -34,6 +34,7 @@ describe("the checking page", { skip }, () => {
       duel = await world.client.reveal(SECRET);
     });
     day = await world.seal(day.day);
+    await world.reach(earlier.day, "sealed");
     browser = await launch();
   });
   after(() => Promise.all([browser?.close(), world.close()]));
@@ -251,6 +252,13 @@ describe("the checking page", { skip }, () => {
     await askNode(page, "unknown", "no seal for this day yet");
   });
 
+  test("a change of status arrives as an event, without polling", async (t) => {
+    const page = await visit(t, undefined, { prepare: (page) => page.addInitScript(() => (window.setInterval = () => 0)) });
+    await page.locator("#glance .pill", { hasText: "Sealed" }).waitFor();
+    await world.control("/stacks/advance", { tenures: 7 });
+    await page.locator("#glance .pill", { hasText: "Final" }).waitFor();
+  });
+
   test("a pending, held, orphaned or missing day is shown and explained", async (t) => {
     const cases = [
       [{ day: day.day, status: "pending" }, "Gap", "The map arrives with the next"],
@@ -301,7 +309,6 @@ describe("the checking page", { skip }, () => {
 
   // Last, because it stops the daemon.
   test("an export works as a static mirror, under a path prefix, with the daemon gone", async (t) => {
-    await world.reach(earlier.day, "sealed");
     const live = await visit(t);
     await world.kill();
     await paste(live, day.best, "unknown", "Could not check");

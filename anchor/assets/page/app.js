@@ -157,8 +157,8 @@ export class App {
     await this.#check(query, [query.day ?? this.#shown.date]);
   }
 
-  /** @type {(query: Query, dates: string[]) => Promise<void>} */
-  async #check(query, dates) {
+  /** @type {(query: Query, dates: string[], lastResort?: boolean) => Promise<void>} */
+  async #check(query, dates, lastResort = !this.#site.mirror) {
     this.#clearSubject();
     const mine = this.#lookups;
     try {
@@ -168,7 +168,9 @@ export class App {
         if (mine !== this.#lookups) return;
         if (subject) return await this.#present(query, subject);
       }
-      this.#showNotFound(query, dates);
+      if (!lastResort) return this.#offerSearch(query, dates[0]);
+      const advice = "Make sure that it is from this game and copied whole. If you have a receipt, paste that instead: it can show that a run was dropped.";
+      showNoSubject(banner("unknown", "No run or commitment has this fingerprint", advice));
     } catch (error) {
       if (mine === this.#lookups) this.#clearSubject(couldNotCheck(error, "Make sure that you copied it whole, and try again."));
     }
@@ -190,15 +192,14 @@ export class App {
     await this.#load();
   }
 
-  /** @type {(query: Query, searched: string[]) => void} */
-  #showNotFound(query, searched) {
-    if (!this.#site.mirror || searched.length > 1) {
-      const advice = "Make sure that it is from this game and copied whole. If you have a receipt, paste that instead: it can show that a run was dropped.";
-      return showNoSubject(banner("unknown", "No run or commitment has this fingerprint", advice));
-    }
-    const searchAll = async () => this.#check({ ...query, day: undefined }, [...(await this.#source.recent()).map(({ day }) => day), ...searched]);
+  /** @type {(query: Query, searched: string) => void} */
+  #offerSearch(query, searched) {
+    const searchAll = async () => {
+      const others = (await this.#source.recent()).map(({ day }) => day).filter((day) => day !== searched);
+      await this.#check({ ...query, day: undefined }, others, true);
+    };
     showNoSubject(
-      banner("unknown", `Not found on ${longDate(searched[0])}`, "Pick its day in the calendar, or search them all, which may be a large download."),
+      banner("unknown", `Not found on ${longDate(searched)}`, "Pick its day in the calendar, or search them all, which may be a large download."),
       h("div", { class: "actions" }, button({}, "Search every day", searchAll)),
     );
   }
