@@ -3,6 +3,7 @@
 mod commitments;
 mod compat;
 mod days;
+mod description;
 mod download;
 mod events;
 mod problem;
@@ -21,7 +22,6 @@ use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use utoipa::OpenApi;
-use utoipa::openapi::security::{Http as HttpScheme, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -99,7 +99,7 @@ type State = axum::extract::State<Arc<App>>;
 struct Description;
 
 fn router(app: Arc<App>) -> Router {
-    let (router, mut description) = OpenApiRouter::with_openapi(Description::openapi())
+    let (router, description) = OpenApiRouter::with_openapi(Description::openapi())
         .routes(routes!(days::list))
         .routes(routes!(days::today))
         .routes(routes!(days::one))
@@ -120,9 +120,7 @@ fn router(app: Arc<App>) -> Router {
         .routes(routes!(site::readyz))
         .routes(routes!(site::metrics))
         .split_for_parts();
-    let bearer = SecurityScheme::Http(HttpScheme::new(HttpAuthScheme::Bearer));
-    description.components.get_or_insert_default().add_security_scheme("token", bearer);
-    let description = bytes::Bytes::from(description.to_json().expect("it has only string keys"));
+    let description = description::finish(description);
 
     router
         .route("/openapi.json", get(async || reply::raw_json(description)))
