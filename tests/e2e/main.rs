@@ -1,6 +1,16 @@
 //! The real binary against the local network. Build the programs first, as `make test` does.
 
+mod api;
 mod audit;
+mod bitcoin;
+mod commitments;
 mod cycle;
+mod input;
+mod limits;
+mod machine;
+mod openapi;
 mod owner;
+mod ranked;
+mod replay;
+mod stacks;
 mod store;
