@@ -3,6 +3,9 @@
 NODE_MODULES := node_modules/.package-lock.json
 CARGO_FLAGS := --workspace --locked
 
+# End-to-end tests mostly wait, and each holds a Clarity VM, so the number of cores is no guide.
+export RUST_TEST_THREADS ?= 6
+
 .PHONY: help demo dev test lint build tools
 
 help: ## Show this list

@@ -132,7 +132,7 @@ fn a_height_that_is_left_out_is_fetched_elsewhere_or_waited_for() {
 
 #[test]
 fn times_that_go_backwards_give_the_lowest_block_whoever_looks_and_when() {
-    let world = start();
+    let world = World::start();
     let cases: [(&[i64], usize); 3] = [
         (&[-120, 180, -60, 420], 1),
         (&[-1, 0, 1], 1),
@@ -144,15 +144,19 @@ fn times_that_go_backwards_give_the_lowest_block_whoever_looks_and_when() {
         let blocks: Vec<_> =
             times.iter().flat_map(|&t| mine(&world.net, "main", day, &[t])).collect();
         assert_eq!(assert_opens(&world, day)["hash"], blocks[position]["hash"]);
+        world.play(day, 1);
         expected.push((day, blocks[position]["hash"].clone()));
     }
 
-    world.net.reach(world.first.offset(10));
+    world.net.reach(now().day());
     let mut late = Installation::new(&world.net, world.first);
     let daemon = late.init().start();
     for (day, hash) in expected {
         assert_eq!(daemon.wait_until(day, |record| record["status"] != "pending")["hash"], hash);
         assert_eq!(late.run(&["--json", "seed", &day.to_string()]).expect(0).json()["hash"], hash);
+        world.daemon.wait_for_status(day, "sealed");
+        let bundle = format!("{}/v1/days/{day}/bundle", world.daemon.url);
+        world.site.run(&["audit", "day", &day.to_string(), "--bundle", &bundle]).expect(0);
     }
 }
 
@@ -289,7 +293,7 @@ fn the_cause_of_a_failure_is_told() {
         ("rate_limit", "429"),
         ("status", "503"),
         ("html", "an HTML page"),
-        ("cut", "body"),
+        ("cut", "cut short"),
         ("endless", "MiB"),
         ("hang", "timed out"),
     ] {

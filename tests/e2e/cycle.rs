@@ -1,13 +1,10 @@
 //! Days that go well.
 
-use std::process::Command;
 use std::time::Duration;
 
 use fairplay_protocol::tree::Root;
 use fairplay_protocol::{Digest, Receipt};
-use fairplay_tests::{
-    Localnet, Outcome, World, bare_run, binary, now, parse, shared_data, whole_run,
-};
+use fairplay_tests::{Localnet, World, bare_run, now, parse, whole_run};
 use serde_json::json;
 
 #[test]
@@ -107,22 +104,4 @@ fn an_empty_day_is_sealed_unless_it_began_before_init() {
     world.assert_sealed(first, &[]);
 
     world.site.run(&["seal", &first.offset(2).to_string()]).expect(3).says("not over");
-}
-
-fn demo(headers: Option<&str>) -> Outcome {
-    let mut command = Command::new(binary("fairplay-demo"));
-    let outcome = Outcome::of(command.args(headers.map(shared_data))).expect(0);
-    assert_eq!(outcome.stdout.matches("get-week (some").count(), 3, "{}", outcome.stdout);
-    outcome
-}
-
-#[test]
-fn the_demo_seals_three_days() {
-    demo(None);
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn shared_data_the_demo_runs_on_mainnet_headers() {
-    demo(Some("headers/mainnet-822528-830592.bin")).says("822635").says("822806").says("822945");
 }

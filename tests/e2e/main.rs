@@ -5,6 +5,7 @@ mod audit;
 mod bitcoin;
 mod commitments;
 mod cycle;
+mod demo;
 mod input;
 mod limits;
 mod machine;

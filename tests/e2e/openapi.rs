@@ -130,7 +130,7 @@ fn every_operation_answers_as_it_is_described() {
         );
         let nested = ["", "/runs?limit=1", "/runs?limit=0", "/headers", "/bundle"]
             .map(|end| format!("{day}{end}"));
-        let fixed = "/v1/days/today /v1/days?limit=1 /v1/days/x /v1/days/2001-01-01 /v1/runs/x /api/anchor /api/seal /healthz /readyz /site.json";
+        let fixed = "/v1/days/today /v1/days?limit=1 /v1/days/x /v1/days/2001-01-01 /v1/runs/x /api/anchor /api/seal /healthz /readyz /metrics /site.json";
         let others = [&run, &format!("{run}/proof"), &commitment].map(String::clone);
         for path in nested.iter().chain(&others).map(String::as_str).chain(fixed.split(' ')) {
             description.check(api, path, None);

@@ -63,9 +63,7 @@ impl Daemon {
 
     /// Sends a signal by name: `TERM`, `STOP`, `CONT`, `HUP`.
     pub fn signal(&self, name: &str) {
-        let script = [r#"kill -s "$0" "$1""#, name, &self.pid().to_string()];
-        let status = Command::new("sh").arg("-c").args(script).status();
-        assert!(status.is_ok_and(|status| status.success()), "cannot send SIG{name}");
+        signal(&self.child, name);
     }
 
     /// SIGKILL.
@@ -132,6 +130,13 @@ impl Daemon {
     pub fn wait_for_log(&self, text: &str) {
         wait_for(&format!("`{text}` in the log"), || self.log().contains(text).then_some(()));
     }
+}
+
+/// Sends a signal, by name, to a process of ours.
+pub fn signal(child: &Child, name: &str) {
+    let script = [r#"kill -s "$0" "$1""#, name, &child.id().to_string()];
+    let status = Command::new("sh").arg("-c").args(script).status();
+    assert!(status.is_ok_and(|status| status.success()), "cannot send SIG{name}");
 }
 
 impl Deref for Daemon {

@@ -14,7 +14,7 @@ mod runs;
 mod wait;
 mod world;
 
-pub use daemon::Daemon;
+pub use daemon::{Daemon, signal};
 pub use http::{Api, Reply};
 pub use installation::{CLOCK_FILE_VARIABLE, Installation, Outcome};
 pub use localnet::Localnet;

@@ -127,7 +127,9 @@ fn audit(world: &World, day: Day) {
         let mut command = world.site.command(&["audit", "day", &day, "--bundle", "bundle.jsonl"]);
         let outcome = Outcome::of(command.arg("--engine").arg(engine)).expect(status);
         println!("\n{title}");
-        outcome.stdout.lines().for_each(|text| println!("  {text}"));
+        // After a failure, the checks that pass have been seen already.
+        let is_news = |text: &&str| !text.is_empty() && (status == 0 || !text.starts_with("pass"));
+        outcome.stdout.lines().filter(is_news).for_each(|text| println!("  {text}"));
     };
     check(&bundle, &format!("An audit of {day}, from its bundle and the two chains"), 0);
 
