@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail};
 use fairplay_chain_clients::stacks::PrivateKey;
 use fairplay_protocol::seal::Status;
+use futures_util::FutureExt;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
@@ -16,62 +17,86 @@ use crate::bitcoin::Finder;
 use crate::blocking::blocking;
 use crate::board::Nodes;
 use crate::clock::Clock;
-use crate::cycle::{Freezer, Publisher, Sealer, drive};
+use crate::cycle::{Freezer, Publisher, Sealer};
 use crate::exit::Usage;
 use crate::export::Exporter;
 use crate::intake::{Engines, Intake};
 use crate::live::Live;
 use crate::monitor::Monitor;
 use crate::page::Site;
+use crate::replica::{self, Job, job};
 use crate::secrets::{self, ReceiptKeys, Tokens, Validity};
 use crate::settings::Settings;
-use crate::store::{self, FolderLock, Installation, Store};
+use crate::store::{self, Candidate, Installation, Location, Store};
 
 /// How soon a worker notices a jump of the clock, and how often the token and key files are read.
 pub const TICK: Duration = Duration::from_secs(1);
 
 /// Tasks that should never end.
 #[derive(Default)]
-pub struct Tasks(JoinSet<Infallible>);
+pub struct Tasks(JoinSet<anyhow::Error>);
 
 impl Tasks {
     pub fn spawn(&mut self, task: impl Future<Output = Infallible> + Send + 'static) {
+        self.0.spawn(task.map(|never| match never {}));
+    }
+
+    /// For a task that may find a reason to stop everything.
+    pub fn watch(&mut self, task: impl Future<Output = anyhow::Error> + Send + 'static) {
         self.0.spawn(task);
     }
 
     /// Waits for one to die.
     pub async fn death(&mut self) -> anyhow::Error {
         match self.0.join_next().await {
+            Some(Ok(reason)) => reason,
             Some(Err(error)) => anyhow!("a background task died, so the daemon stops: {error}"),
             None => std::future::pending().await,
         }
     }
 }
 
-/// Opens the store, and refuses settings that would break what it holds.
+/// Opens the store, and refuses settings that would break what it holds or that differ from the
+/// replicas'.
 pub fn open_store(settings: &Settings) -> anyhow::Result<(Store, Installation)> {
-    let (board, store) = (settings.stacks.board()?, Store::open(settings)?);
-    let installation =
-        store.adopt(settings.first_day, settings.bitcoin.network, &board).map_err(as_usage)?;
+    let store = Store::open(settings)?;
+    join(&store, settings)?;
+    let installation = adopt(&store, settings)?;
     Ok((store, installation))
 }
 
-/// Runs until SIGTERM or SIGINT.
-pub async fn run(settings: Settings, clock: Clock) -> anyhow::Result<()> {
+fn join(store: &Store, settings: &Settings) -> anyhow::Result<()> {
+    replica::agreement(store, settings)?
+        .map_or(Ok(()), |ours| store.join(&ours))
+        .map_err(replica::explain)
+}
+
+fn adopt(store: &Store, settings: &Settings) -> anyhow::Result<Installation> {
+    let board = settings.stacks.board()?;
+    store.adopt(settings.first_day, settings.bitcoin.network, &board).map_err(as_usage)
+}
+
+/// Runs until SIGTERM or SIGINT. With `adopt_settings`, ours become those of all replicas.
+pub async fn run(settings: Settings, clock: Clock, adopt_settings: bool) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // Files are reloaded by themselves. These two must only not kill us.
     let _ignored = (signal(SignalKind::hangup())?, signal(SignalKind::from_raw(SIGXFSZ))?);
 
-    // A missing database gets its own message before the lock is tried.
-    Store::open(&settings)?;
-    let Some(_lock) = FolderLock::try_acquire(&settings.data_dir)? else {
-        bail!(
-            "another fairplay is already using {}; one daemon may run on a data folder",
-            settings.data_dir.display()
-        );
-    };
-    let (store, installation) = open_store(&settings)?;
+    let (store, location) = (Store::open(&settings)?, Location::new(&settings)?);
+    let (mut candidate, mut lead) = (Candidate::new(location.clone()), None);
+    if !location.is_shared() {
+        lead = Some(candidate.try_lead()?.with_context(|| {
+            let folder = settings.data_dir.display();
+            format!(
+                "another fairplay is already using {folder}; one daemon may run on a data folder"
+            )
+        })?);
+    }
+    if !adopt_settings {
+        join(&store, &settings)?;
+    }
+    let installation = adopt(&store, &settings)?;
     let tokens = Tokens::load(&settings.http.token_file)?;
     let sealer_key = secrets::stacks_key("stacks.key_file", &settings.stacks.key_file)?;
     let keys = ReceiptKeys::load(&settings.receipts.key_file)?;
@@ -97,12 +122,20 @@ pub async fn run(settings: Settings, clock: Clock) -> anyhow::Result<()> {
         live,
         intake,
     });
+    // A replica that could not drive the cycle must fail now, not when its turn comes.
+    workers(&app, &sealer_key)?;
     let mut tasks = Tasks::default();
+    // Last of all, so that a start that fails stops no other replica.
+    if let Some(ours) = replica::agreement(&app.store, &app.settings)? {
+        app.store.agree(&ours, adopt_settings).map_err(replica::explain)?;
+        tasks.watch(replica::outdated(app.store.clone()));
+    }
     tasks.spawn(writer.run());
     tasks.spawn(app.live.clone().follow());
     tasks.spawn(app.monitor.clone().follow(app.store.clone()));
     tasks.spawn(reload(app.clone()));
-    start_cycle(&mut tasks, &app, sealer_key)?;
+    let leader = app.clone();
+    tasks.watch(replica::lead(candidate, lead, move || workers(&leader, &sealer_key)));
 
     let address = listener.local_addr()?;
     crate::cli::output::print(format_args!("listening on http://{address}"))?;
@@ -122,7 +155,8 @@ pub async fn run(settings: Settings, clock: Clock) -> anyhow::Result<()> {
 /// Sent for a write beyond the file size limit, which should fail as on a full disk.
 const SIGXFSZ: i32 = 25;
 
-fn start_cycle(tasks: &mut Tasks, app: &Arc<App>, key: PrivateKey) -> anyhow::Result<()> {
+/// The daily cycle.
+fn workers(app: &Arc<App>, key: &PrivateKey) -> anyhow::Result<Vec<Job>> {
     let App { settings, store, clock, .. } = &**app;
     let game = app.intake.engines.game(&settings.game);
     let publisher =
@@ -136,19 +170,17 @@ fn start_cycle(tasks: &mut Tasks, app: &Arc<App>, key: PrivateKey) -> anyhow::Re
         store.clone(),
         Nodes::connect(&settings.stacks)?,
         clock.clone(),
-        key,
+        key.clone(),
         settings,
     )?;
-    tasks.spawn(drive(publisher, store.clone(), TICK));
-    tasks.spawn(drive(freezer, store.clone(), TICK));
-    tasks.spawn(drive(sealer, store.clone(), TICK));
-    tasks.spawn(app.monitor.clone().lead()?);
+    let monitor = app.monitor.clone().lead()?.boxed();
+    let mut jobs = vec![job(publisher, store), job(freezer, store), job(sealer, store), monitor];
     if let Some(folder) = &settings.export_dir {
         let exporter =
             Exporter::new(store.clone(), clock.clone(), app.site.clone(), folder.clone());
-        tasks.spawn(drive(exporter, store.clone(), TICK));
+        jobs.push(job(exporter, store));
     }
-    Ok(())
+    Ok(jobs)
 }
 
 fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {

@@ -23,6 +23,7 @@ mod monitor;
 mod owner;
 mod page;
 mod record;
+mod replica;
 mod secrets;
 mod settings;
 mod sorter;

@@ -26,7 +26,7 @@ pub async fn run(Args { path }: Args, context: &Context) -> anyhow::Result<Exit>
         bail!(Usage(format!("there is no folder {}", folder.display())));
     }
     let runs = location
-        .back_up(&path, &mut output::follow("Copying"))
+        .back_up(&path, &mut output::follow("copying"))
         .with_context(|| format!("cannot back up to {name}"))?;
     let bytes = path.metadata()?.len();
     context.report(

@@ -1,17 +1,16 @@
 //! `fairplay restore`.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, bail};
 use fairplay_protocol::Day;
 use serde_json::json;
 
-use super::{Context, output};
+use super::{Context, check, output};
 use crate::day::{DayState, Hold, HoldKind};
 use crate::exit::{Exit, Usage};
-use crate::store::{self, Candidate, Location, Restoration};
-use crate::verify;
+use crate::store::{Candidate, Location, Restoration};
 
 const REASON: &str = "the database was restored from a backup, so runs may be missing. Have the \
                       game send this day's runs again, then run `fairplay seal DAY`";
@@ -37,15 +36,23 @@ pub async fn run(Args { path }: Args, context: &Context) -> anyhow::Result<Exit>
     };
 
     let refused = || format!("cannot restore {}", path.display());
-    let (restoration, days) = verified(&path, &settings.data_dir).with_context(refused)?;
+    let restoration = Restoration::stage(&path, &settings.data_dir).with_context(refused)?;
+    restoration.store.installation().with_context(refused)?;
+    let check::Report { runs, damaged, .. } =
+        check::check(&restoration.store, None).with_context(refused)?;
+    if let Some(check::Damage { day, reason }) = damaged.first() {
+        bail!("{}: {day} is damaged: {reason}", refused());
+    }
+
     // The holds go into the copy, so the database never exists without them.
-    let last = days.iter().map(|state| state.day).fold(context.clock.now().day(), Day::max);
+    let mut held = restoration.store.unsettled_days()?;
+    held.retain(DayState::is_unsealed);
+    let held: Vec<_> = held.iter().map(|state| state.day).collect();
+    let last = held.iter().copied().fold(context.clock.now().day(), Day::max);
     let hold = Hold { kind: HoldKind::Restored, reason: REASON.into() };
     restoration.store.hold_through(last, &hold, None)?;
-    restoration.install(&location, &mut output::follow("Copying")).with_context(refused)?;
+    restoration.install(&location, &mut output::follow("copying")).with_context(refused)?;
 
-    let runs = runs(&days);
-    let held: Vec<_> = days.iter().filter(|state| state.is_unsealed()).map(|s| s.day).collect();
     context.report(
         &json!({"runs": runs, "held": held, "held_through": last}),
         format!(
@@ -56,21 +63,4 @@ pub async fn run(Args { path }: Args, context: &Context) -> anyhow::Result<Exit>
         ),
     )?;
     Ok(Exit::Done)
-}
-
-/// A copy of the backup that passes all that `fairplay check` does, and its published days.
-fn verified(path: &Path, folder: &Path) -> store::Result<(Restoration, Vec<DayState>)> {
-    let restoration = Restoration::stage(path, folder)?;
-    restoration.store.installation()?;
-    let mut days = restoration.store.all_days()?;
-    days.retain(|state| state.opening.is_some());
-    let bar = output::progress("Verifying", runs(&days));
-    for state in &days {
-        verify::check_day(&restoration.store, state, || bar.inc(1))?;
-    }
-    Ok((restoration, days))
-}
-
-fn runs(days: &[DayState]) -> u64 {
-    days.iter().map(|state| state.tally.runs.count).sum()
 }

@@ -11,13 +11,14 @@ use serde_json::json;
 
 use super::{Context, output};
 use crate::board::{Edition, Nodes, Reader, Unknown};
-use crate::cycle::{Bounds, Freezer, Plan, Sealer, Trouble, conflict, drive};
-use crate::daemon::{self, TICK, Tasks};
+use crate::cycle::{Bounds, Freezer, Plan, Sealer, Trouble, conflict};
+use crate::daemon::{self, Tasks};
 use crate::day::{DayState, Note};
 use crate::exit::{Exit, NotYet};
 use crate::record::DayRecord;
+use crate::replica::{self, job};
 use crate::settings::Settings;
-use crate::store::{self, FolderLock, Store};
+use crate::store::{self, Candidate, Location, Store};
 use crate::{secrets, verify};
 
 #[derive(clap::Args)]
@@ -74,17 +75,17 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
         (state.hold, state.on_chain, state.note) = (None, None, None);
         (state.released, state.left_empty) = (true, false);
     })?;
-    let (mut tasks, lock) = (Tasks::default(), FolderLock::try_acquire(&settings.data_dir)?);
-    if lock.is_some() {
-        let clock = &context.clock;
-        // No runs are being taken meanwhile, so no other day may freeze.
-        let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, || false)?;
-        tasks.spawn(drive(freezer, store.clone(), TICK));
-        tasks.spawn(drive(
-            Sealer::new(store.clone(), nodes, clock.clone(), key, &settings)?,
-            store.clone(),
-            TICK,
-        ));
+    let (mut tasks, mut candidate) = (Tasks::default(), Candidate::new(Location::new(&settings)?));
+    // Asked only once, so that a daemon which restarts meanwhile finds its place free.
+    if let lead @ Some(_) = candidate.try_lead()? {
+        let (store, clock) = (store.clone(), context.clock.clone());
+        tasks.watch(replica::lead(candidate, lead, move || {
+            // No runs are being taken meanwhile, so no other day may freeze.
+            let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, || false)?;
+            let nodes = Nodes::connect(&settings.stacks)?;
+            let sealer = Sealer::new(store.clone(), nodes, clock.clone(), key.clone(), &settings)?;
+            Ok(vec![job(freezer, &store), job(sealer, &store)])
+        }));
     }
     let state = tokio::select! {
         state = wait(&store, day, args.wait) => state?,

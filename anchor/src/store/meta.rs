@@ -95,7 +95,7 @@ impl Store {
             return Ok(());
         }
         self.write(|sql| {
-            let keys = receipt_keys_with(sql, key, rotated_in)?;
+            let keys = self.receipt_keys_with(sql, key, rotated_in)?;
             RECEIPT_KEYS.set(sql, &keys)
         })
     }
@@ -112,8 +112,31 @@ impl Store {
 
     /// As [`Store::adopt_receipt_key`], but changes nothing.
     pub fn would_adopt_receipt_key(&self, key: PublicKey, rotated_in: bool) -> Result<()> {
-        self.read(|sql| receipt_keys_with(sql, key, rotated_in)).map(drop)
+        self.read(|sql| self.receipt_keys_with(sql, key, rotated_in)).map(drop)
     }
+
+/// The receipt keys as they would be with `key` in use.
+fn receipt_keys_with(
+    &self,
+    sql: &mut dyn Sql,
+    key: PublicKey,
+    rotated_in: bool,
+) -> Result<Vec<PublicKey>> {
+    let mut keys = RECEIPT_KEYS.get(sql)?.unwrap_or_default();
+    // Other replicas may be about to sign with the current one.
+    let is_shared = self.0.agreement.get().is_some();
+    match keys.last() {
+        Some(current) if *current == key => {}
+        Some(current) if keys.contains(&key) || !rotated_in && (is_shared || has_promises(sql)?) => {
+            return Err(Error::Incompatible(format!(
+                "receipts.key_file ends with the key {key}, but this database signs with \
+                 {current}. Use the current key file, or `fairplay keys rotate-receipt`"
+            )));
+        }
+        _ => keys.push(key),
+    }
+    Ok(keys)
+}
 
     /// Notes that runs can be stored at `now`. A crash or failure leaves a gap, which is the point.
     pub fn heartbeat(&self, now: Timestamp) -> Result<Uptime> {
@@ -175,26 +198,6 @@ fn adoption(
     let first_day = first_day.unwrap_or(stored.first_day).min(earliest.unwrap_or(Day::MAX));
     let adopted = Installation { first_day, bitcoin, board: board.clone(), ..stored.clone() };
     Ok((stored, adopted))
-}
-
-/// The receipt keys as they would be with `key` in use.
-fn receipt_keys_with(
-    sql: &mut dyn Sql,
-    key: PublicKey,
-    rotated_in: bool,
-) -> Result<Vec<PublicKey>> {
-    let mut keys = RECEIPT_KEYS.get(sql)?.unwrap_or_default();
-    match keys.last() {
-        Some(current) if *current == key => {}
-        Some(current) if keys.contains(&key) || !rotated_in && has_promises(sql)? => {
-            return Err(Error::Incompatible(format!(
-                "receipts.key_file ends with the key {key}, but this database signs with \
-                 {current}. Use the current key file, or `fairplay keys rotate-receipt`"
-            )));
-        }
-        _ => keys.push(key),
-    }
-    Ok(keys)
 }
 
 /// Whether a receipt or a seal has gone out.

@@ -3,12 +3,12 @@
 //! Each operation is one transaction unless it says otherwise. Its conditions are checked inside
 //! that transaction, so nothing here depends on being the only process at work.
 
+mod agreement;
 mod backup;
 mod commitments;
 mod days;
 mod leader;
 mod location;
-mod lock;
 mod meta;
 mod postgres;
 mod runs;
@@ -18,18 +18,18 @@ mod sqlite;
 mod tiles;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::watch;
 
 use crate::blocking::blocking;
 use crate::settings::Settings;
+pub use agreement::Agreement;
 pub use backup::Restoration;
 pub use commitments::{Commitment, Committed};
 pub use leader::{Candidate, Lead};
 pub use location::Location;
-pub use lock::FolderLock;
 pub use meta::{Installation, SealerReport};
 pub use postgres::{Postgres, Server};
 pub use runs::{Added, Rank, StoredRun};
@@ -69,6 +69,8 @@ struct Shared {
     changes: watch::Sender<()>,
     /// Set when runs could not be stored, and cleared by the next write of some size.
     refusing: AtomicBool,
+    /// The settings that the database must have for this handle to write.
+    agreement: OnceLock<Agreement>,
 }
 
 impl Store {
@@ -87,8 +89,8 @@ impl Store {
 
     /// Wraps a database. Large sorts spill into unnamed files in `scratch`.
     pub fn new(database: Box<dyn Database>, scratch: PathBuf) -> Self {
-        let (changes, refusing) = Default::default();
-        Self(Arc::new(Shared { database, scratch, changes, refusing }))
+        let (changes, refusing, agreement) = Default::default();
+        Self(Arc::new(Shared { database, scratch, changes, refusing, agreement }))
     }
 
     pub fn scratch(&self) -> &std::path::Path {
@@ -110,7 +112,10 @@ impl Store {
     }
 
     fn write<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
-        transact(|work| self.0.database.write(work), work)
+        transact(
+            |work| self.0.database.write(work),
+            |sql| self.require_agreement(sql).and_then(|()| work(sql)),
+        )
     }
 }
 

@@ -1,0 +1,59 @@
+//! The settings that all replicas of a database must share.
+
+use std::collections::BTreeMap;
+
+use super::meta::Key;
+use super::sql::Sql;
+use super::{Error, Result, Store};
+
+/// Values by the names of their settings.
+pub type Agreement = BTreeMap<String, String>;
+
+const AGREEMENT: Key<Agreement> = Key::new("agreement");
+
+impl Store {
+    /// Refuses settings that differ from the database's, and otherwise binds this handle to them:
+    /// its writes fail once the database has others. Does nothing if the database has none yet.
+    pub fn join(&self, ours: &Agreement) -> Result<()> {
+        if self.read(|sql| compare(sql, ours))? {
+            self.0.agreement.get_or_init(|| ours.clone());
+        }
+        Ok(())
+    }
+
+    /// As [`Store::join`], but first stores `ours` if the database has none, or with `replace`.
+    pub fn agree(&self, ours: &Agreement, replace: bool) -> Result<()> {
+        // An unchanged start needs no write, so that it works on a full disk.
+        if self.read(|sql| AGREEMENT.get(sql))?.as_ref() != Some(ours) {
+            self.write(|sql| {
+                if !replace {
+                    compare(sql, ours)?;
+                }
+                AGREEMENT.set(sql, ours)
+            })?;
+        }
+        self.0.agreement.get_or_init(|| ours.clone());
+        Ok(())
+    }
+
+    /// Fails if the database no longer has the settings that this handle is bound to.
+    pub fn check_agreement(&self) -> Result<()> {
+        self.read(|sql| self.require_agreement(sql))
+    }
+
+    pub(super) fn require_agreement(&self, sql: &mut dyn Sql) -> Result<()> {
+        self.0.agreement.get().map_or(Ok(()), |ours| compare(sql, ours).map(drop))
+    }
+}
+
+/// Whether there was anything to compare with. A setting that only one side knows belongs to
+/// another version of the program, and is no difference.
+fn compare(sql: &mut dyn Sql, ours: &Agreement) -> Result<bool> {
+    let Some(theirs) = AGREEMENT.get(sql)? else { return Ok(false) };
+    let difference = |(name, ours): (&String, &String)| {
+        let theirs = theirs.get(name).filter(|theirs| *theirs != ours)?;
+        Some(format!("{name} is `{ours}` here and `{theirs}` in the database"))
+    };
+    let differences: Vec<_> = ours.iter().filter_map(difference).collect();
+    if differences.is_empty() { Ok(true) } else { Err(Error::Incompatible(differences.join("; "))) }
+}
