@@ -2,6 +2,7 @@
 
 mod api;
 mod audit;
+mod backup;
 mod bitcoin;
 mod commitments;
 mod cycle;
@@ -13,5 +14,6 @@ mod openapi;
 mod owner;
 mod ranked;
 mod replay;
+mod replicas;
 mod stacks;
 mod store;
