@@ -167,6 +167,7 @@ fn a_replica_that_differs_is_refused_until_its_settings_are_adopted() {
 
     world.site.set("rules.first_run_only", false);
     world.site.run(&["seal", &world.first.to_string()]).expect(2).says("--adopt-settings");
+    world.site.run(&["doctor"]).expect(1).says("rules.first_run_only is `false` here");
     let new = Daemon::spawn(world.site.command(&["run", "--adopt-settings"]), &world.site.token());
     let mut run = bare_run(world.first, 1);
     run["player"] = json!("ann");

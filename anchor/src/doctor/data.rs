@@ -42,6 +42,10 @@ fn database(
     board: &Board,
     keys: Option<&ReceiptKeys>,
 ) -> store::Result<Finding> {
+    // A key or an engine that cannot be read has a finding of its own.
+    if let Ok(Some(ours)) = crate::replica::agreement(store, settings) {
+        store.join(&ours)?;
+    }
     let first_day =
         store.would_adopt(settings.first_day, settings.bitcoin.network, board)?.first_day;
     if let Some(newest) = keys.map(ReceiptKeys::newest) {
