@@ -115,28 +115,30 @@ impl Store {
         self.read(|sql| self.receipt_keys_with(sql, key, rotated_in)).map(drop)
     }
 
-/// The receipt keys as they would be with `key` in use.
-fn receipt_keys_with(
-    &self,
-    sql: &mut dyn Sql,
-    key: PublicKey,
-    rotated_in: bool,
-) -> Result<Vec<PublicKey>> {
-    let mut keys = RECEIPT_KEYS.get(sql)?.unwrap_or_default();
-    // Other replicas may be about to sign with the current one.
-    let is_shared = self.0.agreement.get().is_some();
-    match keys.last() {
-        Some(current) if *current == key => {}
-        Some(current) if keys.contains(&key) || !rotated_in && (is_shared || has_promises(sql)?) => {
-            return Err(Error::Incompatible(format!(
-                "receipts.key_file ends with the key {key}, but this database signs with \
+    /// The receipt keys as they would be with `key` in use.
+    fn receipt_keys_with(
+        &self,
+        sql: &mut dyn Sql,
+        key: PublicKey,
+        rotated_in: bool,
+    ) -> Result<Vec<PublicKey>> {
+        let mut keys = RECEIPT_KEYS.get(sql)?.unwrap_or_default();
+        // Other replicas may be about to sign with the current one.
+        let is_shared = self.0.agreement.get().is_some();
+        match keys.last() {
+            Some(current) if *current == key => {}
+            Some(current)
+                if keys.contains(&key) || !rotated_in && (is_shared || has_promises(sql)?) =>
+            {
+                return Err(Error::Incompatible(format!(
+                    "receipts.key_file ends with the key {key}, but this database signs with \
                  {current}. Use the current key file, or `fairplay keys rotate-receipt`"
-            )));
+                )));
+            }
+            _ => keys.push(key),
         }
-        _ => keys.push(key),
+        Ok(keys)
     }
-    Ok(keys)
-}
 
     /// Notes that runs can be stored at `now`. A crash or failure leaves a gap, which is the point.
     pub fn heartbeat(&self, now: Timestamp) -> Result<Uptime> {
