@@ -57,15 +57,15 @@ impl Worker for Freezer {
                 let run_up = closing.due - closing.grace - Uptime::OUTAGE;
                 if now < run_up {
                     wake = wake.min(run_up);
-                } else if (self.accepting)() {
-                    let beat = uptime.map_or_else(|| self.store.heartbeat(now), Ok)?;
-                    (uptime, closing.up_since) = (Some(beat), beat.since());
-                    wake = wake.min(now + HEARTBEAT);
-                } else {
+                } else if !(self.accepting)() {
                     let why = "it stays open while runs cannot be taken".into();
                     set_note(&self.store, state, Some(Note::Problem(why)))?;
                     wake = wake.min(now + HEARTBEAT);
                     continue;
+                } else if !closing.grace.is_zero() {
+                    let beat = uptime.map_or_else(|| self.store.heartbeat(now), Ok)?;
+                    (uptime, closing.up_since) = (Some(beat), beat.since());
+                    wake = wake.min(now + HEARTBEAT);
                 }
             }
             let Err(why) = closing.check(now) else {

@@ -62,8 +62,12 @@ fn set_note(store: &Store, state: &DayState, note: Option<Note>) -> Result<()> {
         Some(Note::Waiting(why)) => tracing::info!(day = %state.day, "the day waits: {why}"),
         None => {}
     }
-    let still_applies = |now: &DayState| now.status() == state.status() && now.hold.is_none();
-    store.annotate(state.day, |now| now.note = note.filter(|_| still_applies(now))).map(drop)
+    let unless_moved_on = |now: &mut DayState| {
+        if now.status() == state.status() && now.hold.is_none() {
+            now.note = note;
+        }
+    };
+    store.annotate(state.day, unless_moved_on).map(drop)
 }
 
 fn hold(store: &Store, seen: &DayState, kind: HoldKind, reason: String) -> Result<DayState> {

@@ -6,7 +6,7 @@ use fairplay_protocol::seal::Status;
 use super::{Chain, Doubt, Result, Sealer, plan};
 use crate::board::{Record, Unknown};
 use crate::cycle::hold;
-use crate::day::{Answer, Attempt, DayState, HoldKind, Seal};
+use crate::day::{Answer, Attempt, DayState, HoldKind, Note, Seal};
 
 impl Sealer {
     /// Settles a frozen day that the chain has a record for.
@@ -16,7 +16,6 @@ impl Sealer {
         state: &DayState,
         record: &Record,
     ) -> Result<()> {
-        self.doubts.remove(&Doubt::Seal(state.day));
         if let Some(reason) = plan::conflict(state, record) {
             hold(&self.store, state, HoldKind::Conflict, reason)?;
             return Ok(());
@@ -28,6 +27,13 @@ impl Sealer {
             account = chain.reader.node.account(&self.address).await.map_err(Unknown::from)?;
         }
         let spent = attempt.filter(|attempt| account.nonce > attempt.nonce());
+        // Someone else has sealed it, unless the account came from a machine that lags.
+        let is_odd = attempt.is_some() && spent.is_none() && state.hold.is_none();
+        if is_odd && !self.is_sure(Doubt::Seal(state.day)) {
+            let why = "the chain shows its seal, and does not show its nonce as spent".into();
+            return Err(Note::Waiting(why).into());
+        }
+        self.doubts.remove(&Doubt::Seal(state.day));
         let mined = match spent {
             Some(attempt) => identify(chain, attempt, account).await,
             None => None,
@@ -84,10 +90,10 @@ impl Sealer {
             tracing::warn!(%day, "a fork removed the seal; the same root will be sealed again");
             return Ok(());
         };
-        self.doubts.remove(&Doubt::Seal(day));
         if record.sealed_at != seal.sealed_at {
             return self.accept(chain, state, &record).await;
         }
+        self.doubts.remove(&Doubt::Seal(day));
         let rolled_back = self.own_attempt(state).is_some_and(|a| a.nonce() >= chain.account.nonce);
         if !seal.is_final && !rolled_back && chain.reader.progress().finalizes(seal.seen) {
             // An indexer that lagged has caught up by now, and a fork may have changed the version.
@@ -97,7 +103,7 @@ impl Sealer {
                 }
                 _ => seal.mined,
             };
-            let seal = Seal { mined: mined.or(seal.mined), is_final: true, ..seal.clone() };
+            let seal = Seal { mined, is_final: true, ..seal.clone() };
             self.store.advance(state, |state| (state.seal, state.attempt) = (Some(seal), None))?;
             tracing::info!(%day, "the seal is final");
         }
@@ -148,8 +154,9 @@ async fn identify(chain: &Chain, attempt: &Attempt, account: Account) -> Option<
     if let Some(verdict) = ask_indexer(chain, attempt).await {
         return verdict.mined();
     }
-    // Without an indexer, only a sole version is known, and only if nothing speaks against it.
+    // Without an indexer, only a sole version is known, and only if the account paid its very fee:
+    // a database from a backup may not know of a later one.
     let [(txid, fee)] = attempt.versions[..] else { return None };
     let uncontested = attempt.answer.is_none_or(|(answer, _)| answer == Answer::Accepted);
-    (uncontested && charged(attempt, account).is_none_or(|paid| paid == fee)).then_some((txid, fee))
+    (uncontested && charged(attempt, account) == Some(fee)).then_some((txid, fee))
 }

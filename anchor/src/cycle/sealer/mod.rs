@@ -197,7 +197,7 @@ impl Sealer {
         }
         let mut chain = Chain { reader, edition, account };
 
-        self.survey(&chain, &days).await?;
+        self.survey(&chain).await?;
         self.confirm_one(&chain, &days).await?;
         if let Some(state) =
             latest_final.filter(|s| check_all || self.doubts.contains_key(&Doubt::Seal(s.day)))

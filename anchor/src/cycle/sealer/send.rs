@@ -125,7 +125,8 @@ impl Sealer {
         }
         let paid_for = charged(attempt, chain.account)
             .is_some_and(|paid| attempt.versions.iter().any(|(_, fee)| *fee == paid));
-        let was_out = attempt.answer.is_none_or(|(answer, _)| answer == Answer::Accepted);
+        // An earlier version may be out even if the newest was refused.
+        let was_out = attempt.answer.is_none_or(|(answer, _)| answer != Answer::Contested);
         let failure = match ask_indexer(chain, attempt).await {
             Some(Verdict::Mined(..)) => {
                 return Err(Unknown(format!(

@@ -4,7 +4,7 @@ use fairplay_protocol::Day;
 use fairplay_protocol::seal::Status;
 use tokio::time::Instant;
 
-use super::{Chain, Doubt, Result, Sealer, problem};
+use super::{Chain, Doubt, Result, Sealer, conflict, problem};
 use crate::board::{Edition, Reader, Unknown};
 use crate::cycle::hold;
 use crate::day::{DayState, Hold, HoldKind, Note};
@@ -68,14 +68,15 @@ impl Sealer {
 
     /// Before the first signing, makes sure that the chain has no day which this database never
     /// signed. If it has, the database is older than the truth, and any unsealed day may be short.
-    pub(super) async fn survey(&mut self, chain: &Chain, days: &[DayState]) -> Result<()> {
+    pub(super) async fn survey(&mut self, chain: &Chain) -> Result<()> {
         let Some(surveyed) = &self.surveyed else { return Ok(()) };
         let (today, held) = (self.clock.now().day(), self.store.held_through()?);
         let frontier = self.frontier.get(&self.store)?;
-        let unknown = frontier
-            .through(frontier.offset(2))
-            .chain(today.offset(-7).max(frontier).through(today));
-        let mut suspects: Vec<Day> = days.iter().map(|state| state.day).chain(unknown).collect();
+        // The other workers may have caught up meanwhile, and left the last week's days as empty.
+        let last_week = today.offset(-7).max(self.store.installation()?.first_day).through(today);
+        let mut suspects: Vec<Day> =
+            frontier.through(frontier.offset(2)).chain(last_week).collect();
+        suspects.extend(self.store.unsettled_days()?.iter().map(|state| state.day));
         suspects.retain(|day| *day < today && Some(*day) > held && !surveyed.contains(day));
         suspects.sort_unstable();
         suspects.dedup();
@@ -93,7 +94,9 @@ impl Sealer {
                 .into());
             }
             reads += 1;
-            if chain.reader.record(chain.edition, day).await?.is_some() {
+            // The very record that the day froze with shows that nothing is missing from it.
+            let is_news = |record| state.frozen.is_none() || conflict(&state, &record).is_some();
+            if chain.reader.record(chain.edition, day).await?.is_some_and(is_news) {
                 let reason = format!(
                     "the chain holds a seal of {day} that this database did not make, so runs may \
                      be missing here. Have the game send its runs again, then run `fairplay seal` \
