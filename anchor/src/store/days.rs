@@ -1,13 +1,19 @@
 //! Reading days and moving them on.
 
+use std::collections::BTreeMap;
+
 use fairplay_protocol::Day;
 use fairplay_protocol::anchor::Chain;
+use parking_lot::Mutex;
 
 use super::sql::{Column, Row, Sql, Value, json};
 use super::{Error, Result, Store, meta};
 use crate::day::{DayState, Hold, Opening};
 
-const SELECT: &str = "SELECT state, tally, changed FROM days";
+const SELECT: &str = "SELECT state, tally, changed, day FROM days";
+
+/// How many decoded days are remembered.
+const REMEMBERED: usize = 128;
 
 impl Store {
     /// A day that nothing is known about is pending.
@@ -193,6 +199,19 @@ pub(super) fn save(sql: &mut dyn Sql, state: &DayState) -> Result<()> {
     )
 }
 
+/// Every step of every worker reads the same few rows, and decoding one may check a signature. So
+/// a row whose text is unchanged is not decoded again.
 fn decode(row: Row<'_>) -> Result<DayState> {
-    Ok(DayState { tally: row.json(1)?, ..row.json(0)? })
+    static DECODED: Mutex<BTreeMap<u64, ([String; 2], DayState)>> = Mutex::new(BTreeMap::new());
+    let (day, texts) = (row.get(3)?, [row.get(0)?, row.get(1)?]);
+    if let Some((_, state)) = DECODED.lock().get(&day).filter(|(known, _)| *known == texts) {
+        return Ok(state.clone());
+    }
+    let state = DayState { tally: row.json(1)?, ..row.json(0)? };
+    let mut decoded = DECODED.lock();
+    if decoded.len() == REMEMBERED {
+        decoded.clear();
+    }
+    decoded.insert(day, (texts, state.clone()));
+    Ok(state)
 }
