@@ -38,9 +38,6 @@ impl Worker for Freezer {
             // A held day is left alone, until resent runs may have made it what the chain holds.
             let matches_chain = state.on_chain.is_some_and(|s| s.entries == state.tally.runs.count);
             if state.hold.is_some() && !matches_chain {
-                if state.on_chain.is_some() {
-                    wake = wake.min(now + HEARTBEAT);
-                }
                 continue;
             }
             let mut closing = Closing {

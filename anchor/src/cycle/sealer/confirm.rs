@@ -4,7 +4,7 @@ use fairplay_chain_clients::stacks::{Account, Fee, Outcome, Txid};
 use fairplay_protocol::seal::Status;
 
 use super::{Chain, Doubt, Result, Sealer, plan};
-use crate::board::{Record, Unknown};
+use crate::board::{Edition, Record, Unknown};
 use crate::cycle::hold;
 use crate::day::{Answer, Attempt, DayState, HoldKind, Note, Seal};
 
@@ -34,7 +34,9 @@ impl Sealer {
             return Err(Note::Waiting(why).into());
         }
         self.doubts.remove(&Doubt::Seal(state.day));
-        let mined = match spent {
+        // We call `seal-day` where there is one, so a record without its details is another's.
+        let may_be_ours = record.details.is_some() || chain.edition != Edition::Full;
+        let mined = match spent.filter(|_| may_be_ours) {
             Some(attempt) => identify(chain, attempt, account).await,
             None => None,
         };
