@@ -2,11 +2,13 @@
 
 NODE_MODULES := node_modules/.package-lock.json
 CARGO_FLAGS := --workspace --locked
+# Our own crates optimized, with their overflow checks and the dependencies as they are.
+OPTIMIZED := $(foreach crate,protocol chain-clients anchor tests,--config profile.dev.package.fairplay-$(crate).opt-level=1)
 
 # End-to-end tests mostly wait, and each holds a Clarity VM, so the number of cores is no guide.
 export RUST_TEST_THREADS ?= 6
 
-.PHONY: help demo dev test lint build tools
+.PHONY: help demo dev test soak replay lint build tools
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 16
@@ -24,6 +26,12 @@ test: $(NODE_MODULES) ## Run every test
 	npm test
 	npm run test:daemon
 	npm run test:page
+
+soak: ## Simulate a hundred years of faults. SEED=N starts from another seed
+	cargo test $(CARGO_FLAGS) $(OPTIMIZED) --test sim -- --ignored --exact --nocapture soak
+
+replay: ## Show the log of one simulated life: make replay SEED=N
+	cargo test $(CARGO_FLAGS) --test sim -- --ignored --exact --nocapture replay
 
 lint: $(NODE_MODULES) ## Check formatting, lints and types
 	cargo fmt --all --check

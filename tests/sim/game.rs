@@ -1,0 +1,127 @@
+//! A game server: it keeps each run until it has a receipt, or hears that it is too late.
+
+use std::time::Duration;
+
+use fairplay_anchor::internals::day::Opening;
+use fairplay_anchor::internals::intake::{Accepted, Refusal};
+use fairplay_protocol::{Day, Digest, Fingerprint, Receipt, Submission, Timestamp};
+use serde_json::json;
+
+use crate::faults::Fault;
+use crate::process::Process;
+use crate::world::{Shared, World};
+
+#[derive(Default)]
+pub struct Game {
+    runs: Vec<Played>,
+}
+
+struct Played {
+    submission: Submission,
+    fingerprint: Fingerprint,
+    receipt: Option<Receipt>,
+    is_queued: bool,
+}
+
+impl Game {
+    pub fn has_queue(&self) -> bool {
+        self.runs.iter().any(|run| run.is_queued)
+    }
+
+    /// Makes a few runs for today or, since players finish late, for yesterday.
+    pub fn play(&mut self, world: &mut World) {
+        let World { env, checker, .. } = world;
+        let day = Timestamp::new(env.now).day().offset(-i32::from(env.rng.u8(..3) == 0));
+        let opening = checker.days.get(&day).and_then(|state| state.opening.as_ref());
+        // Some days are quiet.
+        let Some(Opening { anchor, game, .. }) = opening.filter(|_| day.key() % 7 != 0) else {
+            return;
+        };
+        for _ in 0..env.rng.usize(1..3) {
+            let (score, taps) = (env.rng.u64(..20), env.rng.u64(..).to_string());
+            let run = if env.rng.bool() {
+                json!({"day": day, "score": score, "fingerprint": Digest::of(taps.as_bytes())})
+            } else {
+                json!({
+                    "day": day, "score": score, "block": anchor.height, "hash": anchor.hash,
+                    "path": "", "steps": 1, "end": "", "state": "", "taps": taps,
+                })
+            };
+            let submission: Submission = serde_json::from_value(run).unwrap();
+            let fingerprint = submission
+                .clone()
+                .into_run(&game.id, anchor.height, anchor.hash)
+                .unwrap()
+                .fingerprint;
+            checker.played.insert(fingerprint, score);
+            self.runs.push(Played { submission, fingerprint, receipt: None, is_queued: true });
+        }
+        // A reply may get lost on its way to the game.
+        let recent = self.runs.len().saturating_sub(env.rng.usize(1..20));
+        let run = &mut self.runs[recent];
+        run.is_queued |= run.receipt.is_some() && !checker.tampered.contains(&run.submission.day());
+    }
+
+    /// Queues every run of `day` that has a receipt.
+    pub fn resend(&mut self, day: Day) {
+        for run in self.runs.iter_mut().filter(|run| run.submission.day() == day) {
+            run.is_queued |= run.receipt.is_some();
+        }
+    }
+
+    pub fn is_sending(&self, fingerprint: Fingerprint) -> bool {
+        self.runs.iter().any(|run| run.is_queued && run.fingerprint == fingerprint)
+    }
+
+    pub async fn deliver(&mut self, shared: &Shared, process: &Process) {
+        let queue: Vec<_> = self.runs.iter_mut().filter(|run| run.is_queued).collect();
+        if queue.is_empty() {
+            return;
+        }
+        // Catching up only when it must, the daemon often thinks a frozen day open.
+        if queue.iter().any(|run| process.live.day(run.submission.day()).state.opening.is_none()) {
+            let _ = process.live.refresh();
+        }
+        let seemed_open: Vec<_> =
+            queue.iter().map(|run| !process.live.day(run.submission.day()).state.closed).collect();
+        let batch = queue.iter().map(|run| run.submission.clone()).collect();
+        let reply =
+            tokio::time::timeout(Duration::from_secs(30), process.intake.submit(batch)).await;
+        let Ok(Ok(outcomes)) = reply else { return };
+
+        let World { env, checker, .. } = &mut *shared.get();
+        let lost_data = env.weather.has_struck(&Fault::DATA_LOSS);
+        for ((run, outcome), seemed_open) in queue.into_iter().zip(outcomes).zip(seemed_open) {
+            let day = run.submission.day();
+            match outcome {
+                Ok(Accepted { receipt, .. }) => {
+                    let is_first = run.receipt.as_ref().is_none_or(|first| *first == receipt);
+                    env.require(
+                        receipt.fingerprint == run.fingerprint && (is_first || lost_data),
+                        || format!("2: a run of {day} gets another's receipt, or a second one"),
+                    );
+                    checker.receipt(env, &receipt);
+                    (run.receipt, run.is_queued) = (Some(receipt), false);
+                }
+                Err(Refusal::Frozen(_)) => {
+                    env.require(run.receipt.is_none() || lost_data, || {
+                        format!("2: a run of {day} loses its receipt")
+                    });
+                    env.require(checker.days[&day].closed, || {
+                        format!("2: {day} is open and refuses a run")
+                    });
+                    if seemed_open {
+                        env.weather.count(Fault::RunMeetsFreeze, None);
+                    }
+                    run.is_queued = false;
+                }
+                Err(Refusal::Pending(_)) => {}
+                // A clock that is days behind takes the day for one in the future.
+                Err(Refusal::Invalid(_)) if env.active(Fault::ClockBehind).is_some() => {}
+                Err(refusal) => {
+                    env.require(false, || format!("2: a good run of {day} is refused: {refusal}"))
+                }
+            }
+        }
+    }
+}

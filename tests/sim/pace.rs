@@ -1,0 +1,100 @@
+//! How much the daemon asks and how soon it acts, at the default settings.
+//!
+//! The budgets themselves are checked on every request, in every life.
+
+use fairplay_protocol::Day;
+
+use crate::bitcoin;
+use crate::faults::{Episode, Fault, Place};
+use crate::life::live;
+use crate::scenario::Scenario;
+use crate::world::{DAY, HOUR, World};
+
+fn run<T>(scenario: &Scenario, examine: impl FnOnce(&World) -> T) -> T {
+    live(scenario, |shared| {
+        let world = shared.get();
+        assert_eq!(world.env.violation, None);
+        examine(&world)
+    })
+}
+
+fn requests(world: &World, place: Place, from: u64, until: u64) -> usize {
+    world
+        .checker
+        .requests
+        .iter()
+        .filter(|(to, at)| *to == place && (from..until).contains(at))
+        .count()
+}
+
+/// The seconds from the last confirmation of `day`'s anchor to its seed.
+fn delay(world: &World, day: Day) -> u64 {
+    let (_, confirmed) = bitcoin::anchor(&world.bitcoin.best, day, 2).unwrap();
+    world.checker.days[&day].opening.as_ref().unwrap().published_at.get() - confirmed
+}
+
+#[test]
+fn the_seed_is_out_within_one_poll_and_an_idle_daemon_asks_little() {
+    let scenario = Scenario::calm(1, 3);
+    run(&scenario, |world| {
+        for day in scenario.first_day.next().through(scenario.last_day.next()) {
+            assert!(delay(world, day) <= 10, "{day} took {} s", delay(world, day));
+        }
+        for hour in 4..24 {
+            let from = scenario.last_day.start().get() + hour * HOUR;
+            let asked =
+                [Place::Source, Place::Node].map(|place| requests(world, place, from, from + HOUR));
+            assert!(asked[0] <= 18 && asked[1] <= 65, "{asked:?} requests in hour {hour}");
+        }
+    });
+}
+
+#[test]
+fn one_bad_source_costs_the_seed_two_seconds_at_most() {
+    for fault in [
+        Fault::SourceSlow,
+        Fault::SourceHangs,
+        Fault::Withholds,
+        Fault::ChangesTimes,
+        Fault::TipFrozen,
+    ] {
+        let mut scenario = Scenario::calm(2, 1);
+        let day = scenario.first_day.next();
+        let midnight = day.start().get();
+        scenario.episodes =
+            vec![Episode::new(fault, Some(0), midnight - HOUR, midnight + 2 * HOUR)];
+        let delay = run(&scenario, |world| delay(world, day));
+        assert!(delay <= 12, "{fault:?} delayed the seed by {delay} s");
+    }
+}
+
+#[test]
+fn a_long_dispute_is_polled_evenly_within_the_budget() {
+    let mut scenario = Scenario::calm(3, 1);
+    let day = scenario.first_day.next();
+    let (midnight, end) = (day.start().get(), day.start().get() + 4 * HOUR);
+    scenario.episodes = vec![Episode::new(Fault::WrongHeights, Some(1), midnight - HOUR, end)];
+    run(&scenario, |world| {
+        let published = world.checker.days[&day].opening.as_ref().unwrap().published_at.get();
+        assert!((end..end + 60).contains(&published), "{} s after midnight", published - midnight);
+        for from in (midnight..end).step_by(120) {
+            assert!(
+                requests(world, Place::Source, from, from + 120) > 0,
+                "silent at {}",
+                from - midnight
+            );
+        }
+    });
+}
+
+#[test]
+fn thirty_days_are_caught_up_within_the_budgets() {
+    let mut scenario = Scenario::calm(4, 30);
+    let (start, back) = (scenario.start(), scenario.start() + 30 * DAY);
+    scenario.episodes = vec![Episode::new(Fault::Outage, None, start + 2 * HOUR, back)];
+    run(&scenario, |world| {
+        for day in scenario.first_day.next().through(scenario.last_day) {
+            assert!(world.stacks.record(day, back + HOUR).is_some(), "{day} took over an hour");
+        }
+    });
+}

@@ -1,0 +1,212 @@
+//! One run of the daemon: the production parts, on a disk that fails, until it is killed.
+
+use std::future::poll_fn;
+use std::path::Path;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Poll, Waker};
+
+use fairplay_anchor::internals::Clock;
+use fairplay_anchor::internals::bitcoin::Finder;
+use fairplay_anchor::internals::board::Nodes;
+use fairplay_anchor::internals::cycle::{Freezer, Publisher, Sealer, drive};
+use fairplay_anchor::internals::intake::{Engines, Intake};
+use fairplay_anchor::internals::live::Live;
+use fairplay_anchor::internals::secrets::{KeyLine, ReceiptKeys, Validity};
+use fairplay_anchor::internals::settings::Settings;
+use fairplay_anchor::internals::store::sql::{Database, Work};
+use fairplay_anchor::internals::store::{Error, Result, Sqlite, Store};
+use tokio::sync::Notify;
+use tokio::task::JoinHandle;
+
+use crate::faults::{Fault, Place, Step};
+use crate::link::Link;
+use crate::scenario::sealer_key;
+use crate::world::{Env, Shared, World};
+use crate::{bitcoin, stacks};
+
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum State {
+    #[default]
+    Running,
+    Asleep,
+    Dead,
+}
+
+/// Whether a process is running. A dead one has no further effect, even before it is dropped.
+pub struct Pulse {
+    inner: Mutex<Inner>,
+    /// Fires when a fault stops it.
+    alarm: Arc<Notify>,
+}
+
+#[derive(Default)]
+struct Inner {
+    state: State,
+    has_slept: bool,
+    waiting: Vec<Waker>,
+}
+
+impl Pulse {
+    pub fn state(&self) -> State {
+        self.inner.lock().unwrap().state
+    }
+
+    pub fn has_slept(&self) -> bool {
+        self.inner.lock().unwrap().has_slept
+    }
+
+    pub fn set(&self, state: State) {
+        let mut inner = self.inner.lock().unwrap();
+        inner.state = state;
+        inner.has_slept |= state == State::Asleep;
+        inner.waiting.drain(..).for_each(Waker::wake);
+    }
+
+    /// Stops the process here, if a fault was waiting for `step`.
+    pub fn took(&self, step: Step, env: &mut Env) {
+        for (fault, state) in [(Fault::Crash, State::Dead), (Fault::Paused, State::Asleep)] {
+            if self.state() == State::Running
+                && env.active(fault).is_some_and(|episode| episode.step == step)
+            {
+                env.weather.end(fault, None, env.now);
+                env.weather.count(fault, Some(step));
+                env.record(format_args!("{fault:?} after {step:?}"));
+                self.set(state);
+                self.alarm.notify_one();
+            }
+        }
+    }
+
+    pub async fn running(&self) {
+        poll_fn(|context| self.poll_running(context.waker())).await;
+    }
+
+    fn poll_running(&self, waker: &Waker) -> Poll<()> {
+        let mut inner = self.inner.lock().unwrap();
+        if inner.state == State::Running {
+            return Poll::Ready(());
+        }
+        inner.waiting.push(waker.clone());
+        Poll::Pending
+    }
+}
+
+pub struct Process {
+    pub pulse: Arc<Pulse>,
+    pub intake: Intake,
+    pub live: Arc<Live>,
+    task: JoinHandle<()>,
+}
+
+impl Process {
+    pub fn start(
+        world: &Shared,
+        settings: &Settings,
+        file: &Path,
+        alarm: &Arc<Notify>,
+    ) -> Result<Self> {
+        let pulse = Arc::new(Pulse { inner: Mutex::default(), alarm: alarm.clone() });
+        let disk = Disk { sqlite: Sqlite::open(file)?, world: world.clone(), pulse: pulse.clone() };
+        let store = Store::new(Box::new(disk), file.with_file_name(""));
+        store.adopt(None, settings.bitcoin.network, &settings.stacks.board().unwrap())?;
+        let clock = {
+            let world = world.clone();
+            Clock::new(move || world.get().env.wall_clock())
+        };
+        let (sources, nodes, nap) = {
+            let scenario = &world.get().env.scenario;
+            (scenario.sources, scenario.nodes, scenario.longest_nap)
+        };
+        let link = |place, index| Link::new(place, index, world, &pulse);
+        let sources = (0..sources).map(|i| Arc::new(bitcoin::Server(link(Place::Source, i))) as _);
+        let nodes = (0..nodes).map(|i| Arc::new(stacks::Server(link(Place::Node, i))) as _);
+        let finder = Arc::new(Finder::new(sources.collect(), &settings.bitcoin));
+        let nodes = Nodes::new(nodes.collect(), &settings.stacks).unwrap();
+
+        let engines = Engines::new(&settings.game, &settings.folder).unwrap();
+        let game = engines.game(&settings.game);
+        let keys = ReceiptKeys::new(vec![KeyLine::new([9; 32], Validity::Always)]).unwrap();
+        let live = Live::new(store.clone())?;
+        let (intake, writer) =
+            Intake::new(store.clone(), live.clone(), clock.clone(), engines, keys, settings)?;
+        let publisher =
+            Publisher::new(store.clone(), finder, clock.clone(), game, &settings.bitcoin)?;
+        let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, || true)?;
+        let sealer = Sealer::new(store.clone(), nodes, clock, sealer_key(), settings)?;
+
+        // One task, in a fixed order: Tokio wakes the watchers of a channel in a random one.
+        let workers = async move {
+            tokio::select! {
+                biased;
+                never = writer.run() => match never {},
+                never = drive(publisher, store.clone(), nap) => match never {},
+                never = drive(freezer, store.clone(), nap) => match never {},
+                never = drive(sealer, store.clone(), nap) => match never {},
+            }
+        };
+        let gate = pulse.clone();
+        let task = tokio::spawn(async move {
+            let mut workers = pin!(workers);
+            poll_fn(|context| {
+                std::task::ready!(gate.poll_running(context.waker()));
+                workers.as_mut().poll(context)
+            })
+            .await
+        });
+        Ok(Self { pulse, intake, live, task })
+    }
+
+    pub fn has_panicked(&self) -> bool {
+        self.task.is_finished()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.pulse.set(State::Dead);
+        self.task.abort();
+    }
+}
+
+struct Disk {
+    sqlite: Sqlite,
+    world: Shared,
+    pulse: Arc<Pulse>,
+}
+
+impl Disk {
+    fn fail_on(&self, fault: Fault, one_in: u8) -> Result<()> {
+        let env = &mut self.world.get().env;
+        let strikes = env.active(fault).is_some() && env.rng.u8(..one_in) == 0;
+        if strikes {
+            env.weather.count(fault, None);
+        }
+        if strikes || self.pulse.state() == State::Dead {
+            Err(Error::Unavailable(format!("{fault:?}")))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Database for Disk {
+    fn read(&self, work: Work<'_>) -> Result<()> {
+        self.fail_on(Fault::DatabaseAway, 1)?;
+        self.sqlite.read(work)
+    }
+
+    fn write(&self, work: Work<'_>) -> Result<()> {
+        self.fail_on(Fault::DatabaseAway, 1)?;
+        self.fail_on(Fault::DiskFull, 1)?;
+        self.sqlite
+            .write(&mut |sql| work(sql).and_then(|()| self.fail_on(Fault::WriteFails, 2)))?;
+        {
+            let world = &mut *self.world.get();
+            for step in World::inspect_store(world) {
+                self.pulse.took(step, &mut world.env);
+            }
+        }
+        self.fail_on(Fault::WriteFailsYetLands, 2)
+    }
+}

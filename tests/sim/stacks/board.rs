@@ -1,0 +1,105 @@
+//! The contract, in both editions.
+
+use fairplay_anchor::internals::board::{Details, Record};
+use fairplay_anchor::internals::day::Summary;
+use fairplay_chain_clients::stacks::{Transaction, Value};
+use fairplay_protocol::tree::Root;
+use fairplay_protocol::{BlockHash, Day, Digest, Height};
+
+use super::Chain;
+use crate::faults::Fault;
+use crate::world::Env;
+
+pub const NOT_ALLOWED: u128 = 100;
+const ALREADY_SEALED: u128 = 101;
+const NO_ENTRIES: u128 = 102;
+const DAY_NOT_OVER: u128 = 104;
+
+/// A call of `seal-week`, or with details of `seal-day`.
+#[derive(Clone)]
+pub struct Call {
+    pub day: Day,
+    pub summary: Summary,
+    pub details: Option<Details>,
+}
+
+impl Call {
+    pub fn from_args(args: &[Value]) -> Self {
+        let number = |i: usize| u64::try_from(args[i].as_uint().unwrap()).unwrap();
+        let hash = |i: usize| args[i].as_buffer().unwrap().try_into().unwrap();
+        Self {
+            day: day(&args[0]),
+            summary: Summary {
+                root: Root::from_bytes(hash(1)),
+                entries: number(2),
+                top_score: number(3),
+            },
+            details: (args.len() > 4).then(|| Details {
+                anchor_height: Height::new(number(4) as u32),
+                anchor_hash: BlockHash::from_bytes(hash(5)),
+                manifest: Digest::from_bytes(hash(6)),
+            }),
+        }
+    }
+
+    pub fn from_transaction(transaction: &Transaction) -> Self {
+        // After the type and the address come the contract's name and the function's.
+        let mut rest = &transaction.payload_bytes()[22..];
+        for _ in 0..2 {
+            rest = &rest[1 + usize::from(rest[0])..];
+        }
+        // The arguments are written as a list is, but for its tag.
+        let Ok(Value::List(args)) = Value::from_bytes(&[&[0x0b], rest].concat()) else {
+            panic!("{transaction:?} is no contract call");
+        };
+        Self::from_args(&args)
+    }
+}
+
+impl Chain {
+    /// The error that `call` would end in at `time`.
+    pub(super) fn refusal(&self, env: &mut Env, call: &Call, time: u64) -> Option<u128> {
+        if env.weather.strikes(Fault::KeyRevoked, None, time).is_some() {
+            Some(NOT_ALLOWED)
+        } else if self.record(call.day, time).is_some() {
+            Some(ALREADY_SEALED)
+        } else if call.details.is_none() && call.summary.entries == 0 {
+            Some(NO_ENTRIES)
+        } else {
+            (!env.scenario.four_function_board && time < call.day.end().get())
+                .then_some(DAY_NOT_OVER)
+        }
+    }
+}
+
+pub fn functions(env: &Env) -> &'static [&'static str] {
+    let all = &["seal-week", "get-week", "check-week", "bitcoin-block-hash", "seal-day", "get-day"];
+    if env.scenario.four_function_board { &all[..4] } else { all }
+}
+
+pub fn day(key: &Value) -> Day {
+    Day::from_key(key.as_uint().unwrap() as u32).unwrap()
+}
+
+/// What `get-day` or `get-week` gives.
+pub fn encode(record: Option<Record>, with_details: bool) -> Value {
+    let (uint, buffer) =
+        (|n: u64| Value::UInt(n.into()), |bytes: &[u8; 32]| Value::Buffer(bytes.into()));
+    let optional = |value: Option<Value>| Value::Optional(value.map(Box::new));
+    optional(record.map(|Record { summary, sealed_at, details, .. }| {
+        let details = details.map(|details| {
+            Value::tuple([
+                ("anchor-height", uint(details.anchor_height.get().into())),
+                ("anchor-hash", buffer(details.anchor_hash.as_bytes())),
+                ("manifest", buffer(details.manifest.as_bytes())),
+            ])
+        });
+        let fields = [
+            ("root", buffer(summary.root.as_bytes())),
+            ("entries", uint(summary.entries)),
+            ("top-score", uint(summary.top_score)),
+            ("sealed-at", uint(sealed_at)),
+        ];
+        Value::tuple(fields.into_iter().chain(with_details.then(|| ("details", optional(details)))))
+    }))
+}

@@ -1,0 +1,268 @@
+//! A Stacks chain, as far as one account and one board can tell.
+
+mod board;
+mod node;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fairplay_anchor::internals::board::Record;
+use fairplay_anchor::internals::day::Summary;
+use fairplay_chain_clients::stacks::{Account, Nonce, Txid};
+use fairplay_protocol::Day;
+
+use crate::faults::Fault;
+use crate::world::{DAY, Env, MINUTE};
+pub use board::Call;
+pub use node::Server;
+
+const FUNDS: i128 = 1_000_000_000;
+/// It is no fee that the daemon would offer.
+const FOREIGN_FEE: u64 = 777_777;
+const BLOCK_SECONDS: u64 = 10;
+const TENURE_SECONDS: u64 = 600;
+
+/// A transaction from the sealer's account.
+#[derive(Clone)]
+struct Sent {
+    nonce: u64,
+    fee: u64,
+    /// `None` if someone else made it.
+    ours: Option<(Txid, Call)>,
+    /// When a miner will take it.
+    due: u64,
+}
+
+/// Something that the chain did.
+#[derive(Clone, Default)]
+struct Entry {
+    time: u64,
+    sent: Option<Sent>,
+    deposit: i128,
+    sealed: Option<Call>,
+}
+
+impl Entry {
+    fn txid(&self) -> Option<Txid> {
+        Some(self.sent.as_ref()?.ours.as_ref()?.0)
+    }
+}
+
+#[derive(Default)]
+pub struct Chain {
+    genesis: u64,
+    deployed: u64,
+    entries: Vec<Entry>,
+    mempool: Vec<Sent>,
+    /// What someone else will seal, and when.
+    preseals: Vec<(u64, Call)>,
+    /// When a fork will undo everything since when.
+    fork: Option<(u64, u64)>,
+    heard: BTreeSet<Txid>,
+    /// How often a call failed, for each day and cause.
+    failures: BTreeMap<(Day, u64), u32>,
+    /// Each transaction that has sealed a day, on any fork.
+    pub sealed_by: BTreeSet<(Day, Txid)>,
+    /// The days that a fork or a reset has unsealed.
+    pub undone: BTreeSet<Day>,
+    /// How many more tries the operator has paid for.
+    pub releases: BTreeMap<Day, u32>,
+}
+
+impl Chain {
+    pub fn new(env: &Env) -> Self {
+        let genesis = env.now - 365 * DAY;
+        let entries = vec![Entry { deposit: FUNDS, ..Entry::default() }];
+        Self { genesis, deployed: genesis + DAY, entries, ..Self::default() }
+    }
+
+    /// Nobody has looked since `before`, so whatever was due may have happened since.
+    pub fn catch_up(&mut self, env: &mut Env, before: u64) {
+        self.mine(env, before + 1);
+        if let Some((_, since)) = self.fork.take_if(|(at, _)| *at <= env.now) {
+            self.undo(env, since);
+        }
+        for (_, call) in self.preseals.extract_if(.., |(at, _)| *at <= env.now).collect::<Vec<_>>()
+        {
+            if self.is_deployed(env.now) && self.record(call.day, env.now).is_none() {
+                env.record(format_args!("someone else seals {}", call.day));
+                // A four-function board has one owner, so there the rival holds our key.
+                let nonce = self.account(env.now).nonce.get();
+                let sent = Sent { nonce, fee: FOREIGN_FEE, ours: None, due: 0 };
+                let sent = env.scenario.four_function_board.then_some(sent);
+                self.entries.push(Entry { time: env.now, sent, deposit: 0, sealed: Some(call) });
+            }
+        }
+    }
+
+    pub fn is_deployed(&self, as_of: u64) -> bool {
+        self.deployed <= as_of
+    }
+
+    pub fn record(&self, day: Day, as_of: u64) -> Option<Record> {
+        let entry = self.sealing(day).filter(|entry| entry.time <= as_of)?;
+        let Call { summary, details, .. } = *entry.sealed.as_ref()?;
+        Some(Record { summary, sealed_at: self.height(entry.time), sealed_time: None, details })
+    }
+
+    /// Our transaction that sealed `day`, on the chain as it is.
+    pub fn txid(&self, day: Day) -> Option<Txid> {
+        self.sealing(day)?.txid()
+    }
+
+    pub fn has_failed(&self, day: Day) -> bool {
+        self.failures.keys().any(|(failed, _)| *failed == day)
+    }
+
+    /// Gives a rival the chance to seal a day that has just frozen.
+    pub fn tempt_rival(&mut self, env: &mut Env, day: Day, mut summary: Summary) {
+        if summary.entries == 0 {
+            return;
+        } else if env.strikes_once(Fault::PresealedOther, None).is_some() {
+            summary.entries += 100;
+        } else if env.strikes_once(Fault::PresealedSame, None).is_none() {
+            return;
+        }
+        let at = env.now + env.rng.u64(..2) * env.rng.u64(..30 * MINUTE);
+        self.preseals.push((at, Call { day, summary, details: None }));
+    }
+
+    /// Moves the funds away, with a transaction that takes a nonce.
+    pub fn drain(&mut self, env: &Env) {
+        let Account { nonce, balance } = self.account(env.now);
+        let sent = Some(Sent { nonce: nonce.get(), fee: 0, ours: None, due: 0 });
+        self.entries.push(Entry { time: env.now, sent, deposit: -(balance as i128), sealed: None });
+    }
+
+    pub fn fund(&mut self, env: &Env) {
+        self.entries.push(Entry { time: env.now, deposit: FUNDS, ..Entry::default() });
+    }
+
+    pub fn reset(&mut self, env: &Env, redeployed: u64) {
+        self.undone
+            .extend(self.entries.iter().filter_map(|entry| Some(entry.sealed.as_ref()?.day)));
+        (self.genesis, self.deployed, self.fork) = (env.now, redeployed, None);
+        self.entries = vec![Entry { deposit: FUNDS, ..Entry::default() }];
+        self.mempool.clear();
+        self.heard.clear();
+    }
+
+    fn height(&self, time: u64) -> u64 {
+        time.saturating_sub(self.genesis) / BLOCK_SECONDS
+    }
+
+    fn sealing(&self, day: Day) -> Option<&Entry> {
+        self.entries.iter().rfind(|entry| entry.sealed.as_ref().is_some_and(|call| call.day == day))
+    }
+
+    fn account(&self, as_of: u64) -> Account {
+        let (mut nonce, mut balance) = (0, 0);
+        for entry in self.entries.iter().filter(|entry| entry.time <= as_of) {
+            nonce += u64::from(entry.sent.is_some());
+            balance += entry.deposit - entry.sent.as_ref().map_or(0, |sent| sent.fee.into());
+        }
+        Account { nonce: Nonce::new(nonce), balance: balance.max(0) as u128 }
+    }
+
+    /// An entry is stamped with the start of its block, so a node at that height has it.
+    fn mine(&mut self, env: &mut Env, mut earliest: u64) {
+        while !self.mempool.is_empty() {
+            let Account { nonce, balance } = self.account(u64::MAX);
+            self.mempool.retain(|sent| sent.nonce >= nonce.get());
+            let is_next =
+                |sent: &Sent| sent.nonce == nonce.get() && u128::from(sent.fee) <= balance;
+            let next =
+                self.mempool.iter_mut().filter(|sent| is_next(sent)).min_by_key(|sent| sent.due);
+            let Some(sent) = next else { return };
+            let time = self.genesis
+                + (sent.due.max(earliest) - self.genesis).next_multiple_of(BLOCK_SECONDS);
+            if time > env.now {
+                sent.due = time;
+                return;
+            }
+            let congestion = env.weather.at(Fault::Congestion, None, time);
+            if let Some(episode) =
+                congestion.filter(|episode| sent.fee < 3000 << (episode.roll % 10))
+            {
+                env.weather.count(episode.fault, None);
+                sent.due = episode.until;
+                continue;
+            }
+            let sent = sent.clone();
+            if self.mempool.iter().any(|other| other.nonce == sent.nonce && other.fee > sent.fee) {
+                env.weather.count(Fault::OldVersionMined, None);
+            }
+            self.include(env, sent, time);
+            earliest = time;
+        }
+    }
+
+    fn include(&mut self, env: &mut Env, sent: Sent, time: u64) {
+        let sealed = sent.ours.clone().filter(|(txid, call)| self.execute(env, *txid, call, time));
+        let (nonce, fee, day) = (sent.nonce, sent.fee, sealed.as_ref().map(|(_, call)| call.day));
+        env.record(format_args!("nonce {nonce} is mined for {fee}, and seals {day:?}"));
+        if day.is_some()
+            && self.fork.is_none()
+            && env.weather.strikes(Fault::Fork, None, time).is_some()
+        {
+            // Less than five tenures, which is short of final.
+            self.fork = Some((time + env.rng.u64(..45 * MINUTE), time));
+        }
+        self.entries.push(Entry {
+            time,
+            sent: Some(sent),
+            deposit: 0,
+            sealed: sealed.map(|(_, call)| call),
+        });
+    }
+
+    /// Says whether the call took effect. This is where a wasted fee shows.
+    fn execute(&mut self, env: &mut Env, txid: Txid, call: &Call, time: u64) -> bool {
+        let day = call.day;
+        env.require(self.txid(day).is_none(), || {
+            format!("3: {day} is paid for again after we sealed it")
+        });
+        let cause = match self.refusal(env, call, time) {
+            Some(board::NOT_ALLOWED) => env.weather.at(Fault::KeyRevoked, None, time).unwrap().from,
+            Some(code) => code as u64,
+            None => match env.weather.strikes(Fault::Abort, None, time) {
+                Some(episode) => episode.from,
+                None => {
+                    self.sealed_by.insert((day, txid));
+                    return true;
+                }
+            },
+        };
+        // Without an indexer, only the balance shows that a call was paid for.
+        let is_blind = !env.scenario.has_indexer
+            || env.weather.has_struck(&[Fault::IndexerDown, Fault::NodeRateLimits]);
+        let is_foreign = |entry: &Entry| entry.time + DAY > time && entry.txid().is_none();
+        let excused = is_blind && self.entries.iter().any(is_foreign)
+            || env.weather.has_struck(&Fault::DATA_LOSS);
+        let failures = self.failures.entry((day, cause)).or_default();
+        *failures += 1;
+        env.require(excused || *failures <= 1 + self.releases.get(&day).unwrap_or(&0), || {
+            format!("3: {day} is paid for again, and fails the same way")
+        });
+        false
+    }
+
+    /// A fork. Each transaction that it undoes is lost, or goes back to the miners.
+    fn undo(&mut self, env: &mut Env, since: u64) {
+        env.record("Stacks forks");
+        let is_undone = |entry: &mut Entry| entry.time >= since && entry.deposit == 0;
+        for entry in self.entries.extract_if(.., is_undone).collect::<Vec<_>>() {
+            self.undone.extend(entry.sealed.map(|call| call.day));
+            let Some(sent) = entry.sent else { continue };
+            if let Some((_, call)) = &sent.ours {
+                // It was never paid for, then.
+                self.failures
+                    .iter_mut()
+                    .filter(|((day, _), _)| *day == call.day)
+                    .for_each(|(_, count)| *count = 0);
+            }
+            if env.rng.bool() {
+                self.mempool.push(Sent { due: env.now + env.rng.u64(1..20 * MINUTE), ..sent });
+            }
+        }
+    }
+}

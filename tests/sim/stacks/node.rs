@@ -1,0 +1,237 @@
+//! A node's answers, and its mempool's rules.
+
+use async_trait::async_trait;
+use fairplay_chain_clients::stacks::{
+    Account, Address, Broadcast, ContractId, ContractSource, Fee, Info, Interface, Network, Node,
+    Outcome, Payload, Read, Rejection, Transaction, Txid, Value,
+};
+use fairplay_chain_clients::{Error, ErrorKind};
+
+use super::{Call, Chain, FOREIGN_FEE, Sent, TENURE_SECONDS, board};
+use crate::faults::{Fault, Step};
+use crate::link::Link;
+use crate::scenario::pick;
+use crate::world::{Env, MINUTE, World};
+
+const LAG: u64 = 25 * MINUTE;
+
+pub struct Server(pub Link);
+
+impl Server {
+    fn strikes(&self, env: &mut Env, fault: Fault) -> bool {
+        env.strikes(fault, Some(self.0.index)).is_some()
+    }
+
+    /// How far this node has followed the chain.
+    fn as_of(&self, env: &mut Env) -> u64 {
+        match env.strikes(Fault::NodeStalls, Some(self.0.index)) {
+            Some(stall) => stall.from,
+            None if self.strikes(env, Fault::NodeLags) => env.now - LAG,
+            None => env.now,
+        }
+    }
+
+    /// Like `as_of`, but one answer may come from a machine that lags behind the others.
+    fn backend_as_of(&self, env: &mut Env) -> u64 {
+        let lags = env.rng.u8(..4) == 0
+            && env.strikes_once(Fault::BackendLags, Some(self.0.index)).is_some();
+        self.as_of(env) - if lags { LAG } else { 0 }
+    }
+
+    fn admit(
+        &self,
+        chain: &mut Chain,
+        env: &mut Env,
+        transaction: &Transaction,
+        call: Call,
+    ) -> Result<(), Rejection> {
+        let (nonce, fee, txid) =
+            (transaction.nonce().get(), transaction.fee().get(), transaction.txid());
+        let as_of = self.as_of(env);
+        let account = chain.account(as_of);
+        let floor = match env.strikes(Fault::HighFloor, Some(self.0.index)) {
+            Some(episode) => 4000 << (episode.roll % 9),
+            None => transaction.as_bytes().len() as u64,
+        };
+        if !chain.is_deployed(as_of) {
+            return Err(Rejection::NoSuchContract);
+        } else if nonce < account.nonce.get() {
+            return Err(Rejection::BadNonce);
+        } else if nonce > account.nonce.get() + 25 {
+            return Err(Rejection::TooMuchChaining);
+        } else if fee < floor {
+            return Err(Rejection::FeeTooLow { expected: Fee::new(floor) });
+        } else if account.balance < fee.into() {
+            return Err(Rejection::NotEnoughFunds {
+                expected: fee.into(),
+                actual: account.balance,
+            });
+        } else if self.strikes(env, Fault::TransactionBarred) {
+            return Err(Rejection::Blacklisted);
+        } else if self.strikes(env, Fault::TransactionCalledInvalid) {
+            return Err(Rejection::Invalid("no reason".into()));
+        } else if self.strikes(env, Fault::TransactionVanishes) {
+            return Ok(());
+        }
+
+        let foreign = |due| Sent { nonce, fee: FOREIGN_FEE, ours: None, due };
+        if let Some(episode) = env.strikes_once(Fault::ForeignPending, None) {
+            chain.mempool.push(foreign(episode.until));
+        }
+        let rivals = || chain.mempool.iter().filter(|sent| sent.nonce == nonce);
+        if rivals().any(|sent| sent.ours.as_ref().is_some_and(|(known, _)| *known == txid)) {
+            return Ok(());
+        } else if rivals().any(|sent| sent.fee >= fee) {
+            return Err(Rejection::ConflictingNonce);
+        }
+        if env.active(Fault::OldVersionMined).is_none() {
+            chain.mempool.retain(|sent| sent.nonce != nonce);
+        }
+        if env.strikes_once(Fault::ForeignMined, None).is_some() {
+            chain.mempool.push(foreign(env.now));
+        }
+        chain.heard.insert(txid);
+        let due = env.now + env.rng.u64(1..MINUTE);
+        chain.mempool.push(Sent { nonce, fee, ours: Some((txid, call)), due });
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Node for Server {
+    fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    async fn info(&self) -> Result<Info, Error> {
+        let answer = |World { env, stacks, .. }: &mut World| {
+            let as_of = self.as_of(env);
+            let tenure_height = as_of.saturating_sub(stacks.genesis) / TENURE_SECONDS;
+            let network = if self.strikes(env, Fault::WrongNetwork) {
+                Network::Mainnet
+            } else {
+                Network::Testnet
+            };
+            Ok(Info {
+                chain_id: network.chain_id(),
+                tip_height: stacks.height(as_of),
+                burn_height: tenure_height,
+                tenure_height,
+                synced: !self.strikes(env, Fault::NodeSyncing),
+            })
+        };
+        self.0.call(None, answer).await
+    }
+
+    async fn account(&self, _: &Address) -> Result<Account, Error> {
+        self.0
+            .call(None, |World { env, stacks, .. }| Ok(stacks.account(self.backend_as_of(env))))
+            .await
+    }
+
+    async fn estimate_fee(&self, _: &Payload) -> Result<Option<Fee>, Error> {
+        let answer = |World { env, .. }: &mut World| {
+            if !self.strikes(env, Fault::AbsurdEstimate) {
+                return Ok(Some(Fee::new(3000)));
+            }
+            let estimate =
+                pick(&mut env.rng, &[Ok(Some(100_000_000)), Ok(Some(0)), Ok(None), Err(500)]);
+            estimate
+                .map(|fee| fee.map(Fee::new))
+                .map_err(|status| self.0.error(ErrorKind::Status(status)))
+        };
+        self.0.call(None, answer).await
+    }
+
+    async fn call_read(
+        &self,
+        _: &ContractId,
+        function: &str,
+        _: &Address,
+        args: &[Value],
+    ) -> Result<Read, Error> {
+        let answer = |World { env, stacks, .. }: &mut World| {
+            let as_of = self.backend_as_of(env);
+            let exists = stacks.is_deployed(as_of) && board::functions(env).contains(&function);
+            if !exists || self.strikes(env, Fault::ReadsRefused) {
+                return Err(self.0.error(ErrorKind::Refused));
+            }
+            if function.starts_with("get-") {
+                let record = stacks.record(board::day(&args[0]), as_of);
+                return Ok(Read::Value(board::encode(record, function == "get-day")));
+            }
+            let refusal = stacks.refusal(env, &Call::from_args(args), as_of);
+            Ok(refusal
+                .map_or(Read::WouldWrite, |code| Read::Value(Value::Err(Value::UInt(code).into()))))
+        };
+        self.0.call(Some(Step::ChainRead), answer).await
+    }
+
+    async fn interface(&self, _: &ContractId) -> Result<Option<Interface>, Error> {
+        let answer = |World { env, stacks, .. }: &mut World| {
+            let names = if self.strikes(env, Fault::WrongContract) {
+                &["transfer"]
+            } else {
+                board::functions(env)
+            };
+            let functions = names.iter().map(|name| name.to_string()).collect();
+            Ok(stacks.is_deployed(self.as_of(env)).then_some(Interface { functions }))
+        };
+        self.0.call(None, answer).await
+    }
+
+    async fn source(&self, _: &ContractId) -> Result<Option<ContractSource>, Error> {
+        let answer = |World { env, stacks, .. }: &mut World| {
+            let source = ContractSource {
+                source: String::new(),
+                publish_height: stacks.height(stacks.deployed),
+            };
+            Ok(stacks.is_deployed(self.as_of(env)).then_some(source))
+        };
+        self.0.call(None, answer).await
+    }
+
+    async fn broadcast(&self, transaction: &Transaction) -> Result<Broadcast, Error> {
+        let answer = |World { env, stacks, checker, .. }: &mut World| {
+            let call = Call::from_transaction(transaction);
+            checker.broadcast(env, transaction, &call);
+            let wrong = env.weather.at(Fault::WrongNetwork, Some(self.0.index), env.now);
+            let knew = wrong.is_some_and(|episode| episode.from + MINUTE < env.now)
+                && !self.0.pulse.has_slept();
+            env.require(!knew, || "3: a seal is sent to a node of another network".into());
+            let verdict = match wrong {
+                Some(_) => Err(Rejection::WrongNetwork("mainnet".into())),
+                None => self.admit(stacks, env, transaction, call),
+            };
+            env.record(format_args!("{} gets {transaction:?}: {verdict:?}", self.0.name));
+            if self.strikes(env, Fault::ReplyLost) {
+                return Err(self.0.error(ErrorKind::Status(502)));
+            }
+            Ok(verdict.map_or_else(Broadcast::Rejected, |()| Broadcast::Accepted))
+        };
+        self.0.call(Some(Step::Broadcast), answer).await
+    }
+
+    async fn outcome(&self, txid: Txid) -> Result<Outcome, Error> {
+        let answer = |World { env, stacks, .. }: &mut World| {
+            if !env.scenario.has_indexer || !stacks.heard.contains(&txid) {
+                return Ok(Outcome::Unknown);
+            } else if self.strikes(env, Fault::IndexerDown) {
+                return Err(self.0.error(ErrorKind::Status(503)));
+            }
+            let as_of = self.backend_as_of(env);
+            Ok(
+                match stacks
+                    .entries
+                    .iter()
+                    .find(|entry| entry.txid() == Some(txid) && entry.time <= as_of)
+                {
+                    Some(entry) if entry.sealed.is_some() => Outcome::Success,
+                    Some(_) => Outcome::Aborted("abort_by_response".into()),
+                    None => Outcome::NotMined,
+                },
+            )
+        };
+        self.0.call(None, answer).await
+    }
+}
