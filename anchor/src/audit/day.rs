@@ -50,18 +50,20 @@ impl Auditor {
             }
             match (replay, claims.open.game.engine) {
                 (Some(replay), _) => replay.finish(sum.is_some(), &mut report),
-                (None, Some(hash)) if engine.is_none() => report.note(
+                (None, Some(hash)) if engine.is_none() => report.add(
                     "replay",
-                    format!("not checked: give --engine, whose file hashes to {hash}"),
+                    Verdict::NotChecked,
+                    format!("give --engine, whose file hashes to {hash}"),
                 ),
                 (None, _) => {}
             }
             self.check_headers(&claims, &mut report);
             head = Some(claims);
         } else if origin.is_none() {
-            report.note(
-                "runs",
-                "not checked, nor are the seed and the manifest: give --bundle or --server",
+            report.add(
+                "bundle",
+                Verdict::NotChecked,
+                "the seed, the manifest and the runs need --bundle or --server",
             );
         }
 

@@ -13,8 +13,10 @@ const LONGEST_REASON: usize = 800;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// Worth knowing, or not asked for.
+    /// Worth knowing.
     Note,
+    /// The auditor did not give what it needs.
+    NotChecked,
     NotOnThisBoard,
     Pass,
     CannotTell,
@@ -35,6 +37,7 @@ impl Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Note => "note",
+            Self::NotChecked => "not checked",
             Self::NotOnThisBoard => "not on this board",
             Self::Pass => "pass",
             Self::CannotTell => "cannot-tell",

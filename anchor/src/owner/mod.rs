@@ -173,14 +173,16 @@ impl<'a> Owner<'a> {
 
     /// Sends the steps in order, and reads the contract back.
     async fn carry_out(&self, plan: Plan<'_>) -> anyhow::Result<Roles> {
-        for (step, fee) in plan.steps {
+        for &(step, fee) in &plan.steps {
             Sending::new(&self.nodes, &self.settings.stacks, plan.signer, step, fee)?
                 .finish(self.options.timeout)
                 .await?;
         }
+        // The key files follow this answer, which may come from another node than the last one.
+        let shows_all = |roles: &Roles| plan.steps.iter().all(|(step, _)| step.shows_in(roles));
         let behind =
-            || NotYet("the node does not show the contract yet; run this command again".into());
-        Ok(self.roles().await?.ok_or_else(behind)?)
+            || NotYet("a node does not show the change yet; run this command again".into());
+        Ok(self.roles().await?.filter(shows_all).ok_or_else(behind)?)
     }
 
     /// Gives each registered key the first day that the contract gives it.

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use fairplay_chain_clients::stacks::{Address, ContractId, Payload, Value};
-use fairplay_protocol::PublicKey;
+use fairplay_protocol::{Day, PublicKey};
 
-use crate::board::{Reader, SOURCE, Unknown};
+use crate::board::{Reader, Roles, SOURCE, Unknown};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Step {
@@ -35,12 +35,21 @@ impl Step {
         Ok(Payload::call(contract, self.name(), vec![argument])?)
     }
 
+    pub fn shows_in(self, roles: &Roles) -> bool {
+        match self {
+            Self::Deploy => true,
+            Self::AddReceiptKey(key) => roles.position(key).is_some(),
+            Self::SetSealer(address) => roles.sealer.is(address),
+            Self::SetOwner(address) => roles.owner.is(address),
+        }
+    }
+
+    /// As [`Step::shows_in`], in one request.
     pub async fn is_done(self, reader: &Reader) -> Result<bool, Unknown> {
         Ok(match self {
             Self::Deploy => reader.edition().await?.is_some(),
-            Self::AddReceiptKey(key) => {
-                reader.registered_keys().await?.iter().any(|known| known.key == key)
-            }
+            // Only the newest key covers the last day of all.
+            Self::AddReceiptKey(key) => reader.key_covers(key, Day::MAX).await?,
             Self::SetSealer(address) => reader.role("get-sealer").await?.is(address),
             Self::SetOwner(address) => reader.role("get-owner").await?.is(address),
         })

@@ -97,7 +97,7 @@ fn a_false_seal_fails() {
     // Only the bundle can show that a better run was passed over.
     let modest = operator.day(3, 3).but(|book| book.head["top_score"] = json!(20));
     operator.seal_with(&modest, Some(&modest.run(2)));
-    operator.audit(&format!("day {}", modest.day), 0).has("runs", "note", "not checked");
+    operator.audit(&format!("day {}", modest.day), 0).has("bundle", "not-checked", "the runs");
     operator.audit_day(&modest, 1).has("best-run", "fail", "is not the bundle's best");
 
     let renumbered = operator.day(4, 0).but(|book| book.head["height"] = json!(3));
@@ -299,7 +299,7 @@ fn an_engine_replays_every_run() {
     };
     let (outcome, book) = audit(0, &|book| json!(book.run(6)), 0);
     outcome.says("follow from its taps (6 of them)");
-    operator.audit_day(&book, 0).has("replay", "note", "not checked");
+    operator.audit_day(&book, 0).has("replay", "not-checked", "--engine");
     let other =
         format!("day {} --bundle bundle.jsonl --engine false --engine-file other.cjs", book.day);
     operator.audit(&other, 1).has("engine", "fail", "the manifest names the engine");
