@@ -50,8 +50,9 @@ impl Auditor {
                 (
                     Verdict::CannotTell,
                     format!(
-                        "the day's block {used} ({hash}) is orphaned. Its headers show a valid first block on a branch that lost, \
-                     but not that it was in the lead when the seed was published. The first is now {real} ({})",
+                        "the day's block {used} ({hash}) is orphaned. Its headers show a valid \
+                         first block on a branch that lost, but not that it was in the lead when \
+                         the seed was published. The first is now {real} ({})",
                         first.hash
                     ),
                 )
@@ -62,7 +63,8 @@ impl Auditor {
                 Ok(false) => (
                     Verdict::CannotTell,
                     format!(
-                        "{wrong}. Its block is not in the best chain: the bundle's headers can show whether it was orphaned"
+                        "{wrong}. Its block is not in the best chain: the bundle's headers can \
+                         show whether it was orphaned"
                     ),
                 ),
                 Err(why) => {
@@ -114,14 +116,33 @@ impl Auditor {
         let Anchor { height, .. } = head.open.anchor;
         let (count, used) = (head.evidence.headers.len(), grouped(height.get()));
         match head.evidence.evidence(head.day, &self.settings.bitcoin.rules(), 1) {
-            Ok(shown) if shown.anchor == head.open.anchor => report.pass("headers", format!("the bundle's {count} headers are valid, and show block {used} as the first")),
-            Ok(Evidence { anchor: Anchor { height, hash, time }, .. }) => report.fail("headers", format!(
-                "the bundle's headers show another anchor than it names: block {} ({hash}) of {time}",
-                grouped(height.get())
-            )),
+            Ok(shown) if shown.anchor == head.open.anchor => report.pass(
+                "headers",
+                format!(
+                    "the bundle's {count} headers are valid, and show block {used} as the first"
+                ),
+            ),
+            Ok(Evidence { anchor: Anchor { height, hash, time }, .. }) => report.fail(
+                "headers",
+                format!(
+                    "the bundle's headers show another anchor than it names: block {} ({hash}) of \
+                     {time}",
+                    grouped(height.get())
+                ),
+            ),
             // These depend on the auditor's settings.
-            Err(NoAnchor::Invalid(why @ ChainError { reason: HeaderError::Bits(_) | HeaderError::Difficulty { .. }, .. })) => {
-                report.cannot_tell("headers", format!("in the bundle, {why}; check --bitcoin-network and bitcoin.min_difficulty"));
+            Err(NoAnchor::Invalid(
+                why @ ChainError {
+                    reason: HeaderError::Bits(_) | HeaderError::Difficulty { .. },
+                    ..
+                },
+            )) => {
+                report.cannot_tell(
+                    "headers",
+                    format!(
+                        "in the bundle, {why}; check --bitcoin-network and bitcoin.min_difficulty"
+                    ),
+                );
             }
             Err(why) => report.fail("headers", format!("in the bundle, {why}")),
         }

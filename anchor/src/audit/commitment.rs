@@ -45,7 +45,10 @@ impl<'de> Deserialize<'de> for Held {
             return part(&file).map(Self);
         }
         let CommitmentReceipt { terms, .. } = part::<_, D::Error>(&file)?;
-        part(&serde_json::json!({"digest": terms.digest, "day": terms.day, "status": "committed", "receipt": file})).map(Self)
+        let record = serde_json::json!({
+            "digest": terms.digest, "day": terms.day, "status": "committed", "receipt": file,
+        });
+        part(&record).map(Self)
     }
 }
 
@@ -145,16 +148,32 @@ impl Auditor {
         let Terms { tip_height, tip_hash, height, received_at, .. } = record.receipt.terms;
         let (height, tip) = (height?, grouped(tip_height.get()));
         match self.header_at(tip_height).await {
-            Ok(header) if header.hash() == tip_hash => report.pass("tip", format!("block {tip} is the tip that the receipt names")),
-            Ok(_) => report.cannot_tell("tip", format!("the receipt's tip is not block {tip} of the best chain: it went stale, or never was")),
+            Ok(header) if header.hash() == tip_hash => {
+                report.pass("tip", format!("block {tip} is the tip that the receipt names"))
+            }
+            Ok(_) => report.cannot_tell(
+                "tip",
+                format!(
+                    "the receipt's tip is not block {tip} of the best chain: it went stale, or \
+                     never was"
+                ),
+            ),
             Err(why) => report.cannot_tell("tip", why),
         }
         let header =
             self.header_at(height).await.map_err(|why| report.cannot_tell("block", why)).ok()?;
         let (hash, time, height) = (header.hash(), header.time(), grouped(height.get()));
         match record.block_hash {
-            Some(used) if used != hash => report.fail("block", format!("the round used {used}, but block {height} is {hash}")),
-            _ if time + HEADER_LAG < received_at => report.cannot_tell("block", format!("block {height} is stamped {time}, so it may have been known when the round was tied to it")),
+            Some(used) if used != hash => {
+                report.fail("block", format!("the round used {used}, but block {height} is {hash}"))
+            }
+            _ if time + HEADER_LAG < received_at => report.cannot_tell(
+                "block",
+                format!(
+                    "block {height} is stamped {time}, so it may have been known when the round \
+                     was tied to it"
+                ),
+            ),
             _ => report.pass("block", format!("block {height} is {hash}")),
         }
         Some(hash)

@@ -96,10 +96,17 @@ fn check_claims(head: &Head, sealed: Option<Details>, report: &mut Report) {
     let (anchor, game) = (head.open.anchor, &head.open.game);
     if let Some(Details { anchor_height, anchor_hash, .. }) = sealed {
         let (ours, theirs) = (grouped(anchor.height.get()), grouped(anchor_height.get()));
-        report.judge("sealed-anchor", match (anchor.height, anchor.hash) == (anchor_height, anchor_hash) {
-            true => Ok(format!("the bundle and the contract name block {ours}, {anchor_hash}")),
-            false => Err(format!("the bundle names block {ours} ({}), but the contract has {theirs} ({anchor_hash})", anchor.hash)),
-        });
+        report.judge(
+            "sealed-anchor",
+            match (anchor.height, anchor.hash) == (anchor_height, anchor_hash) {
+                true => Ok(format!("the bundle and the contract name block {ours}, {anchor_hash}")),
+                false => Err(format!(
+                    "the bundle names block {ours} ({}), but the contract has {theirs} \
+                     ({anchor_hash})",
+                    anchor.hash
+                )),
+            },
+        );
     }
 
     report.judge(

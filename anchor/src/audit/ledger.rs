@@ -19,13 +19,27 @@ impl Ledger {
         let ledger = opened.map_err(|why| report.cannot_tell("contract", why)).ok()?;
         let contract = &nodes.contract;
         if ledger.edition == Edition::FourFunction {
-            report.note("contract", format!("{contract} is a four-function board; read its source to see that a seal cannot change"));
+            report.note(
+                "contract",
+                format!(
+                    "{contract} is a four-function board; read its source to see that a seal \
+                     cannot change"
+                ),
+            );
             return Some(ledger);
         }
         // Functions of the right names prove nothing: another one might rewrite a sealed day.
         match ledger.ask(Reader::source).await {
-            Ok(Some(source)) if board::is_ours(&source) => report.pass("contract", format!("{contract} has fairplay-board's source")),
-            Ok(_) => report.cannot_tell("contract", format!("{contract} has other source than fairplay-board's, so its seals may be able to change")),
+            Ok(Some(source)) if board::is_ours(&source) => {
+                report.pass("contract", format!("{contract} has fairplay-board's source"))
+            }
+            Ok(_) => report.cannot_tell(
+                "contract",
+                format!(
+                    "{contract} has other source than fairplay-board's, so its seals may be able \
+                     to change"
+                ),
+            ),
             Err(why) => report.cannot_tell("contract", why),
         }
         Some(ledger)
@@ -94,13 +108,20 @@ impl Ledger {
         let record = self.record(day).await.map_err(|why| report.cannot_tell("seal", why)).ok()?;
         match &record {
             Some(Record { summary, sealed_at, .. }) => {
-                report.pass("seal", format!("{day} is sealed in Stacks block {}", grouped(*sealed_at)));
+                report.pass(
+                    "seal",
+                    format!("{day} is sealed in Stacks block {}", grouped(*sealed_at)),
+                );
                 report.state("sealed", summary);
             }
-            None => report.cannot_tell("seal", format!(
-                "{day} is not sealed as of Stacks block {}; `fairplay audit range` shows whether it was skipped",
-                grouped(self.height())
-            )),
+            None => report.cannot_tell(
+                "seal",
+                format!(
+                    "{day} is not sealed as of Stacks block {}; `fairplay audit range` shows \
+                     whether it was skipped",
+                    grouped(self.height())
+                ),
+            ),
         }
         record
     }

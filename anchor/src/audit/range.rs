@@ -189,10 +189,9 @@ impl Auditor {
         (
             Verdict::CannotTell,
             match follows_a_seal {
-                true => {
-                    "not sealed: it was skipped, or had no runs, which this board cannot record"
-                        .into()
-                }
+                true => "not sealed: it was skipped, or had no runs, which this board cannot \
+                         record"
+                    .into(),
                 false => "not sealed: it was skipped, or the game began later".into(),
             },
         )

@@ -74,22 +74,40 @@ impl Auditor {
         };
         match locate(fingerprint, day, sealed, witness, &mut report).await? {
             Some((Place::Absent(gap), _)) if binds => {
-                report.fail("inclusion", format!("the operator dropped this run: {fingerprint} is not in the sealed tree"));
+                report.fail(
+                    "inclusion",
+                    format!(
+                        "the operator dropped this run: {fingerprint} is not in the sealed tree"
+                    ),
+                );
                 report.state("dropped", true);
                 if !is_evidence || evidence_file.is_some() {
-                    let path = evidence_file.unwrap_or_else(|| format!("dropped-{day}-{}.json", &fingerprint.to_string()[..16]).into());
+                    let path = evidence_file.unwrap_or_else(|| {
+                        format!("dropped-{day}-{}.json", &fingerprint.to_string()[..16]).into()
+                    });
                     write_evidence(&Claim { receipt, gap: Some(gap) }, path, &mut report);
                 }
             }
-            Some((Place::Absent(_), _)) => report.cannot_tell("inclusion", "the run is not in the sealed tree, but this receipt does not show that it should be"),
+            Some((Place::Absent(_), _)) => report.cannot_tell(
+                "inclusion",
+                "the run is not in the sealed tree, but this receipt does not show that it should \
+                 be",
+            ),
             Some((Place::Present(_), _)) if binds && score.get() > sealed.top_score => {
                 let (score, top) = (grouped(score.get()), grouped(sealed.top_score));
-                report.fail("score", format!("the receipt is for a score of {score}, but the sealed top score is {top}"));
+                report.fail(
+                    "score",
+                    format!(
+                        "the receipt is for a score of {score}, but the sealed top score is {top}"
+                    ),
+                );
             }
             Some((Place::Present(_), run)) if binds => {
                 let listed = match (run, self.server.as_ref().filter(|_| from_server)) {
                     (Some(run), _) => Ok(Listing { score: run.score, player: run.player }),
-                    (None, Some(server)) => server.at(&[&format!("v1/runs/{fingerprint}")]).json("a run").await,
+                    (None, Some(server)) => {
+                        server.at(&[&format!("v1/runs/{fingerprint}")]).json("a run").await
+                    }
                     (None, None) => return Ok(report),
                 };
                 match listed {

@@ -39,7 +39,13 @@ impl<'a> Replay<'a> {
                 report.pass("engine", format!("its file hashes to {ours}, as the manifest says"))
             }
             Some(named) => {
-                report.fail("engine", format!("the manifest names the engine {named}, but this one's file hashes to {ours}"));
+                report.fail(
+                    "engine",
+                    format!(
+                        "the manifest names the engine {named}, but this one's file hashes to \
+                         {ours}"
+                    ),
+                );
                 return None;
             }
             None => report.note(
@@ -72,9 +78,18 @@ impl<'a> Replay<'a> {
     pub fn finish(self, complete: bool, report: &mut Report) {
         let (same, different) = (grouped(self.same), grouped(self.different.count));
         match (self.different.first, self.crashes.first) {
-            (Some(first), _) => report.fail("replay", format!("{different} of the runs did not replay as claimed; {first}")),
+            (Some(first), _) => report.fail(
+                "replay",
+                format!("{different} of the runs did not replay as claimed; {first}"),
+            ),
             (None, Some(first)) => report.cannot_tell("replay", first),
-            _ if complete => report.pass("replay", format!("each whole run's steps, end, score and state follow from its taps ({same} of them)")),
+            _ if complete => report.pass(
+                "replay",
+                format!(
+                    "each whole run's steps, end, score and state follow from its taps ({same} of \
+                     them)"
+                ),
+            ),
             _ => report.cannot_tell("replay", format!("it stopped after {same} runs")),
         }
     }

@@ -144,12 +144,23 @@ pub async fn locate(
             );
         }
         Place::Present(_) => {
-            report.fail("inclusion", format!("the proof does not lead from {fingerprint} to the sealed root {root} of {} runs", grouped(entries)));
+            report.fail(
+                "inclusion",
+                format!(
+                    "the proof does not lead from {fingerprint} to the sealed root {root} of {} \
+                     runs",
+                    grouped(entries)
+                ),
+            );
             return Ok(None);
         }
         Place::Absent(gap) if gap.excludes(fingerprint, root, entries) => {}
         Place::Absent(_) => {
-            report.cannot_tell("inclusion", "this file proves nothing: its leaves are not the run's two neighbours in the sealed tree");
+            report.cannot_tell(
+                "inclusion",
+                "this file proves nothing: its leaves are not the run's two neighbours in the \
+                 sealed tree",
+            );
             return Ok(None);
         }
     }

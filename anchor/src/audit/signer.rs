@@ -44,12 +44,19 @@ impl Auditor {
 
         let (verdict, reason) = match ledger {
             Some(ledger) if ledger.edition == Edition::Full => {
-                registration(ledger, key, day, is_sealed).await.unwrap_or_else(|why| (Verdict::CannotTell, why.0))
+                registration(ledger, key, day, is_sealed)
+                    .await
+                    .unwrap_or_else(|why| (Verdict::CannotTell, why.0))
             }
-            Some(_) if self.receipt_keys.is_empty() => {
-                (Verdict::CannotTell, "this board stores no receipt key: give the one that the game published as --receipt-key".into())
+            Some(_) if self.receipt_keys.is_empty() => (
+                Verdict::CannotTell,
+                "this board stores no receipt key: give the one that the game published as \
+                 --receipt-key"
+                    .into(),
+            ),
+            Some(_) if self.receipt_keys.contains(&key) => {
+                (Verdict::Pass, "it is the key given as --receipt-key".into())
             }
-            Some(_) if self.receipt_keys.contains(&key) => (Verdict::Pass, "it is the key given as --receipt-key".into()),
             Some(_) => (Verdict::Fail, "it is not the key given as --receipt-key".into()),
             None => (Verdict::CannotTell, "the contract could not be read".into()),
         };
@@ -72,7 +79,8 @@ async fn registration(
         (
             Verdict::Fail,
             format!(
-                "that key is not the operator's for {day}: the contract does not list it for that day"
+                "that key is not the operator's for {day}: the contract does not list it for that \
+                 day"
             ),
         )
     } else {

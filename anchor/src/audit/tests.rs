@@ -69,7 +69,8 @@ fn receipt(run: &Run) -> Receipt {
 
 /// A few stretches of `text` replaced by other bytes, most of which mean something in JSON.
 fn mutated(text: String) -> impl Strategy<Value = Vec<u8>> {
-    let byte = prop_oneof![1 => any::<u8>(), 4 => proptest::sample::select(&b"0123456789afAF\"\\{}[],:-. \n"[..])];
+    let meaningful = proptest::sample::select(&b"0123456789afAF\"\\{}[],:-. \n"[..]);
+    let byte = prop_oneof![1 => any::<u8>(), 4 => meaningful];
     vec((any::<Index>(), 0..3usize, vec(byte, 0..3)), 0..3).prop_map(move |edits| {
         let mut bytes = text.clone().into_bytes();
         for (at, length, replacement) in edits {
@@ -80,17 +81,28 @@ fn mutated(text: String) -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
+fn proof() -> String {
+    let runs = runs(6);
+    json!(tree(&runs).proof(runs[2].fingerprint)).to_string()
+}
+
 fn evidence() -> String {
     let mut runs = runs(6);
     let dropped = runs.remove(2);
     let Some(Place::Absent(Gap { below, above })) = seek(&runs, dropped.fingerprint).place else {
         panic!("it is absent")
     };
-    json!({"format": "fairplay-dropped/v1", "receipt": receipt(&dropped), "below": below, "above": above}).to_string()
+    let receipt = receipt(&dropped);
+    json!({"format": "fairplay-dropped/v1", "receipt": receipt, "below": below, "above": above})
+        .to_string()
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(3),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn noise_is_refused(bytes in vec(any::<u8>(), 0..300)) {
@@ -105,11 +117,12 @@ proptest! {
     }
 
     #[test]
-    fn a_mutated_proof_shows_nothing_else(bytes in mutated(json!(tree(&runs(6)).proof(runs(6)[2].fingerprint)).to_string())) {
+    fn a_mutated_proof_shows_nothing_else(bytes in mutated(proof())) {
         let tree = tree(&runs(6));
         if let Ok(ServedProof { proof, .. }) = parse(&bytes) {
             for &leaf in tree.leaves() {
-                prop_assert_eq!(proof.verify(leaf, tree.root(), 6), tree.proof(leaf).as_ref() == Some(&proof));
+                let is_its_own = tree.proof(leaf).as_ref() == Some(&proof);
+                prop_assert_eq!(proof.verify(leaf, tree.root(), 6), is_its_own);
             }
         }
     }

@@ -54,10 +54,7 @@ impl Serialize for Principal {
 
 impl Reader {
     pub async fn roles(&self) -> Result<Roles, Unknown> {
-        let mut receipt_keys = Vec::new();
-        while let Some(key) = self.registered_key(receipt_keys.len() as u64).await? {
-            receipt_keys.push(key);
-        }
+        let receipt_keys = self.registered_keys().await?;
         let (owner, sealer) = (self.role("get-owner").await?, self.role("get-sealer").await?);
         Ok(Roles { owner, sealer, receipt_keys })
     }
@@ -69,6 +66,14 @@ impl Reader {
                 .then(|| Principal(value.clone()))
         };
         self.read(getter, &[], principal).await
+    }
+
+    pub async fn registered_keys(&self) -> Result<Vec<RegisteredKey>, Unknown> {
+        let mut keys = Vec::new();
+        while let Some(key) = self.registered_key(keys.len() as u64).await? {
+            keys.push(key);
+        }
+        Ok(keys)
     }
 
     pub async fn registered_key(&self, index: u64) -> Result<Option<RegisteredKey>, Unknown> {

@@ -31,7 +31,8 @@ impl Owner<'_> {
         let newest = ReceiptKeys::load(receipt_file)?.newest().key.public();
         ensure!(
             roles.position(newest).is_none_or(|index| index + 1 == roles.receipt_keys.len()),
-            "the newest key in {} is retired on the contract; restore the newer file, or run `fairplay keys rotate-receipt`",
+            "the newest key in {} is retired on the contract; restore the newer file, or run \
+             `fairplay keys rotate-receipt`",
             receipt_file.display()
         );
         Ok(Outcome { steps, roles, advice: None })
@@ -69,12 +70,17 @@ impl Owner<'_> {
     /// The key whose address is in the contract's id.
     fn deploying<'k>(&'k self, sealer: &'k PrivateKey) -> Result<&'k PrivateKey, Usage> {
         let contract = &self.nodes.contract;
-        self.owner_key.iter().chain([sealer]).find(|key| self.address(key) == contract.address()).ok_or_else(|| {
-            Usage(format!(
-                "only the key of {} can deploy {contract}, and stacks.key_file is {}'s; pass that key as --owner-key, or change stacks.contract",
-                contract.address(),
-                self.address(sealer)
-            ))
-        })
+        self.owner_key
+            .iter()
+            .chain([sealer])
+            .find(|key| self.address(key) == contract.address())
+            .ok_or_else(|| {
+                Usage(format!(
+                    "only the key of {} can deploy {contract}, and stacks.key_file is {}'s; pass \
+                     that key as --owner-key, or change stacks.contract",
+                    contract.address(),
+                    self.address(sealer)
+                ))
+            })
     }
 }

@@ -90,8 +90,8 @@ impl<'a> Owner<'a> {
         let Some(source) = self.ask(Reader::source).await? else { return Ok(None) };
         ensure!(
             board::is_ours(&source),
-            "{contract} is deployed with other source than fairplay-board's, so its keys cannot be managed from here. \
-             To deploy ours, give stacks.contract another name"
+            "{contract} is deployed with other source than fairplay-board's, so its keys cannot \
+             be managed from here. To deploy ours, give stacks.contract another name"
         );
         Ok(Some(self.ask(Reader::roles).await?))
     }
@@ -149,7 +149,8 @@ impl<'a> Owner<'a> {
                 .collect();
             let most = stx(u128::from(max_fee.get()) * priced.len() as u128);
             self.confirm(&format!(
-                "On mainnet, for {}, {address} pays:\n{lines}That is {} in all, and at most {most} if fees have to rise.",
+                "On mainnet, for {}, {address} pays:\n{lines}That is {} in all, and at most \
+                 {most} if fees have to rise.",
                 self.nodes.contract,
                 stx(cost)
             ))?;

@@ -30,9 +30,8 @@ impl Owner<'_> {
         let mut steps =
             Vec::from_iter((!roles.sealer.is(address)).then_some(Step::SetSealer(address)));
         // A key that stayed the owner could make itself the sealer again.
-        if self.owner_key.is_none()
-            && old.as_ref().is_some_and(|old| roles.owner.is(self.address(old)))
-        {
+        let owns = |key: &PrivateKey| roles.owner.is(self.address(key));
+        if old.iter().any(owns) && !self.owner_key.iter().any(owns) {
             steps.push(Step::SetOwner(address));
         }
         if !steps.is_empty() {
@@ -65,7 +64,8 @@ impl Owner<'_> {
         let mut roles = self.deployed_roles().await?;
         ensure!(
             !roles.receipt_keys.is_empty() || ReceiptKeys::new(lines.clone()).is_none(),
-            "the present receipt key was never registered, and its receipts would count for nothing; run `fairplay deploy` first"
+            "the present receipt key was never registered, and its receipts would count for \
+             nothing; run `fairplay deploy` first"
         );
         if lines.last().is_none_or(|line| line.validity != Validity::Pending) {
             lines.push(KeyLine::new(secrets::random()?, Validity::Pending));
@@ -83,7 +83,8 @@ impl Owner<'_> {
         }
         self.date_receipt_keys(lines, &roles)?;
         let advice = format!(
-            "A running daemon takes up the new key by itself. Back up {}, and copy it to any other server.",
+            "A running daemon takes up the new key by itself. Back up {}, and copy it to any \
+             other server.",
             path.display()
         );
         Ok(Outcome { steps, roles, advice: Some(advice) })

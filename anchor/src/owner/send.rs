@@ -180,7 +180,8 @@ async fn no_effect(reader: &Reader, step: Step, transaction: &Transaction) -> an
             anyhow!("the transaction to {step} was mined and failed: {why}")
         }
         _ => anyhow!(
-            "the transaction to {step} had no effect: it failed, or another took nonce {}. Run this command again to retry",
+            "the transaction to {step} had no effect: it failed, or another took nonce {}. Run \
+             this command again to retry",
             transaction.nonce()
         ),
     }

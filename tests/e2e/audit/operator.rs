@@ -44,7 +44,10 @@ impl Operator {
     /// Mines a call with these literals, which must succeed.
     pub fn call(&self, function: &str, literals: &[String]) {
         let args: Vec<_> = literals.iter().map(|literal| format!("={literal}")).collect();
-        let call = json!({"sender": self.address, "contract": self.auditor.contract, "function": function, "args": args});
+        let call = json!({
+            "sender": self.address, "contract": self.auditor.contract,
+            "function": function, "args": args,
+        });
         let mined = self.net.control("/stacks/call", call);
         assert_eq!(mined["status"], "success", "{mined}");
     }

@@ -44,7 +44,10 @@ fn a_dropped_run_leaves_evidence_that_anyone_can_check() {
         (None, None),
     ] {
         let receipt = operator.receipt(&book.runs[5]);
-        let framed = json!({"format": "fairplay-dropped/v1", "receipt": receipt, "below": below.map(leaf), "above": above.map(leaf)});
+        let framed = json!({
+            "format": "fairplay-dropped/v1", "receipt": receipt,
+            "below": below.map(leaf), "above": above.map(leaf),
+        });
         operator.publish("framed.json", &framed);
         assert_eq!(
             operator

@@ -34,7 +34,13 @@ fn compare(
     }
     let call = |(leaf, proof, _): &(Fingerprint, Proof, bool)| {
         let path: String = proof.path.iter().map(|node| format!(" 0x{node}")).collect();
-        json!({"function": "verify-run", "args": [format!("=u{key}"), format!("=0x{leaf}"), format!("=u{}", proof.index), format!("=(list{path})")]})
+        let args = [
+            format!("=u{key}"),
+            format!("=0x{leaf}"),
+            format!("=u{}", proof.index),
+            format!("=(list{path})"),
+        ];
+        json!({"function": "verify-run", "args": args})
     };
     let calls: Vec<_> = cases.iter().map(call).collect();
     let reply = operator
