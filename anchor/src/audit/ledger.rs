@@ -82,8 +82,7 @@ impl Ledger {
             }
             answer => Ok(answer),
         };
-        let (answers, failures) =
-            split(join_all(self.readers.iter().map(|reader| ask(reader))).await);
+        let (answers, failures) = split(join_all(self.readers.iter().map(ask)).await);
         if answers.is_empty() {
             return Err(Unknown(failures));
         }

@@ -78,7 +78,7 @@ enum Command {
     /// Show the public keys, or rotate one
     Keys(keys::Args),
     /// Check an operator's claims against the chains, with no database and no key
-    Audit(audit::Args),
+    Audit(Box<audit::Args>),
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
 }
@@ -135,7 +135,7 @@ async fn dispatch(command: Command, context: &Context) -> anyhow::Result<Exit> {
         Command::Restore(args) => restore::run(args, context).await,
         Command::Export(args) => export::run(args, context).await,
         Command::Keys(args) => keys::run(args, context).await,
-        Command::Audit(args) => audit::run(args, context).await,
+        Command::Audit(args) => audit::run(*args, context).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "fairplay", &mut script);
