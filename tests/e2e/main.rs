@@ -11,6 +11,7 @@ mod input;
 mod limits;
 mod machine;
 mod openapi;
+mod operator;
 mod owner;
 mod ranked;
 mod replay;

@@ -23,6 +23,8 @@ pub struct Installation {
     pub receipt_key: String,
     /// Variables for every command. No other `FAIRPLAY_` variable reaches one.
     pub env: Vec<(String, String)>,
+    /// Runs in place of the `fairplay` that was built beside the tests.
+    pub program: Option<PathBuf>,
     settings: Value,
     folder: TempDir,
 }
@@ -48,7 +50,15 @@ impl Installation {
         });
         let folder = TempDir::with_prefix("fairplay-").expect("there is a temporary folder");
         let [address, contract, receipt_key] = Default::default();
-        let this = Self { address, contract, receipt_key, env: Vec::new(), settings, folder };
+        let this = Self {
+            address,
+            contract,
+            receipt_key,
+            env: Vec::new(),
+            program: None,
+            settings,
+            folder,
+        };
         this.write_settings();
         this
     }
@@ -129,7 +139,8 @@ impl Installation {
     /// As [`Installation::command`], as the last arguments of the command `wrapper`.
     pub fn command_under(&self, wrapper: &[&str], args: &[&str]) -> Command {
         let clock = self.path(CLOCK_FILE);
-        let program = binary(if clock.exists() { "fairplay-shifted" } else { "fairplay" });
+        let built = || binary(if clock.exists() { "fairplay-shifted" } else { "fairplay" });
+        let program = self.program.clone().unwrap_or_else(built);
         let mut command = Command::new(wrapper.first().map_or(program.clone(), PathBuf::from));
         if let [_, rest @ ..] = wrapper {
             command.args(rest).arg(program);

@@ -1,9 +1,11 @@
 //! URLs of outside services.
 
+use std::fmt;
+
 use serde::Deserialize;
 use url::Url;
 
-/// An HTTP URL. It may hold a password or a key, so it cannot be printed.
+/// An HTTP URL. It may hold a password or a key, so only its host can be printed.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Endpoint(Url);
@@ -24,6 +26,12 @@ impl Endpoint {
 
     pub(super) fn known(url: &str) -> Self {
         Self(url.parse().expect("a built-in URL is valid"))
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.host_str().unwrap_or_default())
     }
 }
 
