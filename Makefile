@@ -8,10 +8,10 @@ OPTIMIZED := $(foreach crate,protocol chain-clients anchor tests,--config profil
 # End-to-end tests mostly wait, and each holds a Clarity VM, so the number of cores is no guide.
 export RUST_TEST_THREADS ?= 6
 
-.PHONY: help demo dev test soak replay lint build tools
+.PHONY: help demo dev test soak replay lint build dist check-install tools
 
 help: ## Show this list
-	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 20
 
 demo: build ## Play, seal and audit three days. HEADERS=FILE replays real Bitcoin headers
 	@cargo run $(CARGO_FLAGS) --quiet --bin fairplay-demo -- $(if $(HEADERS),"$$HEADERS")
@@ -41,6 +41,26 @@ lint: $(NODE_MODULES) ## Check formatting, lints and types
 
 build: $(NODE_MODULES) ## Build the programs into target/debug
 	cargo build $(CARGO_FLAGS) --bins
+
+PROFILE := release
+NAME = fairplay-$(shell cargo pkgid fairplay-anchor | sed 's/.*@//')-$(shell rustc --print host-tuple)
+
+dist: ## Build a release archive into dist/. PROFILE=dev is quicker
+	$(eval STAGE := dist/$(NAME))
+	rm -rf $(STAGE)
+	cargo install --locked --path anchor --profile $(PROFILE) --no-track --root $(STAGE)
+	mkdir $(STAGE)/completions
+	$(STAGE)/bin/fairplay completions bash >$(STAGE)/completions/fairplay.bash
+	$(STAGE)/bin/fairplay completions zsh >$(STAGE)/completions/_fairplay
+	$(STAGE)/bin/fairplay completions fish >$(STAGE)/completions/fairplay.fish
+	cp -R LICENSE-APACHE LICENSE-MIT $(wildcard *.md) config docs $(STAGE)
+	tar -czf $(STAGE).tar.gz -C dist $(notdir $(STAGE))
+	rm -r $(STAGE)
+
+ROUTE := package
+
+check-install: $(NODE_MODULES) ## Install from the packaged crates, or ROUTE=git, and try the result
+	scripts/check-install $(ROUTE)
 
 $(NODE_MODULES): package-lock.json | tools
 	npm ci --no-audit --no-fund
