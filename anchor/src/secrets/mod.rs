@@ -17,7 +17,8 @@ pub use tokens::Tokens;
 /// Reads the file that `setting` names.
 pub fn read(setting: &str, path: &Path) -> Result<SecretString, Usage> {
     match fs::read(path).and_then(|bytes| input::decode(&bytes)) {
-        Ok(text) => Ok(text.trim().into()),
+        // A lone CR ends a line too, or two tokens would silently become one.
+        Ok(text) => Ok(text.trim().replace("\r\n", "\n").replace('\r', "\n").into()),
         Err(error) => Err(Usage(format!("{setting}: cannot read {}: {error}", path.display()))),
     }
 }

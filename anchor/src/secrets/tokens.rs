@@ -28,3 +28,13 @@ impl Tokens {
         matches.fold(Choice::from(0), |any, this| any | this).into()
     }
 }
+
+#[cfg(test)]
+#[test]
+fn any_line_ending_parts_tokens() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "\u{feff}a\r\n# old\rb\r c \n\nd").unwrap();
+    let tokens = Tokens::load(file.path()).unwrap();
+    assert_eq!(tokens.count(), 4);
+    assert!(["a", "b", "c", "d"].iter().all(|token| tokens.accepts(token)));
+}
