@@ -43,10 +43,9 @@ build: $(NODE_MODULES) ## Build the programs into target/debug
 	cargo build $(CARGO_FLAGS) --bins
 
 PROFILE := release
-NAME = fairplay-$(shell cargo pkgid fairplay-anchor | sed 's/.*@//')-$(shell rustc --print host-tuple)
+STAGE = dist/fairplay-$(shell cargo pkgid fairplay-anchor | sed 's/.*@//')-$(shell rustc --print host-tuple)
 
 dist: ## Build a release archive into dist/. PROFILE=dev is quicker
-	$(eval STAGE := dist/$(NAME))
 	rm -rf $(STAGE)
 	cargo install --locked --path anchor --profile $(PROFILE) --no-track --root $(STAGE)
 	mkdir $(STAGE)/completions

@@ -65,7 +65,8 @@ pub fn open_store(settings: &Settings) -> anyhow::Result<(Store, Installation)> 
     Ok((store, installation))
 }
 
-fn join(store: &Store, settings: &Settings) -> anyhow::Result<()> {
+/// Refuses settings that differ from the replicas'.
+pub fn join(store: &Store, settings: &Settings) -> anyhow::Result<()> {
     replica::agreement(store, settings)?
         .map_or(Ok(()), |ours| store.join(&ours))
         .map_err(replica::explain)

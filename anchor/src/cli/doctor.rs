@@ -13,8 +13,7 @@ use crate::settings::Settings;
 pub struct Args {}
 
 pub async fn run(_: Args, context: &Context) -> anyhow::Result<Exit> {
-    // No log is started, as it would only repeat the findings.
-    let settings = Settings::load(context.config.as_deref())?;
+    let settings = context.settings()?;
     let file = context.config.as_deref().unwrap_or(Path::new(Settings::DEFAULT_FILE));
     let findings = doctor::examine(&settings, file, &context.clock).await?;
     let count = |verdict| findings.iter().filter(|finding| finding.verdict == verdict).count();

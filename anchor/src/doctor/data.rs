@@ -29,11 +29,14 @@ pub async fn check(
         };
         DATABASE.fail(error, fix)
     });
+    let replicas = store.as_ref().ok().and_then(|store| daemon::join(store, settings).err());
+    let replicas = replicas
+        .map(|why| Check("replicas").fail(why, "give every replica the same settings and keys"));
     let engines = engines(settings, store.ok(), now).await.unwrap_or_else(|error| {
         let fix = "correct game.engine, and try its command by hand in the settings' folder";
         vec![ENGINE.fail(error, fix)]
     });
-    [database].into_iter().chain(engines).collect()
+    [database].into_iter().chain(replicas).chain(engines).collect()
 }
 
 fn database(

@@ -23,6 +23,14 @@ const NOT_ALLOWED: u128 = 100;
 /// A few minutes of blocks.
 const LAG: u64 = 100;
 
+/// A contract that can be sealed on.
+#[derive(Clone, Copy, PartialEq)]
+enum Board {
+    /// This program's own, whose roles can be read.
+    Ours,
+    Other,
+}
+
 pub async fn check(
     settings: &Stacks,
     sealer: Option<Address>,
@@ -39,16 +47,14 @@ pub async fn check(
         findings.push(CONTRACT.warn(detail, "make a Stacks node work"));
         return findings;
     };
-    let (finding, is_ours) = match contract(&reader).await {
-        Ok(judged) => judged,
-        Err(why) => (unknown(CONTRACT, why), None),
-    };
+    let (finding, board) =
+        contract(&reader).await.unwrap_or_else(|why| (unknown(CONTRACT, why), None));
     findings.push(finding);
-    if let (Some(is_ours), Some(sealer)) = (is_ours, sealer) {
-        let finding = may_seal(&reader, is_ours, sealer, today).await;
+    if let (Some(board), Some(sealer)) = (board, sealer) {
+        let finding = may_seal(&reader, board, sealer, today).await;
         findings.push(finding.unwrap_or_else(|why| unknown(SEALER, why)));
     }
-    if let (Some(true), Some(keys)) = (is_ours, keys) {
+    if let (Some(Board::Ours), Some(keys)) = (board, keys) {
         let finding = receipts(&reader, keys, today).await;
         findings.push(finding.unwrap_or_else(|why| unknown(RECEIPTS, why)));
     }
@@ -87,8 +93,7 @@ async fn each_node(nodes: &Nodes) -> (Vec<Finding>, Option<Reader>) {
     (findings, readers.into_iter().flatten().find(|reader| Some(reader.info.tip_height) == highest))
 }
 
-/// If there is a board to seal on, also says whether it is this program's own.
-async fn contract(reader: &Reader) -> Result<(Finding, Option<bool>), Unknown> {
+async fn contract(reader: &Reader) -> Result<(Finding, Option<Board>), Unknown> {
     let id = &reader.contract;
     Ok(match reader.edition().await? {
         None => {
@@ -102,25 +107,28 @@ async fn contract(reader: &Reader) -> Result<(Finding, Option<bool>), Unknown> {
         Some(Edition::FourFunction) => {
             let detail =
                 format!("{id} is a four-function board: no anchors, manifests or receipt keys");
-            (CONTRACT.ok(detail), Some(false))
+            (CONTRACT.ok(detail), Some(Board::Other))
         }
         Some(Edition::Full) if reader.source().await?.as_deref().is_some_and(board::is_ours) => {
-            (CONTRACT.ok(format_args!("{id} has fairplay-board's source")), Some(true))
+            (CONTRACT.ok(format_args!("{id} has fairplay-board's source")), Some(Board::Ours))
         }
         Some(Edition::Full) => {
             let detail = format!("{id} has fairplay-board's functions, but other source");
-            (CONTRACT.warn(detail, "read it, to be sure that no seal can be changed"), Some(false))
+            (
+                CONTRACT.warn(detail, "read it, to be sure that no seal can be changed"),
+                Some(Board::Other),
+            )
         }
     })
 }
 
 async fn may_seal(
     reader: &Reader,
-    is_ours: bool,
+    board: Board,
     sealer: Address,
     today: Day,
 ) -> Result<Finding, Unknown> {
-    if is_ours {
+    if board == Board::Ours {
         let named = reader.role("get-sealer").await?;
         return Ok(if named.is(sealer) {
             SEALER.ok("the contract names our key as its sealer")

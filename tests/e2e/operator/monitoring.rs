@@ -126,6 +126,31 @@ fn a_scrape_asks_no_chain_and_needs_no_database() {
 }
 
 #[test]
+fn only_the_leading_replica_judges_the_sources_and_calls_the_webhook() {
+    let Some(postgres) = Postgres::start() else { return };
+    let (receiver, day) = (Receiver::start(0), World::first_day());
+    let mut world = World::without_stacks(day, |site, net| {
+        site.set("database_url", postgres.create_database("watched")).set_clock(day.start());
+        site.set("webhook.url", &receiver.url).set("bitcoin.poll_interval", "30ms");
+        net.fault("esplora1", Some("down"));
+    });
+    wait_for_metric(&world.daemon, "leader", 1.0);
+    let follower = world.site.start();
+    world.site.set_clock(day.start() + Duration::from_secs(2 * 3600));
+    wait_for_alert(&world, &receiver, "seed_late", "firing");
+    wait_for_alert(&world, &receiver, "one_source_left", "firing");
+    assert_eq!(metric(&follower, "leader"), Some(0.0));
+    assert_eq!(metric(&follower, r#"alert{alert="seed_late"}"#), Some(1.0));
+    assert!(!follower.get("/metrics").text.contains("bitcoin_source"));
+    assert_eq!(receiver.all().len(), 2);
+
+    world.daemon.kill();
+    wait_for_metric(&follower, r#"alert{alert="one_source_left"}"#, 1.0);
+    wait_for("the new leader to tell both again", || (receiver.all().len() == 4).then_some(()));
+    world.site.set("game.seed_salt", 1).run(&["doctor"]).expect(1).says("replicas must agree");
+}
+
+#[test]
 fn the_webhook_is_retried_and_tells_of_bitcoin_s_troubles_once() {
     let (receiver, day) = (Receiver::start(3), World::first_day());
     let world = World::without_stacks(day, |site, _| {
