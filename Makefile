@@ -8,7 +8,7 @@ OPTIMIZED := $(foreach crate,protocol chain-clients anchor tests,--config profil
 # End-to-end tests mostly wait, and each holds a Clarity VM, so the number of cores is no guide.
 export RUST_TEST_THREADS ?= 6
 
-.PHONY: help demo dev test soak replay lint build dist check-install tools
+.PHONY: help demo dev test soak replay bench lint build dist check-install tools
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 20
@@ -32,6 +32,10 @@ soak: ## Simulate a hundred years of faults. SEED=N starts from another seed
 
 replay: ## Show the log of one simulated life: make replay SEED=N
 	cargo test $(CARGO_FLAGS) --test sim -- --ignored --exact --nocapture replay
+
+bench: $(NODE_MODULES) ## Measure the release build beside its baselines. PARTS=... picks some
+	cargo build $(CARGO_FLAGS) --release --bin fairplay --bin fairplay-bench
+	@cargo run $(CARGO_FLAGS) --release --quiet --bin fairplay-bench -- $(PARTS)
 
 lint: $(NODE_MODULES) ## Check formatting, lints and types
 	cargo fmt --all --check

@@ -1,0 +1,84 @@
+//! Requests a second.
+
+use std::thread;
+use std::time::Duration;
+
+use fairplay_tests::{Installation, Postgres, World, now};
+
+use crate::load::{self, BATCH, Runs};
+use crate::measure::{daemon_mib, timed};
+use crate::table::{millis, per_second};
+use crate::{Table, baselines};
+
+const ARRAY_RUNS: u64 = 500_000;
+
+/// A daemon with today open, at the default poll interval for Stacks.
+fn today(adjust: impl FnOnce(&mut Installation)) -> (World, Runs) {
+    let day = now().day();
+    let world = World::without_stacks(day, |site, _| adjust(site.set("stacks.poll_interval", "15s")));
+    let runs = Runs::whole(&world.open(day));
+    (world, runs)
+}
+
+fn entries(world: &World) -> u64 {
+    world.daemon.day(world.first)["entries"].as_u64().expect("the day is open")
+}
+
+pub fn reads(table: &mut Table) {
+    let (world, runs) = today(|_| ());
+    let idle = daemon_mib(&world.daemon, "VmRSS");
+    table.judged("Memory, idle", format!("{idle:.0} MiB"), String::new(), "under 30 MiB", idle < 30.0);
+
+    let (api, url) = (&world.daemon.api, format!("{}/v1/days/today", world.daemon.api.url));
+    let (theirs, ours) = (baselines::nginx(&api.get("/v1/days/today").text, 64), load::get(&url, 64));
+    table.judged(
+        "`GET /v1/days/today`, 64 connections",
+        format!("{}, p99 {}", per_second(ours.rate), millis(ours.p99)),
+        format!("nginx: {}, p99 {}", per_second(theirs.rate), millis(theirs.p99)),
+        "0.8× nginx, p99 under 10 ms",
+        ours.rate >= 0.8 * theirs.rate && ours.p99 < Duration::from_millis(10),
+    );
+
+    let (reads, writes) = thread::scope(|scope| {
+        let writes = scope.spawn(|| load::post_singly(api, &runs, 0, 256));
+        (load::get(&url, 64), writes.join().expect("wrk ends"))
+    });
+    let figures = format!("{}, p99 {}, beside writes at {}", per_second(reads.rate), millis(reads.p99), per_second(writes.rate));
+    table.plain("The same, while 256 connections post", figures);
+}
+
+pub fn writes(table: &mut Table) {
+    let (world, runs) = today(|_| ());
+    let ours = load::post_singly(&world.daemon.api, &runs, 0, 256);
+    let theirs = baselines::sqlite_loop(entries(&world), BATCH);
+    table.judged(
+        "One 1 KB run a POST, 256 connections",
+        format!("{}, p99 {}", per_second(ours.rate), millis(ours.p99)),
+        format!("SQLite loop: {}", per_second(theirs)),
+        "0.5× the loop, p99 under 100 ms",
+        ours.rate >= 0.5 * theirs && ours.p99 < Duration::from_millis(100),
+    );
+    drop(world);
+
+    let (ours, theirs) = (array_rate(today(|_| ()), ARRAY_RUNS), baselines::sqlite_loop(ARRAY_RUNS, BATCH));
+    let baseline = format!("SQLite loop: {}", per_second(theirs));
+    table.judged("Arrays of 1,000 such runs", per_second(ours), baseline, "0.9× the loop", ours >= 0.9 * theirs);
+}
+
+pub fn postgres(table: &mut Table) {
+    let Some(server) = Postgres::start() else {
+        return table.plain("PostgreSQL", "not installed, so not measured".into());
+    };
+    let on_postgres = |name| today(|site| {site.set("database_url", server.create_database(name));});
+    let (world, runs) = on_postgres("singly");
+    let singly = load::post_singly(&world.daemon.api, &runs, 0, 256);
+    drop(world);
+    table.plain("PostgreSQL on the same cores: one run a POST", format!("{}, p99 {}", per_second(singly.rate), millis(singly.p99)));
+    table.plain("PostgreSQL on the same cores: arrays", per_second(array_rate(on_postgres("arrays"), ARRAY_RUNS / 2)));
+}
+
+fn array_rate((world, runs): (World, Runs), count: u64) -> f64 {
+    let (seconds, ()) = timed(|| load::post_arrays(&world.daemon.api, &runs, 0..count));
+    assert_eq!(entries(&world), count);
+    count as f64 / seconds
+}

@@ -1,0 +1,40 @@
+//! The results, as Markdown.
+
+use std::fmt;
+
+#[derive(Default)]
+pub struct Table(Vec<[String; 5]>);
+
+impl Table {
+    /// A figure that has a target, and whether it meets it.
+    pub fn judged(&mut self, work: &str, ours: String, baseline: String, target: &str, met: bool) {
+        let verdict = if met { "met" } else { "**missed**" };
+        self.add([work.into(), ours, baseline, target.into(), verdict.into()]);
+    }
+
+    pub fn plain(&mut self, work: &str, ours: String) {
+        self.add([work.into(), ours, String::new(), String::new(), String::new()]);
+    }
+
+    fn add(&mut self, row: [String; 5]) {
+        eprintln!("  {}", row.join(" | "));
+        self.0.push(row);
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "| Work | fairplay | Baseline | Target | |\n|---|---|---|---|---|")?;
+        self.0.iter().try_for_each(|row| writeln!(f, "| {} |", row.join(" | ")))
+    }
+}
+
+/// Rounded to hundreds, since runs differ by more than that.
+pub fn per_second(rate: f64) -> String {
+    let hundreds = (rate / 100.0).round() as u64;
+    format!("{},{}00/s", hundreds / 10, hundreds % 10)
+}
+
+pub fn millis(time: std::time::Duration) -> String {
+    format!("{:.1} ms", time.as_secs_f64() * 1000.0)
+}
