@@ -18,8 +18,12 @@ pub const RS_MERKLE: &str = "--rs-merkle";
 pub fn nginx(content: &str, connections: u32) -> Served {
     let folder = tempfile::tempdir().expect("there is a temporary folder");
     let root = folder.path().display();
-    let address = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a port is free");
-    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {root}/tmp;")).concat();
+    let address = TcpListener::bind("127.0.0.1:0")
+        .and_then(|free| free.local_addr())
+        .expect("a port is free");
+    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path {root}/tmp;"))
+        .concat();
     let settings = format!(
         "daemon off; worker_processes auto; pid {root}/pid; events {{}}
          http {{ access_log off; keepalive_requests 100000000; open_file_cache max=10; {temporary}
@@ -29,10 +33,17 @@ pub fn nginx(content: &str, connections: u32) -> Served {
         .and_then(|()| fs::write(folder.path().join("today"), content))
         .and_then(|()| fs::write(folder.path().join("nginx.conf"), settings))
         .expect("the folder can be written");
-    let mut nginx = Command::new("nginx").args(["-e", "stderr", "-c", &format!("{root}/nginx.conf")]).spawn().expect("nginx starts");
+    let mut nginx = Command::new("nginx")
+        .args(["-e", "stderr", "-c", &format!("{root}/nginx.conf")])
+        .spawn()
+        .expect("nginx starts");
     wait_for("nginx to listen", || TcpStream::connect(address).ok());
     let served = load::get(&format!("http://{address}/today"), connections);
-    Command::new("kill").arg(nginx.id().to_string()).status().and_then(|_| nginx.wait()).expect("nginx stops");
+    Command::new("kill")
+        .arg(nginx.id().to_string())
+        .status()
+        .and_then(|_| nginx.wait())
+        .expect("nginx stops");
     served
 }
 
@@ -80,10 +91,14 @@ impl Hasher for Rfc6962 {
 /// One rs_merkle tree over the fingerprints in `file`, with the same SHA-256 as ours.
 pub fn print_rs_merkle_root(file: &str) {
     let text = fs::read_to_string(file).expect("the list can be read");
-    let mut leaves: Vec<Fingerprint> = text.lines().map(|line| line.parse().expect("it is hex")).collect();
+    let mut leaves: Vec<Fingerprint> =
+        text.lines().map(|line| line.parse().expect("it is hex")).collect();
     drop(text);
     leaves.sort_unstable();
-    let hashes: Vec<_> = leaves.into_iter().map(|leaf| Rfc6962::hash(&[&[0], &leaf.as_bytes()[..]].concat())).collect();
+    let hashes: Vec<_> = leaves
+        .into_iter()
+        .map(|leaf| Rfc6962::hash(&[&[0], &leaf.as_bytes()[..]].concat()))
+        .collect();
     let root = MerkleTree::<Rfc6962>::from_leaves(&hashes).root_hex();
     println!("{}", root.expect("the list is not empty"));
 }

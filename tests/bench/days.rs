@@ -24,7 +24,9 @@ struct Played {
 }
 
 fn play(count: u64, whole: bool) -> Played {
-    let world = World::with(|site, _| {site.set("export_dir", "public").set("stacks.poll_interval", "1s");});
+    let world = World::with(|site, _| {
+        site.set("export_dir", "public").set("stacks.poll_interval", "1s");
+    });
     let (day, api) = (world.first, &world.daemon.api);
     let record = world.open(day);
     let runs = if whole { Runs::whole(&record) } else { Runs::Bare(day) };
@@ -70,7 +72,10 @@ pub fn whole(table: &mut Table) {
     );
     let (disk, day) = (database_mib(&mut world), world.first.to_string());
     let bundle = world.site.path(&format!("public/days/{day}.jsonl"));
-    table.plain("Disk for 1 million runs of 1 KB", format!("{disk:.0} MiB, and {:.0} MiB of bundle", file_mib(&bundle)));
+    table.plain(
+        "Disk for 1 million runs of 1 KB",
+        format!("{disk:.0} MiB, and {:.0} MiB of bundle", file_mib(&bundle)),
+    );
 
     let args = ["audit", "day", &day, "--bundle", bundle.to_str().expect("the path is text")];
     let ours = best_of_three(world.site.command_under(&WITH_MEMORY, &args));
@@ -101,11 +106,21 @@ pub fn scale(table: &mut Table) {
         let work = "Memory to take, freeze and export 10 million";
         table.judged(work, format!("{peak:.0} MiB"), String::new(), "under 256 MiB", peak < 256.0);
         table.plain("Slowest request meanwhile, from freezing to sealed", millis(played.stall));
-        table.plain("Disk for 1 million bare runs", format!("{:.0} MiB", database_mib(world) / 10.0));
+        table.plain(
+            "Disk for 1 million bare runs",
+            format!("{:.0} MiB", database_mib(world) / 10.0),
+        );
         world.restart();
-        let latency = proof_latency(world, world.first, (0..2000).map(|i| load::fingerprint(i * 4999)));
+        let latency =
+            proof_latency(world, world.first, (0..2000).map(|i| load::fingerprint(i * 4999)));
         let work = "A proof from 10 million, just after a restart";
-        table.judged(work, format!("p99 {}", millis(latency)), String::new(), "p99 under 5 ms", latency.as_millis() < 5);
+        table.judged(
+            work,
+            format!("p99 {}", millis(latency)),
+            String::new(),
+            "p99 under 5 ms",
+            latency.as_millis() < 5,
+        );
     }
     judge_growth(table, "Taking bare runs", &taking);
     judge_growth(table, "Freezing them", &freezing);
@@ -126,6 +141,9 @@ pub fn proof_latency(world: &World, day: Day, runs: impl Iterator<Item = Fingerp
 /// `micros` is the time for each run at the three sizes.
 pub fn judge_growth(table: &mut Table, work: &str, micros: &[f64]) {
     let figures = micros.iter().map(|time| format!("{time:.2}")).collect::<Vec<_>>().join(" / ");
-    let (work, met) = (format!("{work}: 100,000 / 1 / 10 million"), micros.iter().all(|time| *time <= 2.0 * micros[0]));
+    let (work, met) = (
+        format!("{work}: 100,000 / 1 / 10 million"),
+        micros.iter().all(|time| *time <= 2.0 * micros[0]),
+    );
     table.judged(&work, format!("{figures} µs a run"), String::new(), "at most double", met);
 }

@@ -20,7 +20,8 @@ const RUNS_A_DAY: u64 = 1000;
 
 pub fn three_years(table: &mut Table) {
     let [(new_start, new_proof), (old_start, old_proof)] = [1, 1095].map(start_and_prove);
-    let figures = |start, proof| format!("starts in {}, proof p99 {}", millis(start), millis(proof));
+    let figures =
+        |start, proof| format!("starts in {}, proof p99 {}", millis(start), millis(proof));
     let slack = Duration::from_millis(1);
     table.judged(
         "Three years of 1,000 runs a day",
@@ -38,7 +39,8 @@ fn start_and_prove(days: i32) -> (Duration, Duration) {
     world.daemon.stop();
     let first = today.offset(-days);
     world.site.set("first_day", first);
-    let settings = Settings::load(Some(&world.site.path("fairplay.toml"))).expect("the settings are good");
+    let settings =
+        Settings::load(Some(&world.site.path("fairplay.toml"))).expect("the settings are good");
     let store = Store::open(&settings).expect("the store opens");
     for (day, number) in first.through(today.previous()).zip(0..) {
         store_final_day(&store, day, number * RUNS_A_DAY).expect("the store takes the day");
@@ -60,10 +62,15 @@ fn start_and_prove(days: i32) -> (Duration, Duration) {
 
 /// Goes through the store's own operations, and skips only the chains.
 fn store_final_day(store: &Store, day: Day, first_run: u64) -> Result<()> {
-    let anchor = Anchor { height: Height::new(1), hash: BlockHash::from_bytes([1; 32]), time: day.start() };
-    let game = Game { id: "bench".parse().expect("it has no `|`"), salts: Salts::default(), engine: None };
+    let anchor =
+        Anchor { height: Height::new(1), hash: BlockHash::from_bytes([1; 32]), time: day.start() };
+    let game =
+        Game { id: "bench".parse().expect("it has no `|`"), salts: Salts::default(), engine: None };
     let opening = Opening { anchor, game, published_at: day.start(), sources: Vec::new() };
-    let evidence = Chain { first_height: anchor.height, headers: vec![fairplay_protocol::Header::from_bytes([1; 80]); 25] };
+    let evidence = Chain {
+        first_height: anchor.height,
+        headers: vec![fairplay_protocol::Header::from_bytes([1; 80]); 25],
+    };
     let open = store.publish(day, opening, &evidence, true)?;
 
     let (key, board) = (ReceiptKey::from_bytes(&[1; 32]), store.installation()?.board);
@@ -76,7 +83,11 @@ fn store_final_day(store: &Store, day: Day, first_run: u64) -> Result<()> {
     store.add_runs(&runs.iter().collect::<Vec<_>>(), false)?;
 
     let closed = store.advance(&open, |state| state.closed = true)?;
-    let frozen = verify::recompute(store, day, |tree, tiles| store.put_tiles(&closed, tree, tiles), || ())?;
-    let seal = Seal { sealed_at: 1, mined: None, seen: Progress { tenure: 0, burn: 0 }, is_final: true };
-    store.advance(&closed, |state| (state.frozen, state.seal) = (Some(frozen), Some(seal))).map(drop)
+    let frozen =
+        verify::recompute(store, day, |tree, tiles| store.put_tiles(&closed, tree, tiles), || ())?;
+    let seal =
+        Seal { sealed_at: 1, mined: None, seen: Progress { tenure: 0, burn: 0 }, is_final: true };
+    store
+        .advance(&closed, |state| (state.frozen, state.seal) = (Some(frozen), Some(seal)))
+        .map(drop)
 }

@@ -30,7 +30,8 @@ pub enum Runs {
 impl Runs {
     /// Runs of about 1 KB for the open day with this record.
     pub fn whole(record: &Value) -> Self {
-        let (day, block, hash, taps) = (&record["day"], &record["height"], &record["hash"], "12L,40J,41R,".repeat(68));
+        let (day, block, hash, taps) =
+            (&record["day"], &record["height"], &record["hash"], "12L,40J,41R,".repeat(68));
         let prefix = format!(
             r#"{{"day":{day},"block":{block},"hash":{hash},"path":"builder","end":"ko","state":"9f3a11c0","taps":"{taps}""#
         );
@@ -39,8 +40,15 @@ impl Runs {
 
     fn write(&self, n: u64, json: &mut String) {
         match self {
-            Self::Whole { prefix } => write!(json, r#"{prefix},"steps":{n},"score":{}}}"#, score(n)),
-            Self::Bare(day) => write!(json, r#"{{"day":"{day}","fingerprint":"{}","score":{}}}"#, fingerprint(n), score(n)),
+            Self::Whole { prefix } => {
+                write!(json, r#"{prefix},"steps":{n},"score":{}}}"#, score(n))
+            }
+            Self::Bare(day) => write!(
+                json,
+                r#"{{"day":"{day}","fingerprint":"{}","score":{}}}"#,
+                fingerprint(n),
+                score(n)
+            ),
         }
         .expect("a string takes any text");
     }
@@ -70,7 +78,10 @@ pub fn post_arrays(api: &Api, runs: &Runs, numbers: Range<u64>) {
             }
             body.push(']');
             let request = api.request(Method::POST, "/v1/runs").bearer_auth(&api.token).body(body);
-            request.send().and_then(|reply| reply.error_for_status()?.bytes()).expect("the array is taken");
+            request
+                .send()
+                .and_then(|reply| reply.error_for_status()?.bytes())
+                .expect("the array is taken");
         }
     };
     thread::scope(|scope| (0..CONNECTIONS).for_each(|_| drop(scope.spawn(post))));
@@ -103,9 +114,18 @@ fn wrk(url: &str, connections: u32, script: &str) -> Served {
     let file = tempfile::NamedTempFile::new().expect("there is a temporary folder");
     fs::write(&file, format!("{script}\n{report}")).expect("it can be written");
     let mut command = Command::new("wrk");
-    command.args(["-t1", "-d", SECONDS, "-c", &connections.to_string(), "-s"]).arg(file.path()).arg(url);
+    command
+        .args(["-t1", "-d", SECONDS, "-c", &connections.to_string(), "-s"])
+        .arg(file.path())
+        .arg(url);
     let output = Outcome::of(&mut command).expect(0).stdout;
-    let figures: Vec<f64> = output.lines().last().into_iter().flat_map(str::split_whitespace).flat_map(str::parse).collect();
+    let figures: Vec<f64> = output
+        .lines()
+        .last()
+        .into_iter()
+        .flat_map(str::split_whitespace)
+        .flat_map(str::parse)
+        .collect();
     let [rate, micros, 0.0] = figures[..] else { panic!("some requests failed:\n{output}") };
     Served { rate, p99: Duration::from_micros(micros as u64) }
 }

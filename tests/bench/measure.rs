@@ -20,7 +20,12 @@ pub struct Cost {
 pub fn best_of_three(mut command: Command) -> Cost {
     let runs = (0..3).map(|_| {
         let (seconds, outcome) = timed(|| Outcome::of(&mut command).expect(0));
-        let kib: f64 = outcome.stderr.lines().last().and_then(|line| line.parse().ok()).expect("`time` reports");
+        let kib: f64 = outcome
+            .stderr
+            .lines()
+            .last()
+            .and_then(|line| line.parse().ok())
+            .expect("`time` reports");
         Cost { seconds, mib: kib / 1024.0, stdout: outcome.stdout }
     });
     runs.min_by(|a, b| a.seconds.total_cmp(&b.seconds)).expect("there are three")
@@ -45,9 +50,11 @@ pub fn p99(mut times: Vec<Duration>) -> Duration {
 
 /// `VmRSS` is the memory now, and `VmHWM` its peak.
 pub fn daemon_mib(daemon: &Daemon, field: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", daemon.pid())).expect("it runs, on Linux");
+    let status =
+        fs::read_to_string(format!("/proc/{}/status", daemon.pid())).expect("it runs, on Linux");
     let line = status.lines().find(|line| line.starts_with(field)).expect("the kernel reports it");
-    line.split_whitespace().nth(1).and_then(|kib| kib.parse::<f64>().ok()).expect("it is a number") / 1024.0
+    line.split_whitespace().nth(1).and_then(|kib| kib.parse::<f64>().ok()).expect("it is a number")
+        / 1024.0
 }
 
 pub fn file_mib(path: &Path) -> f64 {

@@ -15,7 +15,8 @@ const ARRAY_RUNS: u64 = 500_000;
 /// A daemon with today open, at the default poll interval for Stacks.
 fn today(adjust: impl FnOnce(&mut Installation)) -> (World, Runs) {
     let day = now().day();
-    let world = World::without_stacks(day, |site, _| adjust(site.set("stacks.poll_interval", "15s")));
+    let world =
+        World::without_stacks(day, |site, _| adjust(site.set("stacks.poll_interval", "15s")));
     let runs = Runs::whole(&world.open(day));
     (world, runs)
 }
@@ -27,10 +28,17 @@ fn entries(world: &World) -> u64 {
 pub fn reads(table: &mut Table) {
     let (world, runs) = today(|_| ());
     let idle = daemon_mib(&world.daemon, "VmRSS");
-    table.judged("Memory, idle", format!("{idle:.0} MiB"), String::new(), "under 30 MiB", idle < 30.0);
+    table.judged(
+        "Memory, idle",
+        format!("{idle:.0} MiB"),
+        String::new(),
+        "under 30 MiB",
+        idle < 30.0,
+    );
 
     let (api, url) = (&world.daemon.api, format!("{}/v1/days/today", world.daemon.api.url));
-    let (theirs, ours) = (baselines::nginx(&api.get("/v1/days/today").text, 64), load::get(&url, 64));
+    let (theirs, ours) =
+        (baselines::nginx(&api.get("/v1/days/today").text, 64), load::get(&url, 64));
     table.judged(
         "`GET /v1/days/today`, 64 connections",
         format!("{}, p99 {}", per_second(ours.rate), millis(ours.p99)),
@@ -43,7 +51,12 @@ pub fn reads(table: &mut Table) {
         let writes = scope.spawn(|| load::post_singly(api, &runs, 0, 256));
         (load::get(&url, 64), writes.join().expect("wrk ends"))
     });
-    let figures = format!("{}, p99 {}, beside writes at {}", per_second(reads.rate), millis(reads.p99), per_second(writes.rate));
+    let figures = format!(
+        "{}, p99 {}, beside writes at {}",
+        per_second(reads.rate),
+        millis(reads.p99),
+        per_second(writes.rate)
+    );
     table.plain("The same, while 256 connections post", figures);
 }
 
@@ -60,21 +73,38 @@ pub fn writes(table: &mut Table) {
     );
     drop(world);
 
-    let (ours, theirs) = (array_rate(today(|_| ()), ARRAY_RUNS), baselines::sqlite_loop(ARRAY_RUNS, BATCH));
+    let (ours, theirs) =
+        (array_rate(today(|_| ()), ARRAY_RUNS), baselines::sqlite_loop(ARRAY_RUNS, BATCH));
     let baseline = format!("SQLite loop: {}", per_second(theirs));
-    table.judged("Arrays of 1,000 such runs", per_second(ours), baseline, "0.9× the loop", ours >= 0.9 * theirs);
+    table.judged(
+        "Arrays of 1,000 such runs",
+        per_second(ours),
+        baseline,
+        "0.9× the loop",
+        ours >= 0.9 * theirs,
+    );
 }
 
 pub fn postgres(table: &mut Table) {
     let Some(server) = Postgres::start() else {
         return table.plain("PostgreSQL", "not installed, so not measured".into());
     };
-    let on_postgres = |name| today(|site| {site.set("database_url", server.create_database(name));});
+    let on_postgres = |name| {
+        today(|site| {
+            site.set("database_url", server.create_database(name));
+        })
+    };
     let (world, runs) = on_postgres("singly");
     let singly = load::post_singly(&world.daemon.api, &runs, 0, 256);
     drop(world);
-    table.plain("PostgreSQL on the same cores: one run a POST", format!("{}, p99 {}", per_second(singly.rate), millis(singly.p99)));
-    table.plain("PostgreSQL on the same cores: arrays", per_second(array_rate(on_postgres("arrays"), ARRAY_RUNS / 2)));
+    table.plain(
+        "PostgreSQL on the same cores: one run a POST",
+        format!("{}, p99 {}", per_second(singly.rate), millis(singly.p99)),
+    );
+    table.plain(
+        "PostgreSQL on the same cores: arrays",
+        per_second(array_rate(on_postgres("arrays"), ARRAY_RUNS / 2)),
+    );
 }
 
 fn array_rate((world, runs): (World, Runs), count: u64) -> f64 {
