@@ -31,13 +31,14 @@ CREATE TABLE runs (
     received_at BIGINT NOT NULL,
     receipt_key BLOB   NOT NULL,
     signature   BLOB   NOT NULL,
+    shelf       BIGINT NOT NULL DEFAULT 0, -- its number within its day, divided by 8,192
     steps       BIGINT,
     path        TEXT,
     ending      TEXT,
     state       TEXT,
     taps        TEXT
 );
-CREATE INDEX runs_best_first ON runs (day, score DESC, fingerprint);
+CREATE INDEX runs_best_first ON runs (day, shelf, score DESC, fingerprint);
 
 CREATE TABLE commitments (
     digest         BLOB   NOT NULL PRIMARY KEY,

@@ -81,7 +81,11 @@ fn spilling_changes_nothing() {
         let mut sorter = Sorter { capacity, ..Sorter::new(std::env::temp_dir()) };
         leaves().for_each(|leaf| sorter.push(leaf).unwrap());
         let mut sorted = Vec::new();
-        sorter.drain(|leaf| io::Result::Ok(sorted.push(leaf))).unwrap();
+        let keep = |leaf| {
+            sorted.push(leaf);
+            io::Result::Ok(())
+        };
+        sorter.drain(keep).unwrap();
         assert_eq!(sorted, expected.leaves());
     }
 }

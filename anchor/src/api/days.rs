@@ -79,7 +79,7 @@ pub fn retry_while_pending(app: &App, entry: &Entry, mut response: Response) -> 
 #[into_params(parameter_in = Query)]
 pub struct Page {
     /// From 1 to 1,000; 50 by default.
-    limit: Option<u64>,
+    limit: Option<usize>,
     /// Only days before this one.
     before: Option<Day>,
 }
@@ -98,7 +98,7 @@ pub async fn list(app: State, Params(page): Params<Page>) -> Reply {
         .rev()
         .skip_while(|day| page.before.is_some_and(|before| *day >= before));
     let record = |day| DayRecord::new(&app.live.day(day).state, &app.live.board);
-    let days: Vec<_> = wanted.take(limit as usize).map(record).collect();
+    let days: Vec<_> = wanted.take(limit).map(record).collect();
     let next = days.last().map(|record| record.day).filter(|last| *last > first);
     Ok(reply::json(&DayList { days, next }))
 }

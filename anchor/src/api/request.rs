@@ -108,7 +108,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Params<T> {
 }
 
 /// A page's length.
-pub fn limit(asked: Option<u64>) -> Result<u64, Problem> {
+pub fn limit(asked: Option<usize>) -> Result<usize, Problem> {
     let broken = || Problem::new(Code::Malformed, "limit: must be from 1 to 1,000").field("limit");
     Some(asked.unwrap_or(50)).filter(|limit| (1..=1000).contains(limit)).ok_or_else(broken)
 }

@@ -136,7 +136,7 @@ fn unknown() -> Problem {
 #[into_params(parameter_in = Query)]
 pub struct Page {
     /// From 1 to 1,000; 50 by default.
-    limit: Option<u64>,
+    limit: Option<usize>,
     /// The `next` of the page before.
     after: Option<String>,
 }
@@ -166,20 +166,23 @@ pub async fn list(
     let after = page.after.map(|cursor| rank(&cursor).ok_or_else(broken)).transpose()?;
 
     let listed = app.with_store(|store| {
-        let (mut runs, mut bytes, mut after) = (Vec::new(), 0, after);
+        let ranks = store.ranking(entry.state.day, after, limit + 1)?;
+        let wanted: Vec<_> =
+            ranks.iter().take(limit).map(|(_, fingerprint)| *fingerprint).collect();
+        let (mut runs, mut bytes) = (Vec::new(), 0);
         // A few at a time, so that a page of large runs stops before it has read them all.
-        while (runs.len() as u64) < limit && bytes < PAGE_BYTES {
-            let few = store.best_runs(&entry.state, after, (limit - runs.len() as u64).min(16))?;
-            let Some(last) = few.last() else { break };
-            after = Some((last.run.score, last.run.fingerprint));
-            for stored in few {
+        for few in wanted.chunks(16) {
+            for stored in store.runs(&entry.state, few)? {
                 let texts =
                     stored.run.play.iter().flat_map(|p| [&p.path, &p.end, &p.state, &p.taps]);
                 bytes += texts.map(|text| text.as_str().len()).sum::<usize>();
                 runs.push(PublicRun::new(&app, &entry.state, stored)?);
             }
+            if bytes >= PAGE_BYTES {
+                break;
+            }
         }
-        let more = !store.best_runs(&entry.state, after, 1)?.is_empty();
+        let more = runs.len() < ranks.len();
         let next =
             runs.last().filter(|_| more).map(|last| format!("{}-{}", last.score, last.fingerprint));
         Ok(reply::json(&RunList { runs, next }))

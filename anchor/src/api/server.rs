@@ -31,6 +31,9 @@ pub async fn serve(listener: TcpListener, app: Arc<App>) {
     // The time-out for headers also closes a connection that sits idle.
     http.timer(TokioTimer::new()).header_read_timeout(limits.client_timeout).max_buf_size(1 << 16);
 
+    // Most replies are small, and one plain write is cheaper than a vectored one.
+    http.writev(false);
+
     // At the limit, further clients wait in the kernel's queue until a slot is free.
     let accept = async || (slots.clone().acquire_owned().await, listener.accept().await);
     while let Some((slot, accepted)) = app.stopping.run_until_cancelled(accept()).await {

@@ -1,13 +1,15 @@
 //! Adding runs and reading them back.
 
 use std::cmp::Reverse;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::Ordering;
 
 use fairplay_protocol::anchor::Anchor;
-use fairplay_protocol::{Board, Day, Fingerprint, Game, Play, PublicKey, Receipt, Run, Score};
-use fairplay_protocol::{Signature, Timestamp};
+use fairplay_protocol::{Board, Day, Fingerprint, Game, Play, PublicKey, Receipt, Run};
+use fairplay_protocol::{Label, Signature, Timestamp};
 
+use super::ranking::shelves;
 use super::sql::{Column, Row, Sql, Value};
 use super::{Error, Result, Store, days};
 use crate::day::{DayState, Tally};
@@ -16,12 +18,6 @@ use crate::day::{DayState, Tally};
 const RECEIPT_COLUMNS: &str =
     "fingerprint, day, score, player, received_at, receipt_key, signature";
 const PLAY_COLUMNS: &str = "steps, path, ending, state, taps";
-
-/// How many runs a scan reads per statement.
-const PAGE: u64 = 4096;
-
-/// A place in the order "best first".
-pub type Rank = (Score, Fingerprint);
 
 /// A run with its receipt.
 #[derive(Debug, Clone, PartialEq)]
@@ -90,7 +86,7 @@ impl StoredRun {
         }
     }
 
-    fn columns(&self) -> [Value<'_>; 12] {
+    fn columns(&self, shelf: u64) -> [Value<'_>; 13] {
         let Self { run, received_at, key, signature } = self;
         let [steps, path, end, state, taps] = run.play.as_ref().map_or([Value::Null; 5], |p| {
             [p.steps.value(), p.path.value(), p.end.value(), p.state.value(), p.taps.value()]
@@ -108,6 +104,7 @@ impl StoredRun {
             end,
             state,
             taps,
+            Value::Int(shelf.cast_signed()),
         ]
     }
 }
@@ -132,7 +129,7 @@ impl Store {
         let result = self.write(|sql| {
             let mut states = BTreeMap::new();
             for day in offered.iter().map(|stored| stored.run.day) {
-                if let std::collections::btree_map::Entry::Vacant(slot) = states.entry(day) {
+                if let Entry::Vacant(slot) = states.entry(day) {
                     slot.insert((days::load(sql, day)?, false));
                 }
             }
@@ -159,14 +156,14 @@ impl Store {
                         stored.count_into(&mut state.tally);
                         *touched = true;
                         fresh.insert(*fingerprint, stored);
-                        rows.push(stored.columns());
+                        rows.push(stored.columns(*shelves(state).end()));
                         Added::New
                     }
                 });
             }
             let insert = format!(
-                "INSERT INTO runs ({RECEIPT_COLUMNS}, {PLAY_COLUMNS})
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)"
+                "INSERT INTO runs ({RECEIPT_COLUMNS}, {PLAY_COLUMNS}, shelf)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)"
             );
             sql.execute_each(&insert, &rows)?;
             for (state, _) in states.values().filter(|(_, touched)| *touched) {
@@ -207,75 +204,35 @@ impl Store {
         found.into_iter().zip(fingerprints).map(require).collect()
     }
 
-    /// Up to `limit` of a day's runs, best first.
-    pub fn best_runs(
-        &self,
-        state: &DayState,
-        after: Option<Rank>,
-        limit: u64,
-    ) -> Result<Vec<StoredRun>> {
-        let mut runs = Vec::new();
-        let mut keep = |stored| {
-            runs.push(stored);
-            Ok(())
-        };
-        self.read(|sql| page(sql, state, after, limit, &mut keep))?;
-        Ok(runs)
-    }
-
     /// Shows `each` every run of a day, and gives the day as it was when they were read.
     ///
-    /// An open day is read from one snapshot. A closed one cannot change, so it is read in short
-    /// transactions, which lets the database tidy its log meanwhile.
+    /// An open day is read from one snapshot. A closed one cannot change, so it is read a shelf at
+    /// a time, which lets the database tidy its log meanwhile.
     pub fn scan_runs(
         &self,
         day: Day,
         mut each: impl FnMut(StoredRun) -> Result<()>,
     ) -> Result<DayState> {
-        let (state, mut next) = self.read(|sql| {
+        let query = format!(
+            "SELECT {RECEIPT_COLUMNS}, {PLAY_COLUMNS} FROM runs WHERE day = $1 AND shelf = $2"
+        );
+        let mut scan = |sql: &mut dyn Sql, state: &DayState, shelf: u64| {
+            sql.query_each(&query, &[&[day.value(), shelf.value()]], &mut |_, row| {
+                each(decode(row, anchor(state))?)
+            })
+        };
+        let state = self.read(|sql| {
             let state = days::load(sql, day)?;
-            let mut next = page(sql, &state, None, PAGE, &mut each)?;
-            while next.is_some() && !state.closed {
-                next = page(sql, &state, next, PAGE, &mut each)?;
+            if !state.closed {
+                shelves(&state).try_for_each(|shelf| scan(sql, &state, shelf))?;
             }
-            Ok((state, next))
+            Ok(state)
         })?;
-        while next.is_some() {
-            next = self.read(|sql| page(sql, &state, next, PAGE, &mut each))?;
+        if state.closed {
+            shelves(&state).try_for_each(|shelf| self.read(|sql| scan(sql, &state, shelf)))?;
         }
         Ok(state)
     }
-}
-
-/// Gives where the next page starts, if this one was full.
-fn page(
-    sql: &mut dyn Sql,
-    state: &DayState,
-    after: Option<Rank>,
-    limit: u64,
-    each: &mut dyn FnMut(StoredRun) -> Result<()>,
-) -> Result<Option<Rank>> {
-    let select = format!("SELECT {RECEIPT_COLUMNS}, {PLAY_COLUMNS} FROM runs WHERE day = $1");
-    let mut last = None;
-    let mut visit = |sql: &mut dyn Sql, filter: &str, params: &[Value<'_>]| {
-        let mut count = 0;
-        sql.query_each(&format!("{select} {filter}"), &[params], &mut |_, row| {
-            let stored = decode(row, anchor(state))?;
-            (count, last) = (count + 1, Some((stored.run.score, stored.run.fingerprint)));
-            each(stored)
-        })?;
-        Ok::<u64, Error>(count)
-    };
-    // Two statements, because no single condition on a descending and an ascending column seeks.
-    let (day, mut left, mut below) = (state.day.value(), limit, Value::Int(i64::MAX));
-    if let Some((score, fingerprint)) = &after {
-        let ties = "AND score = $2 AND fingerprint > $3 ORDER BY fingerprint LIMIT $4";
-        left -= visit(sql, ties, &[day, score.value(), fingerprint.value(), limit.value()])?;
-        below = score.value();
-    }
-    let lower = "AND score < $2 ORDER BY score DESC, fingerprint LIMIT $3";
-    left -= visit(sql, lower, &[day, below, left.value()])?;
-    Ok(last.filter(|_| left == 0))
 }
 
 fn receipts(sql: &mut dyn Sql, fingerprints: &[Fingerprint]) -> Result<Vec<Option<StoredRun>>> {
@@ -285,10 +242,7 @@ fn receipts(sql: &mut dyn Sql, fingerprints: &[Fingerprint]) -> Result<Vec<Optio
 }
 
 /// Which of the offered runs' players have a run on that day already.
-fn players<'a>(
-    sql: &mut dyn Sql,
-    offered: &[&'a StoredRun],
-) -> Result<HashSet<(Day, &'a fairplay_protocol::Label)>> {
+fn players<'a>(sql: &mut dyn Sql, offered: &[&'a StoredRun]) -> Result<HashSet<(Day, &'a Label)>> {
     let named: Vec<_> =
         offered.iter().filter_map(|s| Some((s.run.day, s.run.player.as_ref()?))).collect();
     let keys: Vec<_> = named.iter().map(|(day, player)| [day.value(), player.value()]).collect();

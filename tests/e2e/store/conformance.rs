@@ -112,17 +112,23 @@ fn a_run_is_stored_once(place: &Place) {
 
 fn runs_come_back_best_first(place: &Place) {
     let store = place.start();
-    let mut runs = fill(&store, 4500);
-    runs.sort_by_key(|stored| (Reverse(stored.run.score), stored.run.fingerprint));
+    let mut runs = fill(&store, 9000);
+    let place = |stored: &StoredRun| (Reverse(stored.run.score), stored.run.fingerprint);
+    runs.sort_by_key(place);
     let mut found = Vec::new();
     let keep = |stored| {
         found.push(stored);
         Ok(())
     };
     let state = store.scan_runs(day(), keep).unwrap();
-    let after = (runs[1494].run.score, runs[1494].run.fingerprint);
+    found.sort_by_key(place);
     assert!(found == runs);
-    assert_eq!(store.best_runs(&state, Some(after), 10).unwrap(), runs[1495..1505]);
+    // There are more runs than one shelf holds, so each stretch is merged from two.
+    let ranks: Vec<_> =
+        runs.iter().map(|stored| (stored.run.score, stored.run.fingerprint)).collect();
+    assert_eq!(store.ranking(day(), None, 100).unwrap(), ranks[..100]);
+    assert_eq!(store.ranking(day(), Some(ranks[2949]), 100).unwrap(), ranks[2950..3050]);
+    assert_eq!(store.ranking(day(), Some(ranks[8949]), 100).unwrap(), ranks[8950..]);
     let fingerprints: Vec<_> = runs.iter().map(|stored| stored.run.fingerprint).collect();
     assert!(store.runs(&state, &fingerprints).unwrap() == runs);
 
