@@ -34,7 +34,8 @@ impl Game {
         let day = Timestamp::new(env.now).day().offset(-i32::from(env.rng.u8(..3) == 0));
         let opening = checker.days.get(&day).and_then(|state| state.opening.as_ref());
         // Some days are quiet.
-        let Some(Opening { anchor, game, .. }) = opening.filter(|_| day.key() % 7 != 0) else {
+        let Some(Opening { anchor, game, .. }) = opening.filter(|_| !day.key().is_multiple_of(7))
+        else {
             return;
         };
         for _ in 0..env.rng.usize(1..3) {

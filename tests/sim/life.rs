@@ -119,9 +119,20 @@ impl Life {
 
     async fn handle(&mut self, event: Event) {
         match event {
-            Event::Visit => self.visit().await,
+            Event::Visit => {
+                self.visit().await;
+                let longest = if self.game.has_queue() { 2 * HOUR } else { 14 * HOUR };
+                let pause = self.world.get().env.rng.u64(MINUTE..longest);
+                self.after(pause, Event::Visit);
+            }
             Event::Start => self.start(),
-            Event::Begin(episode) => self.begin(episode),
+            Event::Begin(episode) => {
+                self.begin(episode);
+                // These are too brief for runs to meet them by chance.
+                if matches!(episode.fault, Fault::WriteFails | Fault::DiskFull) {
+                    self.visit().await;
+                }
+            }
             Event::End(episode) => self.end(episode),
             Event::WakeSleepers => {
                 self.sleepers.iter().for_each(|process| process.pulse.set(State::Running))
@@ -144,9 +155,6 @@ impl Life {
             }
             self.game.deliver(&self.world, process).await;
         }
-        let longest = if self.game.has_queue() { 2 * HOUR } else { 14 * HOUR };
-        let pause = self.world.get().env.rng.u64(MINUTE..longest);
-        self.after(pause, Event::Visit);
     }
 
     fn start(&mut self) {

@@ -89,7 +89,7 @@ impl Link {
             Fault::SourceGarbles => ErrorKind::Malformed,
             Fault::SourceSyncing => ErrorKind::Syncing,
             _ => ErrorKind::RateLimited {
-                retry_after: (roll % 2 == 0).then_some(Duration::from_secs(roll % 900)),
+                retry_after: roll.is_multiple_of(2).then_some(Duration::from_secs(roll % 900)),
             },
         })
     }

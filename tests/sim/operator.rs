@@ -29,7 +29,7 @@ impl Operator {
         for state in &held {
             let day = state.day;
             let is_ready = match state.hold.as_ref().unwrap().kind {
-                HoldKind::Conflict => false,
+                HoldKind::Conflict => world.stacks.record(day, world.env.now).is_none(),
                 HoldKind::Aborted | HoldKind::Vanished => true,
                 HoldKind::Damaged => {
                     self.repair(day, file);

@@ -98,3 +98,14 @@ fn thirty_days_are_caught_up_within_the_budgets() {
         }
     });
 }
+
+#[test]
+fn a_block_that_every_list_leaves_out_is_fetched_at_once() {
+    let mut scenario = Scenario::calm(5, 1);
+    let day = scenario.first_day.next();
+    let midnight = day.start().get();
+    scenario.episodes =
+        vec![Episode::new(Fault::Omits, None, midnight - HOUR, midnight + 2 * HOUR)];
+    let delay = run(&scenario, |world| delay(world, day));
+    assert!(delay <= 12, "the seed took {delay} s");
+}

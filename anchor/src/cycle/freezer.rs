@@ -36,7 +36,8 @@ impl Worker for Freezer {
                 return self.freeze(state).map(|()| Duration::ZERO);
             }
             // A held day is left alone, until resent runs may have made it what the chain holds.
-            let matches_chain = state.on_chain.is_some_and(|s| s.entries == state.tally.runs.count);
+            // With more runs than that it never will be, and freezing names the conflict.
+            let matches_chain = state.on_chain.is_some_and(|s| s.entries <= state.tally.runs.count);
             if state.hold.is_some() && !matches_chain {
                 continue;
             }
