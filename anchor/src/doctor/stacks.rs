@@ -135,7 +135,8 @@ async fn may_seal(
         } else {
             SEALER.fail(
                 format_args!("{sealer} may not seal: the contract's sealer is {named}"),
-                "put that key in stacks.key_file, or name ours with `fairplay deploy --owner-key FILE`",
+                "put that key in stacks.key_file, or name ours with \
+                 `fairplay deploy --owner-key FILE`",
             )
         });
     }

@@ -90,7 +90,10 @@ fn day_held(seen: &Snapshot) -> Option<String> {
 fn low_balance(seen: &Snapshot) -> Option<String> {
     let (balance, seals) = seen.sealer.balance.zip(seen.seals_funded())?;
     (seals < LOW_FUNDS_SEALS).then(|| {
-        format!("the sealer has {balance} µSTX, for {seals} more seals; `fairplay keys` shows its address")
+        format!(
+            "the sealer has {balance} µSTX, for {seals} more seals; \
+             `fairplay keys` shows its address"
+        )
     })
 }
 

@@ -75,7 +75,9 @@ fn following_its_fixes_leads_from_init_to_a_clean_report() {
     assert_eq!(net.transactions("broadcast"), sent);
 
     let call = |function, arg: String| {
-        let call = json!({"sender": site.address, "contract": site.contract, "function": function, "args": [arg]});
+        let call = json!({
+            "sender": site.address, "contract": site.contract, "function": function, "args": [arg],
+        });
         assert_eq!(net.control("/stacks/call", call)["status"], "success");
     };
     call("add-receipt-key", format!("=0x{}", "11".repeat(32)));
