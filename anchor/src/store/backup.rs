@@ -2,12 +2,14 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
 use super::sql::{Row, Sql, Value};
 use super::{Error, Location, Result, Sqlite, Store, schema};
+use crate::day::Tally;
 use crate::durable;
 
 /// Every table of every format.
@@ -73,9 +75,8 @@ impl Restoration {
             duplicate(&beside(backup, "-wal"), &beside(&draft.file(), "-wal"))?;
         }
         let store = draft.open()?;
-        let verdict =
-            store.read(|sql| sql.all("PRAGMA integrity_check(1)", &[], |row| row.get(0)))?;
-        let verdict: String = <[String]>::join(&verdict, "; ");
+        let check = "PRAGMA integrity_check(1)";
+        let verdict = store.read(|sql| sql.all(check, &[], |row| row.get::<String>(0)))?.concat();
         if verdict != "ok" {
             return Err(Error::Damaged(verdict.replace('\n', " ")));
         }
@@ -123,7 +124,6 @@ struct Draft(TempDir);
 
 impl Draft {
     fn new(parent: &Path) -> Result<Self> {
-        use std::os::unix::fs::OpenOptionsExt;
         let folder =
             tempfile::Builder::new().prefix("fairplay-").suffix(".partial").tempdir_in(parent);
         let draft = Self(folder?);
@@ -161,8 +161,7 @@ fn require_unused(sql: &mut dyn Sql, location: &Location) -> Result<()> {
 
 /// Copies every row into the same, empty tables, and gives the number of runs.
 fn copy(from: &mut dyn Sql, to: &mut dyn Sql, progress: Progress<'_>) -> Result<u64> {
-    let tallies =
-        from.all("SELECT tally FROM days", &[], |row| row.json::<crate::day::Tally>(0))?;
+    let tallies = from.all("SELECT tally FROM days", &[], |row| row.json::<Tally>(0))?;
     let total = tallies.iter().map(|tally| tally.runs.count).sum();
     let mut runs = 0;
     for table in TABLES {

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use tokio_postgres::error::SqlState;
 
-use super::sql::{Database, Work};
+use super::sql::{Database, Sql, Work};
 use super::{Error, Result};
 pub use locks::Seat;
 use pool::Pool;
@@ -38,7 +38,7 @@ impl Postgres {
         let database = Self { readers: pool(READERS), writer: pool(1) };
         let query = "SELECT name FROM pg_settings
                      WHERE name IN ('fsync', 'full_page_writes') AND setting = 'off'";
-        let mut warn = |sql: &mut dyn super::sql::Sql| {
+        let mut warn = |sql: &mut dyn Sql| {
             for name in sql.all(query, &[], |row| row.get::<String>(0))? {
                 tracing::warn!("PostgreSQL has {name} off, so a power cut can lose runs");
             }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use bytes::BytesMut;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Statement};
 
@@ -111,7 +112,7 @@ impl Session {
 
     /// As [`Session::command`], but `false` if a lock could not be had in time.
     pub fn try_command(&mut self, sql: &str) -> Result<bool> {
-        let busy = Some(&tokio_postgres::error::SqlState::LOCK_NOT_AVAILABLE);
+        let busy = Some(&SqlState::LOCK_NOT_AVAILABLE);
         let reply = self.client.batch_execute(sql).map(|reply| match reply {
             Err(error) if error.code() == busy => Ok(false),
             reply => reply.map(|()| true),
