@@ -7,6 +7,7 @@ mod bitcoin;
 mod commitments;
 mod cycle;
 mod demo;
+mod format;
 mod input;
 mod limits;
 mod machine;
