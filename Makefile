@@ -14,10 +14,10 @@ help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 20
 
 demo: build ## Play, seal and audit three days. HEADERS=FILE replays real Bitcoin headers
-	@cargo run $(CARGO_FLAGS) --quiet --bin fairplay-demo -- $(if $(HEADERS),"$$HEADERS")
+	@cargo run --locked --quiet --bin fairplay-demo -- $(if $(HEADERS),"$$HEADERS")
 
 dev: build ## Keep a daemon and both chains running, to write a game against
-	@cargo run $(CARGO_FLAGS) --quiet --bin fairplay-dev
+	@cargo run --locked --quiet --bin fairplay-dev
 
 test: $(NODE_MODULES) ## Run every test
 	cargo build $(CARGO_FLAGS) --bins --tests
@@ -35,7 +35,7 @@ replay: ## Show the log of one simulated life: make replay SEED=N
 
 bench: $(NODE_MODULES) ## Measure the release build beside its baselines. PARTS=... picks some
 	cargo build $(CARGO_FLAGS) --release --bin fairplay --bin fairplay-bench
-	@cargo run $(CARGO_FLAGS) --release --quiet --bin fairplay-bench -- $(PARTS)
+	@cargo run --locked --release --quiet --bin fairplay-bench -- $(PARTS)
 
 lint: $(NODE_MODULES) ## Check formatting, lints and types
 	cargo fmt --all --check
