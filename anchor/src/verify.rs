@@ -1,6 +1,6 @@
 //! Recomputes a day from its stored rows, and holds it to what was acknowledged.
 
-use std::io;
+use std::{io, thread};
 
 use fairplay_protocol::tree::{Builder, Root, Tile};
 use fairplay_protocol::{Day, Manifest};
@@ -100,7 +100,8 @@ pub fn build<E: From<io::Error>>(
     leaves: Sorter,
     mut tiles: impl FnMut(&[Tile]) -> Result<(), E>,
 ) -> Result<Root, E> {
-    let mut builder = Builder::default();
+    let mut builder =
+        thread::available_parallelism().map(Builder::with_threads).unwrap_or_default();
     leaves.drain(|leaf| {
         builder.push(leaf).expect("a sorter gives distinct leaves in order");
         if builder.entries().is_multiple_of((TILE_BATCH * Tile::WIDTH) as u64) {

@@ -56,6 +56,26 @@ fn builder_refuses_repeats_and_disorder() {
 }
 
 #[test]
+fn threads_and_the_pace_of_taking_change_no_tile() {
+    let mut leaves: Vec<_> = (0..70_000).map(fingerprint).collect();
+    leaves.sort_unstable();
+    let build = |threads: usize, pace: usize| {
+        let (mut builder, mut tiles) = (Builder::with_threads(threads.try_into().unwrap()), vec![]);
+        for stretch in leaves.chunks(pace) {
+            stretch.iter().for_each(|leaf| builder.push(*leaf).unwrap());
+            tiles.extend(builder.take_tiles());
+        }
+        let (root, rest) = builder.finish();
+        (root, [tiles, rest].concat())
+    };
+    let expected = build(1, 1);
+    assert_eq!(expected.0, leaves.iter().copied().collect::<Tree>().root());
+    for (threads, pace) in [(2, 16_384), (3, 5_000), (64, 70_000)] {
+        assert!(build(threads, pace) == expected, "{threads} threads, {pace} at a time");
+    }
+}
+
+#[test]
 fn a_bent_proof_is_false() {
     let tree: Tree = (0..11).map(fingerprint).collect();
     let leaf = tree.leaves()[4];
