@@ -6,6 +6,9 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+/// How much may be written before it is synced.
+const UNSYNCED: usize = 4 << 20;
+
 /// Who may read a file.
 #[derive(Debug, Clone, Copy)]
 pub enum Access {
@@ -55,8 +58,36 @@ fn stage<E: From<io::Error>>(
         Access::Everyone => 0o644,
     };
     file.as_file().set_permissions(Permissions::from_mode(mode))?;
-    let mut writer = BufWriter::with_capacity(1 << 16, file.as_file());
+    let mut writer = BufWriter::with_capacity(1 << 16, Paced::new(file.as_file()));
     fill(&mut writer)?;
-    writer.into_inner().map_err(io::Error::from)?.sync_all()?;
+    writer.into_inner().map_err(io::Error::from)?;
+    file.as_file().sync_all()?;
     Ok(file)
+}
+
+/// Syncs a large file as it grows. Synced in one go, it would keep the disk from the database's
+/// commits for seconds.
+pub struct Paced<'a> {
+    file: &'a File,
+    unsynced: usize,
+}
+
+impl<'a> Paced<'a> {
+    pub fn new(file: &'a File) -> Self {
+        Self { file, unsynced: 0 }
+    }
+}
+
+impl Write for Paced<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.unsynced >= UNSYNCED {
+            self.file.sync_data()?;
+            self.unsynced = 0;
+        }
+        self.file.write(bytes).inspect(|written| self.unsynced += written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 
 use fairplay_protocol::Fingerprint;
 
+use crate::durable::Paced;
+
 /// 32 MiB of fingerprints.
 const IN_MEMORY: usize = 1 << 20;
 
@@ -27,9 +29,10 @@ impl Sorter {
     pub fn push(&mut self, fingerprint: Fingerprint) -> io::Result<()> {
         if self.unsorted.len() == self.capacity {
             self.sort();
-            let mut file = BufWriter::new(tempfile::tempfile_in(&self.scratch)?);
-            self.unsorted.drain(..).try_for_each(|leaf| file.write_all(leaf.as_bytes()))?;
-            let mut file = file.into_inner()?;
+            let mut file = tempfile::tempfile_in(&self.scratch)?;
+            let mut out = BufWriter::with_capacity(1 << 16, Paced::new(&file));
+            self.unsorted.drain(..).try_for_each(|leaf| out.write_all(leaf.as_bytes()))?;
+            out.into_inner()?;
             file.rewind()?;
             self.spilled.push(file);
         }
