@@ -160,11 +160,6 @@ impl Reader {
             _ => Ok(None),
         }
     }
-
-    /// Who may seal, on the full edition.
-    pub async fn sealer(&self) -> Result<Value, Unknown> {
-        self.read("get-sealer", &[], |value| Some(value.clone())).await
-    }
 }
 
 fn record(value: &Value) -> Option<Record> {
