@@ -174,13 +174,12 @@ fn workers(app: &Arc<App>, key: &PrivateKey) -> anyhow::Result<Vec<Job>> {
         key.clone(),
         settings,
     )?;
+    let exporter = sealer.mirror().map(|mirror| {
+        job(Exporter::new(store.clone(), clock.clone(), app.site.clone(), mirror.clone()), store)
+    });
     let monitor = app.monitor.clone().lead()?.boxed();
     let mut jobs = vec![job(publisher, store), job(freezer, store), job(sealer, store), monitor];
-    if let Some(folder) = &settings.export_dir {
-        let exporter =
-            Exporter::new(store.clone(), clock.clone(), app.site.clone(), folder.clone());
-        jobs.push(job(exporter, store));
-    }
+    jobs.extend(exporter);
     Ok(jobs)
 }
 

@@ -2,11 +2,14 @@
 //!
 //! Every file is replaced whole, and the index last, so it never lists a bundle that is not there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use fairplay_protocol::{Day, Timestamp};
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::blocking::blocking;
@@ -23,37 +26,74 @@ use crate::store::{Result, Store};
 const REVEAL_DAYS: i32 = 7;
 const REFRESH: Duration = Duration::from_secs(600);
 
-/// Writes all the files of a published day. `progress` is called for each run.
-pub fn day(
-    store: &Store,
-    state: &DayState,
-    folder: &Path,
-    now: Timestamp,
-    progress: impl FnMut(),
-) -> Result<()> {
-    blocking(|| {
-        if let Some(evidence) = store.evidence(state.day)? {
-            put_json(&file(folder, state.day, "headers.json"), &evidence)?;
-        }
-        if state.frozen.is_some() {
-            let path = file(folder, state.day, "jsonl");
-            durable::replace(&path, Access::Everyone, |out| {
-                bundle::write(store, state, out, progress)
-            })?;
-        }
-        commitments(store, state, folder, now)
-    })
+/// A folder to export to. Its clones write each bundle once between them.
+#[derive(Clone)]
+pub struct Mirror {
+    folder: PathBuf,
+    bundled: Arc<Mutex<BTreeSet<Day>>>,
 }
 
-/// Writes the page, and the index of `days`, which are oldest first.
-pub fn site(store: &Store, site: &Site, days: &[DayState], folder: &Path) -> Result<()> {
-    let board = store.installation()?.board;
-    for (path, content) in page::FILES {
-        put(&folder.join(path), content)?;
+impl Mirror {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, bundled: Arc::default() }
     }
-    put_json(&folder.join("site.json"), &Site { mirror: true, ..site.clone() })?;
-    let days = days.iter().rev().map(|state| DayRecord::new(state, &board)).collect();
-    put_json(&folder.join("days/index.json"), &DayList { days, next: None })
+
+    /// Writes all the files of a published day. `progress` is called for each run.
+    pub fn day(
+        &self,
+        store: &Store,
+        state: &DayState,
+        now: Timestamp,
+        progress: impl FnMut(),
+    ) -> Result<()> {
+        blocking(|| {
+            if let Some(evidence) = store.evidence(state.day)? {
+                put_json(&self.file(state.day, "headers.json"), &evidence)?;
+            }
+            if state.frozen.is_some() {
+                self.bundle(store, state, progress)?;
+            }
+            self.commitments(store, state, now)
+        })
+    }
+
+    /// Writes the page, and the index of `days`, which are oldest first.
+    pub fn site(&self, store: &Store, site: &Site, days: &[DayState]) -> Result<()> {
+        let board = store.installation()?.board;
+        for (path, content) in page::FILES {
+            put(&self.folder.join(path), content)?;
+        }
+        put_json(&self.folder.join("site.json"), &Site { mirror: true, ..site.clone() })?;
+        let days = days.iter().rev().map(|state| DayRecord::new(state, &board)).collect();
+        put_json(&self.folder.join("days/index.json"), &DayList { days, next: None })
+    }
+
+    fn bundle(&self, store: &Store, state: &DayState, progress: impl FnMut()) -> Result<()> {
+        // Held throughout: the sealer and the exporter both come here when a day freezes.
+        let (mut bundled, path) = (self.bundled.lock(), self.file(state.day, "jsonl"));
+        if !bundled.contains(&state.day) || !path.exists() {
+            let write = |out: &mut dyn Write| bundle::write(store, state, out, progress);
+            durable::replace(&path, Access::Everyone, write)?;
+            bundled.insert(state.day);
+        }
+        Ok(())
+    }
+
+    fn commitments(&self, store: &Store, state: &DayState, now: Timestamp) -> Result<()> {
+        if state.frozen.is_none() || state.tally.commitments.count == 0 {
+            return Ok(());
+        }
+        durable::replace(&self.file(state.day, "commitments.jsonl"), Access::Everyone, |out| {
+            let each = |commitment| {
+                bundle::line(out, &bundle::commitment_record(store, state, commitment, now)?)
+            };
+            store.scan_commitments(state.day, each).map(drop)
+        })
+    }
+
+    fn file(&self, day: Day, extension: &str) -> PathBuf {
+        self.folder.join(format!("days/{day}.{extension}"))
+    }
 }
 
 /// Keeps `export_dir` up to date. The sealer writes a day's bundle itself, before it signs.
@@ -61,14 +101,14 @@ pub struct Exporter {
     store: Store,
     clock: Clock,
     site: Site,
-    folder: PathBuf,
+    mirror: Mirror,
     /// Each day's version when it was last written, and when that round was.
     written: Option<(BTreeMap<Day, u64>, tokio::time::Instant)>,
 }
 
 impl Exporter {
-    pub fn new(store: Store, clock: Clock, site: Site, folder: PathBuf) -> Self {
-        Self { store, clock, site, folder, written: None }
+    pub fn new(store: Store, clock: Clock, site: Site, mirror: Mirror) -> Self {
+        Self { store, clock, site, mirror, written: None }
     }
 
     fn refresh(&self, now: Timestamp) -> Result<()> {
@@ -76,10 +116,10 @@ impl Exporter {
         days.retain(|state| state.opening.is_some());
         for state in &days {
             let last = if state.frozen.is_some() { "jsonl" } else { "headers.json" };
-            let result = if !file(&self.folder, state.day, last).exists() {
-                day(&self.store, state, &self.folder, now, || ())
+            let result = if !self.mirror.file(state.day, last).exists() {
+                self.mirror.day(&self.store, state, now, || ())
             } else if state.day >= now.day().offset(-REVEAL_DAYS) {
-                commitments(&self.store, state, &self.folder, now)
+                self.mirror.commitments(&self.store, state, now)
             } else {
                 Ok(())
             };
@@ -87,7 +127,7 @@ impl Exporter {
                 tracing::warn!(day = %state.day, "cannot write the day to export_dir: {error}");
             }
         }
-        site(&self.store, &self.site, &days, &self.folder)
+        self.mirror.site(&self.store, &self.site, &days)
     }
 }
 
@@ -107,22 +147,6 @@ impl Worker for Exporter {
         }
         Ok(REFRESH)
     }
-}
-
-fn commitments(store: &Store, state: &DayState, folder: &Path, now: Timestamp) -> Result<()> {
-    if state.frozen.is_none() || state.tally.commitments.count == 0 {
-        return Ok(());
-    }
-    durable::replace(&file(folder, state.day, "commitments.jsonl"), Access::Everyone, |out| {
-        let each = |commitment| {
-            bundle::line(out, &bundle::commitment_record(store, state, commitment, now)?)
-        };
-        store.scan_commitments(state.day, each).map(drop)
-    })
-}
-
-fn file(folder: &Path, day: Day, extension: &str) -> PathBuf {
-    folder.join(format!("days/{day}.{extension}"))
 }
 
 fn put_json(path: &Path, value: &impl Serialize) -> Result<()> {

@@ -11,6 +11,7 @@ mod format;
 mod input;
 mod limits;
 mod machine;
+mod mirror;
 mod openapi;
 mod operator;
 mod owner;

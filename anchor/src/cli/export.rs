@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Context, output};
 use crate::exit::Exit;
-use crate::export;
+use crate::export::Mirror;
 use crate::page::Site;
 use crate::store::Store;
 
@@ -25,12 +25,14 @@ pub async fn run(Args { dir }: Args, context: &Context) -> anyhow::Result<Exit> 
     let frozen = || days.iter().filter_map(|state| state.frozen.as_ref());
     let (bundles, runs) = (frozen().count(), frozen().map(|frozen| frozen.summary.entries).sum());
 
-    let bar = output::progress("exporting", runs);
+    let (mirror, bar) = (Mirror::new(dir.clone()), output::progress("exporting", runs));
     for state in &days {
-        export::day(&store, state, &dir, context.clock.now(), || bar.inc(1))
+        mirror
+            .day(&store, state, context.clock.now(), || bar.inc(1))
             .with_context(|| format!("cannot export {} to {}", state.day, dir.display()))?;
     }
-    export::site(&store, &Site::new(&settings, &store.installation()?), &days, &dir)
+    mirror
+        .site(&store, &Site::new(&settings, &store.installation()?), &days)
         .with_context(|| format!("cannot export the page to {}", dir.display()))?;
     drop(bar);
     let text =

@@ -9,7 +9,6 @@ mod send;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::time::Duration;
 
 use fairplay_chain_clients::stacks::{Account, Address, PrivateKey};
@@ -21,6 +20,7 @@ use super::{Frontier, Worker, set_note};
 use crate::board::{Edition, Nodes, Reader, Unknown};
 use crate::clock::Clock;
 use crate::day::{DayState, Note};
+use crate::export::Mirror;
 use crate::settings::{Settings, Stacks};
 use crate::store::{self, SealerReport, Store};
 pub use plan::{Bounds, Plan, conflict};
@@ -39,7 +39,7 @@ pub struct Sealer {
     address: Address,
     settings: Stacks,
     best_run: bool,
-    export_dir: Option<PathBuf>,
+    mirror: Option<Mirror>,
     frontier: Frontier,
     last_poll: Option<Instant>,
     troubled: bool,
@@ -155,7 +155,7 @@ impl Sealer {
             key,
             settings: settings.stacks.clone(),
             best_run: settings.seal.best_run,
-            export_dir: settings.export_dir.clone(),
+            mirror: settings.export_dir.clone().map(Mirror::new),
             last_poll: None,
             troubled: false,
             edition: None,
@@ -166,6 +166,11 @@ impl Sealer {
             confirm_turn: 0,
             review_turn: 0,
         })
+    }
+
+    /// Where it puts a day's bundle before it signs.
+    pub fn mirror(&self) -> Option<&Mirror> {
+        self.mirror.as_ref()
     }
 
     /// About ten requests at most, which at the default interval is inside Hiro's limit.

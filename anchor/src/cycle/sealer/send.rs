@@ -10,7 +10,7 @@ use super::{Chain, Doubt, Result, Sealer, problem};
 use crate::board::{Edition, Unknown, fee};
 use crate::cycle::{hold, hold_damaged};
 use crate::day::{Answer, Attempt, DayState, HoldKind, Note};
-use crate::{export, store, verify};
+use crate::{store, verify};
 
 impl Sealer {
     /// Moves a frozen day on. `Ok` means that it has left the line: sealed, empty or held.
@@ -73,8 +73,8 @@ impl Sealer {
     /// Verifies the rows once more, and puts the bundle out, before the root is signed.
     fn prepare(&self, state: &DayState) -> Result<()> {
         verify::check_day(&self.store, state, || ())?;
-        let Some(folder) = &self.export_dir else { return Ok(()) };
-        export::day(&self.store, state, folder, self.clock.now(), || ()).or_else(|error| {
+        let Some(mirror) = &self.mirror else { return Ok(()) };
+        mirror.day(&self.store, state, self.clock.now(), || ()).or_else(|error| {
             problem(format!("its bundle cannot be written to export_dir: {error}"))
         })
     }
