@@ -60,7 +60,9 @@ impl Operator {
         }
         let (database, key) = (Connection::open(file).unwrap(), [fingerprint.as_bytes()]);
         let select = "SELECT * FROM runs WHERE fingerprint = ?";
-        let row = database.query_row(select, key, |row| (0..12).map(|i| row.get(i)).collect());
+        let row = database.query_row(select, key, |row| {
+            (0..row.as_ref().column_count()).map(|i| row.get(i)).collect()
+        });
         self.good_rows.insert(day, row.unwrap());
         let edit = if fault == Fault::RunDeleted {
             "DELETE FROM runs"
