@@ -1,6 +1,9 @@
 //! SQLite in WAL mode, with an fsync on every commit.
 
+mod checkpoint;
+
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -9,14 +12,17 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use super::sql::{Database, Row, Sql, Value, Work};
 use super::{Error, Result};
+use checkpoint::Checkpointer;
 
 const IDLE_READERS: usize = 4;
+const DURABLE: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;";
 
 pub struct Sqlite {
     path: PathBuf,
-    // Dropped before the writer, whose closing then folds the log into the main file.
+    // These two go before the writer, whose closing then folds the log into the main file.
     readers: Mutex<Vec<Connection>>,
-    writer: Mutex<Connection>,
+    checkpointer: Checkpointer,
+    writer: Arc<Mutex<Connection>>,
 }
 
 impl Sqlite {
@@ -43,15 +49,16 @@ impl Sqlite {
 
     fn start(path: &Path, flags: OpenFlags) -> Result<Self> {
         let writer = connect(path, flags)?;
+        writer.execute_batch(DURABLE)?;
         writer.execute_batch(
             "PRAGMA journal_mode = WAL;
-             PRAGMA synchronous = FULL;
-             PRAGMA fullfsync = ON;
              PRAGMA cache_size = -65536;
-             PRAGMA wal_autocheckpoint = 8192;
-             PRAGMA journal_size_limit = 67108864;",
+             PRAGMA wal_autocheckpoint = 0;
+             PRAGMA journal_size_limit = 268435456;",
         )?;
-        Ok(Self { path: path.into(), readers: Mutex::default(), writer: Mutex::new(writer) })
+        let writer = Arc::new(Mutex::new(writer));
+        let checkpointer = Checkpointer::new(path, writer.clone());
+        Ok(Self { path: path.into(), readers: Mutex::default(), checkpointer, writer })
     }
 }
 
@@ -78,6 +85,9 @@ impl Database for Sqlite {
     fn write(&self, work: Work<'_>) -> Result<()> {
         let mut writer = self.writer.lock();
         let result = transact(&mut writer, TransactionBehavior::Immediate, work);
+        if result.is_ok() {
+            self.checkpointer.after_commit(&writer);
+        }
         // A freeze writes in a tight loop, and must not starve the runs that wait.
         MutexGuard::unlock_fair(writer);
         result
