@@ -3,7 +3,7 @@
 NODE_MODULES := node_modules/.package-lock.json
 CARGO_FLAGS := --workspace --locked
 # Our own crates optimized, with their overflow checks and the dependencies as they are.
-OPTIMIZED := $(foreach crate,protocol chain-clients anchor tests,--config profile.dev.package.fairplay-$(crate).opt-level=1)
+OPTIMIZED := $(foreach crate,chain-clients anchor tests,--config profile.dev.package.fairplay-$(crate).opt-level=1)
 
 # End-to-end tests mostly wait, and each holds a Clarity VM, so the number of cores is no guide.
 export RUST_TEST_THREADS ?= 6
@@ -40,6 +40,7 @@ bench: $(NODE_MODULES) ## Measure the release build beside its baselines. PARTS=
 lint: $(NODE_MODULES) ## Check formatting, lints and types
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	cargo clippy --locked --package fairplay-anchor -- -D warnings # as users build it, without `internals`
 	npm run lint
 	npm run typecheck
 

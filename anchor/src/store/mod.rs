@@ -32,6 +32,7 @@ pub use commitments::{Commitment, Committed};
 pub use leader::{Candidate, Lead};
 pub use location::Location;
 pub use meta::{Installation, SealerReport};
+#[cfg(feature = "internals")]
 pub use postgres::{Postgres, Server};
 pub use ranking::Rank;
 pub use runs::{Added, StoredRun};
