@@ -110,6 +110,18 @@ fn the_invariants_hold_for_2000_days() {
     campaign(0, 2000);
 }
 
+/// Coincidences too rare for 2,000 days.
+#[test]
+fn rare_lives_end_without_a_needless_hold() {
+    let woken_a_day_later = [1396, 1690, 1709, 1765, 2772];
+    let woken_after_a_reset = [2146, 2353, 2451];
+    let (sealed_across_a_reset, conflict_ended_by_a_reset) = (2614, 1838);
+    let others = [sealed_across_a_reset, conflict_ended_by_a_reset];
+    for seed in [&woken_a_day_later[..], &woken_after_a_reset, &others].concat() {
+        assert_eq!(simulate(seed).violations, [""; 0]);
+    }
+}
+
 #[test]
 fn a_seed_replays_exactly() {
     for seed in [1, 2] {

@@ -76,7 +76,8 @@ fn hold(store: &Store, seen: &DayState, kind: HoldKind, reason: String) -> Resul
         // A day that is held before it freezes still takes runs.
         state.closed = state.frozen.is_some();
         state.on_chain = None;
-        if matches!(kind, HoldKind::Aborted | HoldKind::Vanished) {
+        // Such a day starts afresh if it is released, perhaps on another chain.
+        if matches!(kind, HoldKind::Aborted | HoldKind::Vanished | HoldKind::Conflict) {
             (state.attempt, state.seal) = (None, None);
         }
     })?;

@@ -164,8 +164,13 @@ impl Store {
         Ok(self.read(|sql| SEALER.get(sql))?.unwrap_or_default())
     }
 
-    pub fn set_sealer_report(&self, report: &SealerReport) -> Result<()> {
-        self.write(|sql| SEALER.set(sql, report))
+    /// Does nothing unless the stored report is still `seen`: a process that was paused must not
+    /// bring back what it knew before.
+    pub fn set_sealer_report(&self, seen: &SealerReport, report: &SealerReport) -> Result<()> {
+        self.write(|sql| {
+            let is_current = SEALER.get(sql)?.unwrap_or_default() == *seen;
+            if is_current { SEALER.set(sql, report) } else { Ok(()) }
+        })
     }
 }
 

@@ -20,6 +20,7 @@ impl Sealer {
             hold(&self.store, state, HoldKind::Conflict, reason)?;
             return Ok(());
         }
+        self.require_same_contract(chain).await?;
         // The account was read before the record, so it may not show our transaction yet.
         let mut account = chain.account;
         let attempt = self.own_attempt(state);

@@ -86,6 +86,8 @@ fn problem<T>(why: String) -> Result<T> {
 struct Chain {
     reader: Reader,
     edition: Edition,
+    /// Where the contract was deployed, as of when it was last inspected.
+    publish_height: Option<u64>,
     /// Read before any day, so that a spent nonce with no seal is not just a matter of timing.
     account: Account,
 }
@@ -200,7 +202,7 @@ impl Sealer {
             ))
             .into());
         }
-        let mut chain = Chain { reader, edition, account };
+        let mut chain = Chain { reader, edition, publish_height: report.publish_height, account };
 
         self.survey(&chain).await?;
         self.confirm_one(&chain, &days).await?;
@@ -218,7 +220,9 @@ impl Sealer {
             if !latest.iter().any(is_due) {
                 break;
             }
-            if latest.iter().map(|state| state.version).ne(days.iter().map(|state| state.version)) {
+            // A day that has moved on may have spent a nonce, here or in a process that replaced us.
+            let stamp = |state: &DayState| (state.day, state.version);
+            if latest.iter().map(stamp).ne(days.iter().map(stamp)) {
                 chain.account =
                     chain.reader.node.account(&self.address).await.map_err(Unknown::from)?;
             }
@@ -303,7 +307,7 @@ impl Sealer {
             let applies = self.troubled || Some(state.day) == current;
             set_note(&self.store, state, note.clone().filter(|_| applies))?;
         }
-        if report == *before { Ok(()) } else { self.store.set_sealer_report(&report) }
+        if report == *before { Ok(()) } else { self.store.set_sealer_report(before, &report) }
     }
 }
 

@@ -22,13 +22,11 @@ impl Sealer {
     ) -> Result<Edition> {
         self.edition = None;
         let (contract, edition) = (&reader.contract, reader.edition().await?);
-        let source = match edition {
-            Some(_) => reader.node.source(contract).await.map_err(Unknown::from)?,
+        let height = match edition {
+            Some(_) => publish_height(reader).await?,
             None => None,
         };
-        let height = source.map(|source| source.publish_height);
-        let moved = height.zip(report.publish_height).is_some_and(|(now, before)| now != before);
-        if has_seals && (edition.is_none() || moved) {
+        if has_seals && (edition.is_none() || has_moved(report.publish_height, height)) {
             if !self.is_sure(Doubt::Contract) {
                 let name = reader.node.name();
                 return Err(Unknown(format!(
@@ -54,6 +52,17 @@ impl Sealer {
             )),
             Some(edition) => Ok(self.edition.insert((edition, Instant::now())).0),
         }
+    }
+
+    /// A seal in a contract that was deployed anew must not be recorded before that is noticed,
+    /// or it would be taken to have vanished with the old ones.
+    pub(super) async fn require_same_contract(&mut self, chain: &Chain) -> Result<()> {
+        if has_moved(chain.publish_height, publish_height(&chain.reader).await?) {
+            self.edition = None;
+            let (name, contract) = (chain.reader.node.name(), &chain.reader.contract);
+            return Err(Unknown(format!("{name}: shows {contract} as deployed anew")).into());
+        }
+        Ok(())
     }
 
     pub(super) fn hold_vanished(&self, state: &DayState) -> Result<()> {
@@ -138,4 +147,12 @@ impl Sealer {
         }
         Ok(())
     }
+}
+
+async fn publish_height(reader: &Reader) -> Result<Option<u64>, Unknown> {
+    Ok(reader.node.source(&reader.contract).await?.map(|source| source.publish_height))
+}
+
+fn has_moved(before: Option<u64>, now: Option<u64>) -> bool {
+    before.zip(now).is_some_and(|(before, now)| before != now)
 }
