@@ -58,7 +58,7 @@ fn stage<E: From<io::Error>>(
         Access::Everyone => 0o644,
     };
     file.as_file().set_permissions(Permissions::from_mode(mode))?;
-    let mut writer = BufWriter::with_capacity(1 << 16, Paced::new(file.as_file()));
+    let mut writer = paced(file.as_file());
     fill(&mut writer)?;
     writer.into_inner().map_err(io::Error::from)?;
     file.as_file().sync_all()?;
@@ -67,15 +67,13 @@ fn stage<E: From<io::Error>>(
 
 /// Syncs a large file as it grows. Synced in one go, it would keep the disk from the database's
 /// commits for seconds.
-pub struct Paced<'a> {
-    file: &'a File,
-    unsynced: usize,
+pub fn paced(file: &File) -> BufWriter<impl Write> {
+    BufWriter::with_capacity(1 << 16, Paced { file, unsynced: 0 })
 }
 
-impl<'a> Paced<'a> {
-    pub fn new(file: &'a File) -> Self {
-        Self { file, unsynced: 0 }
-    }
+struct Paced<'a> {
+    file: &'a File,
+    unsynced: usize,
 }
 
 impl Write for Paced<'_> {

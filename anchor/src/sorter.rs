@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::PathBuf;
 
 use fairplay_protocol::Fingerprint;
 
-use crate::durable::Paced;
+use crate::durable;
 
 /// 32 MiB of fingerprints.
 const IN_MEMORY: usize = 1 << 20;
@@ -30,7 +30,7 @@ impl Sorter {
         if self.unsorted.len() == self.capacity {
             self.sort();
             let mut file = tempfile::tempfile_in(&self.scratch)?;
-            let mut out = BufWriter::with_capacity(1 << 16, Paced::new(&file));
+            let mut out = durable::paced(&file);
             self.unsorted.drain(..).try_for_each(|leaf| out.write_all(leaf.as_bytes()))?;
             out.into_inner()?;
             file.rewind()?;

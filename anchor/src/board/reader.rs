@@ -117,6 +117,11 @@ impl Reader {
         Ok(self.node.source(&self.contract).await?.map(|deployed| deployed.source))
     }
 
+    /// The Stacks height that the contract was deployed at, if it is deployed.
+    pub async fn publish_height(&self) -> Result<Option<u64>, Unknown> {
+        Ok(self.node.source(&self.contract).await?.map(|deployed| deployed.publish_height))
+    }
+
     /// Calls a read-only function, and fails if `decode` does not recognise the answer.
     pub async fn read<T>(
         &self,

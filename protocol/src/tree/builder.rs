@@ -106,14 +106,14 @@ impl Builder {
     fn close(&mut self, row: usize) {
         let TileId { level, index } = self.edge[row].id;
         let tile = mem::replace(&mut self.edge[row], blank(level, index + 1));
-        let root = tile.climb(0, |_| ());
+        let root = tile.root();
         self.finished.push(tile);
         self.append(row + 1, root);
     }
 }
 
 fn roots(tiles: &[Tile], threads: usize) -> Vec<[u8; 32]> {
-    let hash = |share: &[Tile]| share.iter().map(|tile| tile.climb(0, |_| ())).collect::<Vec<_>>();
+    let hash = |share: &[Tile]| share.iter().map(Tile::root).collect::<Vec<_>>();
     let mut shares = tiles.chunks(tiles.len().div_ceil(threads).max(TILES_PER_THREAD));
     let ours = shares.next().unwrap_or_default();
     thread::scope(|scope| {

@@ -45,6 +45,10 @@ impl Tile {
         self.hashes.iter().filter(|_| self.id.level == 0).copied().map(Fingerprint::from_bytes)
     }
 
+    pub(super) fn root(&self) -> [u8; 32] {
+        self.climb(0, |_| ())
+    }
+
     /// Hashes up to the tile's root, and shows `sibling` the path of the hash at `position`.
     pub(super) fn climb(&self, mut position: usize, mut sibling: impl FnMut(Node)) -> [u8; 32] {
         let mut row = self.hashes.clone();

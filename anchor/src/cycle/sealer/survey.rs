@@ -23,7 +23,7 @@ impl Sealer {
         self.edition = None;
         let (contract, edition) = (&reader.contract, reader.edition().await?);
         let height = match edition {
-            Some(_) => publish_height(reader).await?,
+            Some(_) => reader.publish_height().await?,
             None => None,
         };
         if has_seals && (edition.is_none() || has_moved(report.publish_height, height)) {
@@ -57,7 +57,7 @@ impl Sealer {
     /// A seal in a contract that was deployed anew must not be recorded before that is noticed,
     /// or it would be taken to have vanished with the old ones.
     pub(super) async fn require_same_contract(&mut self, chain: &Chain) -> Result<()> {
-        if has_moved(chain.publish_height, publish_height(&chain.reader).await?) {
+        if has_moved(chain.publish_height, chain.reader.publish_height().await?) {
             self.edition = None;
             let (name, contract) = (chain.reader.node.name(), &chain.reader.contract);
             return Err(Unknown(format!("{name}: shows {contract} as deployed anew")).into());
@@ -147,10 +147,6 @@ impl Sealer {
         }
         Ok(())
     }
-}
-
-async fn publish_height(reader: &Reader) -> Result<Option<u64>, Unknown> {
-    Ok(reader.node.source(&reader.contract).await?.map(|source| source.publish_height))
 }
 
 fn has_moved(before: Option<u64>, now: Option<u64>) -> bool {
