@@ -8,7 +8,7 @@ OPTIMIZED := $(foreach crate,chain-clients anchor tests,--config profile.dev.pac
 # End-to-end tests mostly wait, and each holds a Clarity VM, so the number of cores is no guide.
 export RUST_TEST_THREADS ?= 6
 
-.PHONY: help demo dev test soak replay bench lint build dist check-install tools
+.PHONY: help demo dev test soak replay bench lint build dist check-install record-release tools
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 20
@@ -65,6 +65,9 @@ ROUTE := package
 
 check-install: $(NODE_MODULES) ## Install from the packaged crates, or ROUTE=git, and try the result
 	scripts/check-install $(ROUTE)
+
+record-release: build ## Keep what this checkout stores and answers, as tests/releases/NAME
+	cargo test $(CARGO_FLAGS) --test e2e -- --ignored --exact release::record::record
 
 $(NODE_MODULES): package-lock.json | tools
 	npm ci --no-audit --no-fund

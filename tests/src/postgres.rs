@@ -72,6 +72,24 @@ impl Postgres {
         Outcome::of(&mut psql).expect(0).stdout.trim().into()
     }
 
+    /// A database as plain SQL statements, which [`Postgres::load`] takes.
+    pub fn dump(&self, database: &str) -> String {
+        let mut dump = self.command("pg_dump");
+        dump.args(["--no-owner", "--inserts", "-d", &self.url("fairplay", database)]);
+        let script = Outcome::of(&mut dump).expect(0).stdout;
+        // Comments name the server's version, and psql's own commands differ between versions.
+        let is_statement = |line: &&str| !line.is_empty() && !line.starts_with(['-', '\\']);
+        script.lines().filter(is_statement).flat_map(|line| [line, "\n"]).collect()
+    }
+
+    /// Runs a script as the database's owner.
+    #[track_caller]
+    pub fn load(&self, database: &str, script: &str) {
+        let mut psql = self.command("psql");
+        psql.args(["-Xq", "-v", "ON_ERROR_STOP=1", "-d", &self.url("fairplay", database), "-f"]);
+        Outcome::of(psql.arg(self.put("script.sql", script.as_bytes()))).expect(0);
+    }
+
     /// Adds lines to `postgresql.conf`, for the next start.
     pub fn configure(&self, lines: &str) {
         let file =

@@ -1,7 +1,7 @@
 //! `fairplay audit`, against the real daemon and against an operator who seals whatever it likes.
 
 mod days;
-mod downloads;
+pub mod downloads;
 mod duels;
 mod honest;
 mod operator;
@@ -13,11 +13,11 @@ use fairplay_tests::Installation;
 use serde_json::Value;
 
 /// The report of one audit.
-struct Findings(Value);
+pub struct Findings(Value);
 
 /// Runs `fairplay audit` with `line`, split at spaces, and asserts its exit status.
 #[track_caller]
-fn audit(site: &Installation, line: &str, status: i32) -> Findings {
+pub fn audit(site: &Installation, line: &str, status: i32) -> Findings {
     let words: Vec<_> = ["--json", "audit"].into_iter().chain(line.split(' ')).collect();
     let report = site.run(&words).expect(status).json();
     assert_eq!(report["verdict"], ["pass", "fail", "", "cannot-tell"][status as usize]);
@@ -27,7 +27,7 @@ fn audit(site: &Installation, line: &str, status: i32) -> Findings {
 impl Findings {
     /// Asserts that `check` has this verdict, for a reason that holds `words`.
     #[track_caller]
-    fn has(&self, check: &str, verdict: &str, words: &str) -> &Self {
+    pub fn has(&self, check: &str, verdict: &str, words: &str) -> &Self {
         let fits = |found: &Value| {
             (found["check"] == check && found["verdict"] == verdict)
                 && found["reason"].as_str().unwrap().contains(words)
