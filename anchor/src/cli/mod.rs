@@ -2,17 +2,22 @@
 
 mod audit;
 mod backup;
+#[path = "../admin/check.rs"]
 mod check;
 mod deploy;
 mod doctor;
 mod export;
+#[path = "../admin/health.rs"]
 mod health;
+#[path = "../admin/init.rs"]
 mod init;
 mod keys;
 pub mod output;
+#[path = "../admin/restore.rs"]
 mod restore;
 mod root;
 mod run;
+#[path = "../admin/seal.rs"]
 mod seal;
 mod seed;
 mod status;

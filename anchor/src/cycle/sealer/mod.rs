@@ -6,6 +6,7 @@
 mod confirm;
 mod plan;
 mod send;
+#[path = "consistency.rs"]
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -3,22 +3,37 @@
 //! Everything that the operator supplies is hostile input. Only the auditor's own nodes and sources
 //! are believed, and where they do not answer the verdict is cannot-tell.
 
+#[path = "check/anchor.rs"]
 mod anchor;
+#[path = "fetch/bundle.rs"]
 mod bundle;
+#[path = "check/commitment.rs"]
 mod commitment;
+#[path = "check/day.rs"]
 mod day;
+#[path = "fetch/download.rs"]
 mod download;
+#[path = "totals.rs"]
 mod inclusion;
+#[path = "fetch/board.rs"]
 mod ledger;
+#[path = "fetch/origin.rs"]
 mod origin;
+#[path = "check/range.rs"]
 mod range;
+#[path = "check/receipt.rs"]
 mod receipt;
+#[path = "check/replay.rs"]
 mod replay;
 mod report;
+#[path = "check/run.rs"]
 mod run;
+#[path = "check/signer.rs"]
 mod signer;
+#[path = "fetch/runs.rs"]
 mod tally;
 #[cfg(test)]
+#[path = "fetch/tests.rs"]
 mod tests;
 
 use fairplay_protocol::{Day, PublicKey};

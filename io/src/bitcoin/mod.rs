@@ -1,7 +1,9 @@
 //! Asks every Bitcoin source side by side, and lets `protocol` judge what they show.
 
+#[path = "source.rs"]
 mod scout;
 mod search;
+#[path = "settings.rs"]
 mod sources;
 
 use std::collections::BTreeMap;

@@ -1,5 +1,6 @@
 //! A run's way in: check, replay, sign, store, and only then a receipt.
 
+#[path = "../../../../io/src/engine.rs"]
 pub mod engine;
 mod queue;
 mod rate;

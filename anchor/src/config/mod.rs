@@ -1,5 +1,6 @@
 //! The settings and their defaults. `docs/configuration.md` explains each.
 
+#[path = "../../../io/src/endpoint.rs"]
 mod endpoint;
 mod load;
 mod schedule;

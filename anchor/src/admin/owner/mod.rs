@@ -6,6 +6,7 @@
 mod deploy;
 mod rotate;
 mod send;
+#[path = "action.rs"]
 mod step;
 
 use std::fs::{File, TryLockError};
