@@ -3,7 +3,7 @@
 NODE_MODULES := node_modules/.package-lock.json
 CARGO_FLAGS := --workspace --locked
 # Our own crates optimized, with their overflow checks and the dependencies as they are.
-OPTIMIZED := $(foreach crate,chain-clients anchor tests,--config profile.dev.package.fairplay-$(crate).opt-level=1)
+OPTIMIZED := $(foreach crate,chain-clients io anchor tests,--config profile.dev.package.fairplay-$(crate).opt-level=1)
 
 # End-to-end tests mostly wait, and each holds a Clarity VM, so the number of cores is no guide.
 export RUST_TEST_THREADS ?= 6
@@ -20,7 +20,7 @@ dev: build ## Keep a daemon and both chains running, to write a game against
 	@cargo run --locked --quiet --bin fairplay-dev
 
 test: $(NODE_MODULES) ## Run every test
-	cargo build $(CARGO_FLAGS) --bins --tests
+	cargo build $(CARGO_FLAGS) --bins --tests --examples
 	cargo test $(CARGO_FLAGS) --no-fail-fast
 	$(if $(wildcard ../shared/data),cargo test $(CARGO_FLAGS) --tests -- --ignored shared_data)
 	npm test
@@ -41,6 +41,7 @@ lint: $(NODE_MODULES) ## Check formatting, lints and types
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 	cargo clippy --locked --package fairplay-anchor -- -D warnings # as users build it, without `internals`
+	cargo clippy --locked --package fairplay-audit --all-targets -- -D warnings # without `fetch`
 	npm run lint
 	npm run typecheck
 

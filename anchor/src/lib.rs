@@ -1,72 +1,40 @@
-//! The `fairplay` command. To check days and runs from Rust, use the `fairplay-protocol` crate.
+//! The `fairplay` program. To check a game from Rust, use the `fairplay-audit` crate.
+//!
+//! Each module below uses only those that come after it. `docs/architecture.md` shows how they
+//! work together.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `cli` | Parses arguments, prints results, and chooses the exit status |
+//! | `admin` | What an operator does by hand: set up, deploy, seal, check, back up |
+//! | `daemon` | The running server: start-up, leadership, the HTTP API, intake and monitoring |
+//! | `cycle` | The workers that open, freeze, seal and export each day |
+//! | `publish` | Bundles, the static mirror and the checking page |
+//! | `store` | The database |
+//! | `day` | A day's state, and the transitions that change it |
+//! | `config` | Settings, keys and tokens |
+//! | `sys` | The clock, crash-safe files and the log |
 
-#[path = "daemon/api/mod.rs"]
-mod api;
-#[path = "../../audit/src/lib.rs"]
-mod audit;
-#[path = "../../io/src/bitcoin/mod.rs"]
-mod bitcoin;
-#[path = "../../io/src/blocking.rs"]
-mod blocking;
-#[path = "../../io/src/board/mod.rs"]
-mod board;
-#[path = "publish/bundle.rs"]
-mod bundle;
+mod admin;
 mod cli;
-#[path = "sys/clock.rs"]
-mod clock;
+mod config;
 mod cycle;
 mod daemon;
 mod day;
-#[path = "admin/doctor/mod.rs"]
-mod doctor;
-#[path = "sys/durable.rs"]
-mod durable;
-#[path = "cli/exit.rs"]
-mod exit;
-#[path = "publish/mirror.rs"]
-mod export;
-#[path = "../../io/src/text.rs"]
-mod input;
-#[path = "daemon/intake/mod.rs"]
-mod intake;
-#[path = "daemon/live.rs"]
-mod live;
-#[path = "sys/logging.rs"]
-mod logging;
-#[path = "daemon/monitor/mod.rs"]
-mod monitor;
-#[path = "admin/owner/mod.rs"]
-mod owner;
-#[path = "publish/page.rs"]
-mod page;
-#[path = "../../protocol/src/record.rs"]
-mod record;
-#[path = "daemon/replica.rs"]
-mod replica;
-#[path = "config/secrets/mod.rs"]
-mod secrets;
-#[path = "config/mod.rs"]
-mod settings;
-#[path = "../../io/src/sorter.rs"]
-mod sorter;
+mod publish;
 mod store;
-#[path = "store/verify.rs"]
-mod verify;
+mod sys;
 
 /// The binary's entry point. Not a stable interface.
 #[doc(hidden)]
 pub fn main() -> std::process::ExitCode {
-    cli::main(clock::Clock::system())
+    cli::main()
 }
 
 /// For this repository's simulation and tests. Not a stable interface.
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::cli::main as main_with_clock;
-    pub use crate::clock::Clock;
-
     macro_rules! expose {
         ($($module:ident),*) => {$(
             pub mod $module {
@@ -75,5 +43,5 @@ pub mod internals {
         )*};
     }
 
-    expose!(bitcoin, board, cycle, day, intake, live, record, secrets, settings, store, verify);
+    expose!(config, cycle, daemon, day, store, sys);
 }

@@ -1,81 +1,36 @@
-//! Checks an operator's claims against the chains, with no database and no key.
+//! Checks a game's operator against Bitcoin and Stacks, with no database and no key.
 //!
-//! Everything that the operator supplies is hostile input. Only the auditor's own nodes and sources
-//! are believed, and where they do not answer the verdict is cannot-tell.
+//! Everything that the operator supplies is hostile input. Only the auditor's own Stacks nodes and
+//! Bitcoin sources are believed, and where they do not answer, the verdict is
+//! [cannot-tell](Verdict::CannotTell).
+//!
+//! An audit has two halves:
+//!
+//! 1. With the feature `fetch`, an `Auditor` gathers the [`facts`]: what the chains show, and what
+//!    the operator's documents say. It judges nothing.
+//! 2. The functions of [`check`] turn facts into a [`Report`]. They use no network, file or clock.
+//!
+//! Most programs need only the `Auditor`, whose methods do both. `examples/saved_day.rs` is a whole
+//! one. The `fairplay audit` command is another, and a report's reasons name that command's flags.
 
-#[path = "check/anchor.rs"]
-mod anchor;
-#[path = "fetch/bundle.rs"]
-mod bundle;
-#[path = "check/commitment.rs"]
-mod commitment;
-#[path = "check/day.rs"]
-mod day;
-#[path = "fetch/download.rs"]
-mod download;
-#[path = "totals.rs"]
-mod inclusion;
-#[path = "fetch/board.rs"]
-mod ledger;
-#[path = "fetch/origin.rs"]
-mod origin;
-#[path = "check/range.rs"]
-mod range;
-#[path = "check/receipt.rs"]
-mod receipt;
-#[path = "check/replay.rs"]
-mod replay;
+#![warn(missing_docs)]
+
+pub mod bundle;
+pub mod check;
+pub mod facts;
+
+mod documents;
+#[cfg(feature = "fetch")]
+mod fetch;
 mod report;
-#[path = "check/run.rs"]
-mod run;
-#[path = "check/signer.rs"]
-mod signer;
-#[path = "fetch/runs.rs"]
-mod tally;
-#[cfg(test)]
-#[path = "fetch/tests.rs"]
-mod tests;
+mod totals;
 
-use fairplay_protocol::{Day, PublicKey};
-
-use crate::bitcoin::Finder;
-use crate::board::{Nodes, Record};
-use crate::settings::Settings;
-pub use commitment::CommitmentQuery;
-use ledger::Ledger;
-pub use origin::{Origin, Server, Unreadable};
-use report::Report;
-pub use report::Verdict;
-
-pub struct Auditor {
-    pub settings: Settings,
-    /// A daemon or a static mirror, for whatever is not given as a file.
-    pub server: Option<Server>,
-    /// Stands in for the list that a four-function board lacks.
-    pub receipt_keys: Vec<PublicKey>,
-    nodes: Nodes,
-    bitcoin: Finder,
-}
-
-impl Auditor {
-    pub fn new(
-        settings: Settings,
-        server: Option<Server>,
-        receipt_keys: Vec<PublicKey>,
-    ) -> anyhow::Result<Self> {
-        let (nodes, bitcoin) =
-            (Nodes::connect(&settings.stacks)?, Finder::connect(&settings.bitcoin)?);
-        Ok(Self { settings, server, receipt_keys, nodes, bitcoin })
-    }
-
-    /// Starts a report with the checks of the contract and of `day`'s seal.
-    async fn begin(&self, day: Day) -> (Report, Option<Ledger>, Option<Record>) {
-        let mut report = Report::default();
-        report.state("day", day);
-        let Some(ledger) = Ledger::open(&self.nodes, &mut report).await else {
-            return (report, None, None);
-        };
-        let record = ledger.seal(day, &mut report).await;
-        (report, Some(ledger), record)
-    }
-}
+pub use documents::HeldReceipt;
+/// The types of days, runs and receipts.
+pub use fairplay_protocol as protocol;
+#[cfg(feature = "fetch")]
+pub use fetch::{
+    Auditor, ContractId, Documents, Endpoint, EndpointError, Error, Origin, Progress, Trust,
+    Unreadable,
+};
+pub use report::{Check, DayRow, RangeReport, Report, Verdict};

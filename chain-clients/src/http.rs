@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::header::{
     AUTHORIZATION, CONTENT_TYPE, DATE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER,
 };
-use reqwest::{Client, RequestBuilder, StatusCode, redirect};
+use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use url::Url;
@@ -29,6 +29,16 @@ const MIN_TOKEN: usize = 6;
 /// It follows no redirects, so credentials reach only the host that they were meant for. On a
 /// machine without CA certificates it still speaks plain HTTP, and trusts no HTTPS server.
 pub fn http_client() -> Result<Client, reqwest::Error> {
+    http_client_with(|builder| builder.redirect(redirect::Policy::none()))
+}
+
+/// A client with the TLS set-up of [`http_client`], and whatever else `adjust` sets.
+///
+/// **Unstable.** It is public for the other crates of this project, and may change in any version.
+#[doc(hidden)]
+pub fn http_client_with(
+    adjust: impl Fn(ClientBuilder) -> ClientBuilder,
+) -> Result<Client, reqwest::Error> {
     // This fails only if the process has a provider already, which then serves.
     #[allow(
         deprecated,
@@ -36,9 +46,7 @@ pub fn http_client() -> Result<Client, reqwest::Error> {
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = || {
-        Client::builder()
-            .user_agent(concat!("fairplay-anchor/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
+        adjust(Client::builder().user_agent(concat!("fairplay-anchor/", env!("CARGO_PKG_VERSION"))))
     };
     builder().build().or_else(|_| builder().tls_certs_only([]).build())
 }
@@ -66,7 +74,8 @@ impl Endpoint {
             Self { client, name, base, timeout, credentials: Vec::new(), secrets: Vec::new() };
 
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let (path, query) = (url.path().trim_end_matches('/'), url.query().unwrap_or_default());
+        let path = url.path().trim_end_matches('/');
+        let query = url.query().unwrap_or_default();
         let tokens =
             path.split('/').chain(query.split(['&', '='])).filter(|part| part.len() >= MIN_TOKEN);
         for part in tokens.chain([path, query]) {

@@ -12,4 +12,4 @@ pub mod stacks;
 
 pub use error::{Error, ErrorKind};
 pub use gate::{Gate, Limits};
-pub use http::http_client;
+pub use http::{http_client, http_client_with};

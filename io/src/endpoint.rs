@@ -1,6 +1,7 @@
 //! URLs of outside services.
 
 use std::fmt;
+use std::str::FromStr;
 
 use serde::Deserialize;
 use url::Url;
@@ -10,12 +11,38 @@ use url::Url;
 #[serde(try_from = "String")]
 pub struct Endpoint(Url);
 
+/// Text that is no [`Endpoint`]. The message never repeats it.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum EndpointError {
+    #[error("expected a URL that starts with http:// or https://")]
+    Scheme,
+    #[error("expected an http:// or https:// URL: {0}")]
+    Malformed(url::ParseError),
+}
+
 impl Endpoint {
+    /// The whole URL, with any secret in it.
     pub fn expose(&self) -> &Url {
         &self.0
     }
 
-    /// Whether it is this machine, which needs no protection from our requests.
+    /// The same URL with `path` after its own.
+    pub fn below(&self, path: &str) -> Self {
+        let mut url = self.0.clone();
+        url.path_segments_mut()
+            .expect("an HTTP URL has a path")
+            .pop_if_empty()
+            .extend(path.split('/'));
+        Self(url)
+    }
+
+    /// The host and any port, which are safe to print.
+    pub fn host(&self) -> &str {
+        self.0.authority().rsplit('@').next().unwrap_or_default()
+    }
+
+    /// Whether it is this machine. Such a server is the user's own, so it gets no request budget.
     pub fn is_loopback(&self) -> bool {
         match self.0.host() {
             Some(url::Host::Ipv4(address)) => address.is_loopback(),
@@ -24,7 +51,7 @@ impl Endpoint {
         }
     }
 
-    pub(super) fn known(url: &str) -> Self {
+    pub(crate) fn known(url: &str) -> Self {
         Self(url.parse().expect("a built-in URL is valid"))
     }
 }
@@ -35,14 +62,23 @@ impl fmt::Debug for Endpoint {
     }
 }
 
-impl TryFrom<String> for Endpoint {
-    type Error = String;
+impl FromStr for Endpoint {
+    type Err = EndpointError;
 
-    fn try_from(text: String) -> Result<Self, String> {
-        match Url::parse(&text) {
-            Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Self(url)),
-            Ok(_) => Err("expected a URL that starts with http:// or https://".into()),
-            Err(error) => Err(format!("expected an http:// or https:// URL: {error}")),
+    fn from_str(text: &str) -> Result<Self, EndpointError> {
+        let url = Url::parse(text).map_err(EndpointError::Malformed)?;
+        if matches!(url.scheme(), "http" | "https") {
+            Ok(Self(url))
+        } else {
+            Err(EndpointError::Scheme)
         }
+    }
+}
+
+impl TryFrom<String> for Endpoint {
+    type Error = EndpointError;
+
+    fn try_from(text: String) -> Result<Self, EndpointError> {
+        text.parse()
     }
 }

@@ -1,7 +1,9 @@
 //! A replay engine: a child process that says what a run's taps lead to.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -10,11 +12,19 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout};
 
-use crate::exit::Usage;
-use crate::settings::Command;
+use crate::{blocking, file};
 
 const LONGEST_ANSWER: u64 = 2 << 20;
 
+/// A program and its arguments. A string is split as a shell would, but no shell runs.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged, expecting = "expected a command, as a string or a list of strings")]
+pub enum Command {
+    Line(String),
+    Words(Vec<String>),
+}
+
+/// One engine, whose process is started when it is needed and then kept. It replays one run at a time.
 pub struct Engine {
     words: Vec<String>,
     folder: PathBuf,
@@ -23,21 +33,51 @@ pub struct Engine {
     pub hash: Digest,
     timeout: Duration,
     idle: tokio::sync::Mutex<Option<Process>>,
-    starts: AtomicBool,
+    can_start: AtomicBool,
 }
 
 /// What the engine made of a run.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Verdict {
+pub enum Replayed {
+    /// The taps lead to all that the run claims.
     Same,
+    /// The first field that came out differently, and the engine's value for it.
     Differs { field: &'static str, replayed: String },
+    /// The run breaks the game's rules, in the engine's words.
     Refused(String),
+}
+
+/// Why a command cannot be an engine.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("the engine command is empty, or has an unclosed quote")]
+    NoCommand,
+    #[error(
+        "no word of the engine command names a file to hash; give its path, or name the engine file"
+    )]
+    NoFile,
+    #[error(transparent)]
+    Unreadable(file::Error),
 }
 
 /// The engine crashed, hung or made no sense. That says nothing about the run.
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("the replay engine {0}")]
-pub struct EngineError(pub String);
+pub enum Error {
+    #[error("the replay engine cannot be started: {0}")]
+    Start(Arc<io::Error>),
+    #[error("the replay engine file has changed since its hash was taken")]
+    FileChanged,
+    #[error("the replay engine did not answer within {0:?}")]
+    Timeout(Duration),
+    #[error("the replay engine answered out of turn")]
+    OutOfTurn,
+    #[error("the replay engine stopped: {0}")]
+    Pipe(Arc<io::Error>),
+    #[error("the replay engine stopped, or sent an endless line")]
+    NoLine,
+    #[error("the replay engine gave no valid answer: {0}")]
+    Garbled(Arc<serde_json::Error>),
+}
 
 #[derive(Serialize)]
 struct Request<'a> {
@@ -52,15 +92,15 @@ struct Request<'a> {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct Response {
     id: Option<u64>,
     #[serde(flatten)]
-    result: Replayed,
+    result: Ending,
 }
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected steps, end, score and state, or refused")]
-enum Replayed {
+enum Ending {
     Refused { refused: String },
     Played { steps: u64, end: String, score: u64, state: String },
 }
@@ -80,21 +120,18 @@ impl Engine {
         file: Option<&Path>,
         folder: &Path,
         timeout: Duration,
-    ) -> Result<Self, Usage> {
+    ) -> Result<Self, LoadError> {
         let words = match command {
             Command::Line(line) => shlex::split(line).unwrap_or_default(),
             Command::Words(words) => words.clone(),
         };
         if words.is_empty() {
-            return Err(Usage("the engine command is empty, or has an unclosed quote".into()));
+            return Err(LoadError::NoCommand);
         }
         let named = || words.iter().map(|word| folder.join(word)).rfind(|path| path.is_file());
-        let file = file.map(Path::to_owned).or_else(named).ok_or_else(|| {
-            Usage("no word of the engine command names a file to hash; give its path, or name the engine file".into())
-        })?;
-        let hash = hash(&file).map_err(|error| {
-            Usage(format!("cannot read the engine file {}: {error}", file.display()))
-        })?;
+        let file = file.map(Path::to_owned).or_else(named).ok_or(LoadError::NoFile)?;
+        let unreadable = file::Error::on("read the engine file", &file);
+        let hash = hash(&file).map_err(|error| LoadError::Unreadable(unreadable(error)))?;
         Ok(Self {
             words,
             folder: folder.into(),
@@ -102,17 +139,17 @@ impl Engine {
             hash,
             timeout,
             idle: Default::default(),
-            starts: true.into(),
+            can_start: true.into(),
         })
     }
 
     /// Whether the last try to start it worked.
-    pub fn starts(&self) -> bool {
-        self.starts.load(Ordering::Relaxed)
+    pub fn can_start(&self) -> bool {
+        self.can_start.load(Ordering::Relaxed)
     }
 
     /// Starts it if it is not running.
-    pub async fn ensure_started(&self) -> Result<(), EngineError> {
+    pub async fn ensure_started(&self) -> Result<(), Error> {
         let mut idle = self.idle.lock().await;
         if idle.is_none() {
             *idle = Some(self.start()?);
@@ -120,30 +157,27 @@ impl Engine {
         Ok(())
     }
 
-    pub async fn replay(
-        &self,
-        run: &Run,
-        play: &Play,
-        seeds: Seeds,
-    ) -> Result<Verdict, EngineError> {
+    /// Plays the taps of `run` again, and compares the outcome with what it claims.
+    pub async fn replay(&self, run: &Run, play: &Play, seeds: Seeds) -> Result<Replayed, Error> {
         let mut idle = self.idle.lock().await;
-        // The process goes back only after a whole exchange. So a failure, or a caller that gives
-        // up, kills it, and no answer can be taken for the next run's.
+        // The process is put back only after a whole exchange. A failure, or a caller that gives
+        // up, drops it and so kills it. A late answer can then never pass for the next run's.
         let mut process = idle.take().map_or_else(|| self.start(), Ok)?;
         process.requests += 1;
-        let (id, Play { block, hash, path, taps, .. }) = (process.requests, play);
+        let id = process.requests;
+        let Play { block, hash, path, taps, .. } = play;
         let request = Request { id, day: run.day, block: *block, hash: *hash, seeds, path, taps };
-        let answer = tokio::time::timeout(self.timeout, process.exchange(&request))
+        let response = tokio::time::timeout(self.timeout, process.exchange(&request))
             .await
-            .map_err(|_| EngineError(format!("did not answer within {:?}", self.timeout)))??;
-        if answer.id.is_some_and(|echoed| echoed != id) || !process.output.buffer().is_empty() {
-            return Err(EngineError("answered out of turn".into()));
+            .map_err(|_| Error::Timeout(self.timeout))??;
+        if response.id.is_some_and(|echoed| echoed != id) || !process.output.buffer().is_empty() {
+            return Err(Error::OutOfTurn);
         }
         *idle = Some(process);
 
-        let (steps, end, score, state) = match answer.result {
-            Replayed::Refused { refused } => return Ok(Verdict::Refused(refused)),
-            Replayed::Played { steps, end, score, state } => (steps, end, score, state),
+        let (steps, end, score, state) = match response.result {
+            Ending::Refused { refused } => return Ok(Replayed::Refused(refused)),
+            Ending::Played { steps, end, score, state } => (steps, end, score, state),
         };
         let fields = [
             ("score", score.to_string(), run.score.to_string()),
@@ -153,19 +187,19 @@ impl Engine {
         ];
         let difference = fields.into_iter().find(|(_, replayed, claimed)| replayed != claimed);
         Ok(difference
-            .map_or(Verdict::Same, |(field, replayed, _)| Verdict::Differs { field, replayed }))
+            .map_or(Replayed::Same, |(field, replayed, _)| Replayed::Differs { field, replayed }))
     }
 
-    fn start(&self) -> Result<Process, EngineError> {
+    fn start(&self) -> Result<Process, Error> {
         let started = self.spawn();
-        self.starts.store(started.is_ok(), Ordering::Relaxed);
+        self.can_start.store(started.is_ok(), Ordering::Relaxed);
         started
     }
 
-    fn spawn(&self) -> Result<Process, EngineError> {
-        let cannot = |error: std::io::Error| EngineError(format!("cannot be started: {error}"));
-        if crate::blocking::blocking(|| hash(&self.file)).map_err(cannot)? != self.hash {
-            return Err(EngineError("file has changed since its hash was taken".into()));
+    fn spawn(&self) -> Result<Process, Error> {
+        let cannot = |error: io::Error| Error::Start(error.into());
+        if blocking(|| hash(&self.file)).map_err(cannot)? != self.hash {
+            return Err(Error::FileChanged);
         }
         let local = self.folder.join(&self.words[0]);
         let program = if local.is_file() {
@@ -189,8 +223,8 @@ impl Engine {
 }
 
 impl Process {
-    async fn exchange(&mut self, request: &Request<'_>) -> Result<Answer, EngineError> {
-        let stopped = |error: std::io::Error| EngineError(format!("stopped: {error}"));
+    async fn exchange(&mut self, request: &Request<'_>) -> Result<Response, Error> {
+        let stopped = |error: io::Error| Error::Pipe(error.into());
         let mut line = serde_json::to_vec(request).expect("a request has only string keys");
         line.push(b'\n');
         self.input.write_all(&line).await.map_err(stopped)?;
@@ -201,13 +235,12 @@ impl Process {
             .await
             .map_err(stopped)?;
         if line.last() != Some(&b'\n') {
-            return Err(EngineError("stopped, or sent an endless line".into()));
+            return Err(Error::NoLine);
         }
-        serde_json::from_slice(&line)
-            .map_err(|error| EngineError(format!("gave no valid answer: {error}")))
+        serde_json::from_slice(&line).map_err(|error| Error::Garbled(error.into()))
     }
 }
 
-fn hash(file: &Path) -> std::io::Result<Digest> {
+fn hash(file: &Path) -> io::Result<Digest> {
     std::fs::read(file).map(|bytes| Digest::of(&bytes))
 }

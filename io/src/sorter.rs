@@ -1,47 +1,69 @@
-//! Sorts any number of fingerprints in bounded memory.
+//! Sorts any number of fingerprints in bounded memory, and builds their tree.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::thread;
 
 use fairplay_protocol::Fingerprint;
+use fairplay_protocol::tree::{Builder, Root, Tile};
 
-use crate::durable;
+use crate::file;
 
 /// 32 MiB of fingerprints.
 const IN_MEMORY: usize = 1 << 20;
 
+/// How many tiles are handed over at a time: few enough that storing them stalls no other write.
+const TILE_BATCH: usize = 64;
+
+/// A merge sort that keeps in temporary files what does not fit in memory.
 pub struct Sorter {
     scratch: PathBuf,
     capacity: usize,
     unsorted: Vec<Fingerprint>,
-    /// Sorted stretches of `capacity` each, in files without a name, which a crash cannot leave.
+    /// Sorted stretches of `capacity` each. Their files have no name, so a crash leaves none.
     spilled: Vec<File>,
 }
 
 impl Sorter {
+    /// Its temporary files go into the folder `scratch`.
     pub fn new(scratch: PathBuf) -> Self {
         Self { scratch, capacity: IN_MEMORY, unsorted: Vec::new(), spilled: Vec::new() }
     }
 
-    pub fn push(&mut self, fingerprint: Fingerprint) -> io::Result<()> {
+    pub fn push(&mut self, fingerprint: Fingerprint) -> Result<(), file::Error> {
         if self.unsorted.len() == self.capacity {
-            self.sort();
-            let mut file = tempfile::tempfile_in(&self.scratch)?;
-            let mut out = durable::paced(&file);
-            self.unsorted.drain(..).try_for_each(|leaf| out.write_all(leaf.as_bytes()))?;
-            out.into_inner()?;
-            file.rewind()?;
-            self.spilled.push(file);
+            self.spill().map_err(failure_in(&self.scratch))?;
         }
         self.unsorted.push(fingerprint);
         Ok(())
     }
 
+    /// The root of the distinct fingerprints. `keep` is handed the tree's tiles as they are made.
+    pub fn into_root<E: From<file::Error>>(
+        self,
+        mut keep: impl FnMut(&[Tile]) -> Result<(), E>,
+    ) -> Result<Root, E> {
+        let mut builder =
+            thread::available_parallelism().map(Builder::with_threads).unwrap_or_default();
+        self.drain(|leaf| {
+            builder.push(leaf).expect("the leaves come sorted and distinct");
+            if builder.entries().is_multiple_of((TILE_BATCH * Tile::WIDTH) as u64) {
+                keep(&builder.take_tiles())?;
+            }
+            Ok::<(), E>(())
+        })?;
+        let (root, rest) = builder.finish();
+        if !rest.is_empty() {
+            keep(&rest)?;
+        }
+        Ok(root)
+    }
+
     /// Shows `each` the distinct fingerprints, ascending.
-    pub fn drain<E: From<io::Error>>(
+    fn drain<E: From<file::Error>>(
         mut self,
         mut each: impl FnMut(Fingerprint) -> Result<(), E>,
     ) -> Result<(), E> {
@@ -54,17 +76,32 @@ impl Sorter {
                 file.read_exact(&mut bytes).map(|()| Fingerprint::from_bytes(bytes))
             })));
         }
+        let failed = failure_in(&self.scratch);
         let mut heads = BinaryHeap::new();
         for (i, stretch) in stretches.iter_mut().enumerate() {
-            heads.extend(stretch.next().transpose()?.map(|leaf| Reverse((leaf, i))));
+            heads
+                .extend(stretch.next().transpose().map_err(failed)?.map(|leaf| Reverse((leaf, i))));
         }
         let mut last = None;
         while let Some(Reverse((leaf, i))) = heads.pop() {
             if last.replace(leaf) != Some(leaf) {
                 each(leaf)?;
             }
-            heads.extend(stretches[i].next().transpose()?.map(|leaf| Reverse((leaf, i))));
+            heads.extend(
+                stretches[i].next().transpose().map_err(failed)?.map(|leaf| Reverse((leaf, i))),
+            );
         }
+        Ok(())
+    }
+
+    fn spill(&mut self) -> io::Result<()> {
+        self.sort();
+        let mut file = tempfile::tempfile_in(&self.scratch)?;
+        let mut out = file::syncing_writer(&file);
+        self.unsorted.drain(..).try_for_each(|leaf| out.write_all(leaf.as_bytes()))?;
+        out.into_inner()?;
+        file.rewind()?;
+        self.spilled.push(file);
         Ok(())
     }
 
@@ -73,6 +110,10 @@ impl Sorter {
         let head = |leaf: &Fingerprint| u64::from_be_bytes(leaf.as_bytes().as_chunks().0[0]);
         self.unsorted.sort_unstable_by(|a, b| head(a).cmp(&head(b)).then_with(|| a.cmp(b)));
     }
+}
+
+fn failure_in(scratch: &Path) -> impl Fn(io::Error) -> file::Error + Copy {
+    file::Error::on("use a temporary file in", scratch)
 }
 
 #[cfg(test)]
@@ -86,7 +127,7 @@ fn spilling_changes_nothing() {
         let mut sorted = Vec::new();
         let keep = |leaf| {
             sorted.push(leaf);
-            io::Result::Ok(())
+            Ok::<_, file::Error>(())
         };
         sorter.drain(keep).unwrap();
         assert_eq!(sorted, expected.leaves());

@@ -1,112 +1,104 @@
 //! Text as people and their tools save it.
 
-use std::io::{self, BufRead, Read};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 
-use serde::Deserialize;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-const BOM: &str = "\u{feff}";
-
-/// Drops a leading byte order mark.
-pub fn without_bom(text: &str) -> &str {
-    text.strip_prefix(BOM).unwrap_or(text)
+/// Reads UTF-8, or the UTF-16 that PowerShell writes, and drops the byte order mark.
+fn decode<R: Read>(bytes: R) -> DecodeReaderBytes<R, Vec<u8>> {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
-/// Decodes a small file: UTF-8, or UTF-16 with a byte order mark, as PowerShell writes it.
-pub fn decode(bytes: &[u8]) -> io::Result<String> {
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok()
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        _ => str::from_utf8(bytes).ok().map(|text| without_bom(text).to_owned()),
-    };
-    text.ok_or_else(|| invalid("it is not UTF-8 text".into()))
+/// All of a small text.
+pub fn read(bytes: impl Read) -> io::Result<String> {
+    io::read_to_string(decode(bytes))
+}
+
+/// All of a small text file.
+pub fn read_file(path: &Path) -> io::Result<String> {
+    read(File::open(path)?)
+}
+
+/// Drops outer white space. A byte order mark counts as that, since joining two files leaves one
+/// at the start of a line.
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(|character: char| character.is_whitespace() || character == '\u{feff}')
+}
+
+/// Why a line could not be read.
+#[derive(Debug, thiserror::Error)]
+pub enum LineError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("line {number} is longer than {longest} bytes")]
+    TooLong { number: u64, longest: usize },
+    #[error("line {number} is not UTF-8; save it as UTF-8")]
+    NotUtf8 { number: u64 },
 }
 
 /// Reads the lines that are not blank, in bounded memory.
 pub struct Lines<R> {
-    reader: R,
+    reader: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     longest: usize,
-    line: Vec<u8>,
+    line: String,
     number: u64,
 }
 
-impl<R: BufRead> Lines<R> {
+impl<R: Read> Lines<R> {
     /// Refuses a line of more than `longest` bytes.
-    pub fn new(reader: R, longest: usize) -> Self {
-        Self { reader, longest, line: Vec::new(), number: 0 }
+    pub fn new(bytes: R, longest: usize) -> Self {
+        let reader = BufReader::with_capacity(1 << 16, decode(bytes));
+        Self { reader, longest, line: String::new(), number: 0 }
     }
 
-    /// The next line's number and text, without a byte order mark or outer white space.
-    pub fn next_line(&mut self) -> io::Result<Option<(u64, &str)>> {
+    /// The next line's number, and its [trimmed](trim) text.
+    pub fn next_line(&mut self) -> Result<Option<(u64, &str)>, LineError> {
         loop {
-            self.line.clear();
             self.number += 1;
-            let mut bounded = self.reader.by_ref().take(self.longest as u64 + 1);
-            if bounded.read_until(b'\n', &mut self.line)? == 0 {
+            let Self { number, longest, .. } = *self;
+            let mut bytes = std::mem::take(&mut self.line).into_bytes();
+            bytes.clear();
+            if self.reader.by_ref().take(longest as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
                 return Ok(None);
             }
-            if self.line.len() > self.longest {
-                let (number, longest) = (self.number, self.longest);
-                return Err(invalid(format!("line {number} is longer than {longest} bytes")));
+            if bytes.len() > longest {
+                return Err(LineError::TooLong { number, longest });
             }
-            let content = self.line.strip_prefix(BOM.as_bytes()).unwrap_or(&self.line);
-            if !content.trim_ascii().is_empty() {
-                break;
+            self.line = String::from_utf8(bytes).map_err(|_| LineError::NotUtf8 { number })?;
+            if !trim(&self.line).is_empty() {
+                return Ok(Some((number, trim(&self.line))));
             }
-        }
-        match str::from_utf8(&self.line) {
-            Ok(text) => Ok(Some((self.number, without_bom(text).trim()))),
-            Err(_) => Err(invalid(format!("line {} is not UTF-8; save it as UTF-8", self.number))),
         }
     }
 }
 
-/// JSON that does not fit its type.
-#[derive(Debug, thiserror::Error)]
-#[error("{}{rule}", .field.as_ref().map(|field| format!("{field}: ")).unwrap_or_default())]
-pub struct JsonError {
-    pub field: Option<String>,
-    pub rule: String,
-    /// Whether it is not JSON at all.
-    pub malformed: bool,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Parses one JSON object. Only a failure pays for finding the field.
-pub fn json_object<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, JsonError> {
-    let error = match serde_json::from_str(text) {
-        // Serde would fill a struct from an array, by position.
-        Ok(_) if !text.trim_start().starts_with('{') => {
-            return Err(JsonError {
-                field: None,
-                rule: "expected an object".into(),
-                malformed: false,
-            });
-        }
-        Ok(value) => return Ok(value),
-        Err(error) => error,
-    };
-    let mut rule = error.to_string();
-    if !error.is_data() {
-        return Err(JsonError { field: None, rule: format!("not JSON: {rule}"), malformed: true });
+    fn lines(bytes: &[u8]) -> Result<Vec<(u64, String)>, LineError> {
+        let mut reader = Lines::new(bytes, 16);
+        std::iter::from_fn(|| reader.next_line().map(|l| l.map(|(n, l)| (n, l.into()))).transpose())
+            .collect()
     }
-    rule.truncate(rule.rfind(" at line ").unwrap_or(rule.len()));
-    let traced =
-        serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
-    let path = traced.err().map(|error| error.path().to_string()).filter(|path| path != ".");
-    let missing =
-        rule.strip_prefix("missing field `").map(|rest| rest.trim_end_matches('`').into());
-    Err(JsonError { field: path.or(missing).map(shorten), rule: shorten(rule), malformed: false })
-}
 
-/// Serde quotes the offending value, which may be megabytes long.
-fn shorten(mut text: String) -> String {
-    text.truncate(text.floor_char_boundary(300));
-    text
-}
+    #[test]
+    fn every_way_of_saving_gives_the_same_text() {
+        let saved = "\u{feff}é\r\n\r\n\u{feff} b\t";
+        let little: Vec<_> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<_> = saved.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [saved.as_bytes(), &saved.as_bytes()[3..], &little, &big] {
+            assert_eq!(read(bytes).unwrap(), saved[3..]);
+            assert_eq!(lines(bytes).unwrap(), [(1, "é".into()), (3, "b".into())]);
+        }
+    }
 
-fn invalid(message: String) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, message)
+    #[test]
+    fn other_bytes_are_refused_and_not_replaced() {
+        assert_eq!(read(&b"caf\xe9"[..]).unwrap_err().kind(), io::ErrorKind::InvalidData);
+        assert!(matches!(lines(b"a\ncaf\xe9"), Err(LineError::NotUtf8 { number: 2 })));
+        assert!(matches!(lines(&[b'a'; 17]), Err(LineError::TooLong { number: 1, .. })));
+    }
 }

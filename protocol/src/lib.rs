@@ -2,7 +2,7 @@
 //!
 //! A day's [anchor] is a Bitcoin block, and its [`Seeds`] follow from that block's hash. Each
 //! [`Run`] has a [`Fingerprint`] and gets a [`Receipt`]. The fingerprints form a [tree], whose
-//! root is [sealed](seal) on Stacks.
+//! root is [sealed](seal) on Stacks. [`record`] has the JSON that a daemon serves about all this.
 //!
 //! ```
 //! use fairplay_protocol::{BlockHash, Mulberry32, Salts, Seeds};
@@ -18,7 +18,10 @@
 #![warn(missing_docs)]
 
 pub mod anchor;
+pub mod board;
 pub mod commitment;
+pub mod json;
+pub mod record;
 pub mod seal;
 pub mod tree;
 
@@ -26,6 +29,7 @@ mod block;
 mod hash;
 mod manifest;
 mod parse;
+mod rank;
 mod receipt;
 mod run;
 mod seed;
@@ -36,6 +40,7 @@ pub use block::{BlockHash, Header, Height, Network};
 pub use hash::Digest;
 pub use manifest::{Game, Manifest};
 pub use parse::ParseError;
+pub use rank::Rank;
 pub use receipt::{Board, PublicKey, Receipt, ReceiptKey, Signature};
 pub use run::{FieldError, Fingerprint, Play, Run, Score, Steps, Submission};
 pub use seed::{Mulberry32, Salts, Seeds};

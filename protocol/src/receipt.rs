@@ -100,7 +100,8 @@ impl Receipt {
     /// What is signed.
     pub fn text(&self) -> String {
         let Self { board: Board { chain_id, contract }, day, fingerprint, score, .. } = self;
-        let (player, at) = (OrEmpty(&self.player), self.received_at.get());
+        let player = OrEmpty(&self.player);
+        let at = self.received_at.get();
         format!(
             "fairplay-receipt/v1|{chain_id}|{contract}|{day}|{fingerprint}|{score}|{player}|{at}"
         )

@@ -1,20 +1,52 @@
-//! The public JSON of days, bundles and commitments. `docs/api.md` explains each field.
+//! The JSON that a daemon serves and a mirror holds.
+//!
+//! All of it is the operator's word. Reading one of these types checks only its shape.
+//!
+//! A [`DayRecord`] grows as its day moves on:
+//!
+//! | From | Fields |
+//! |---|---|
+//! | `pending` | `day` and `status` |
+//! | `open` | The [`OpenFields`]: the anchor, the seeds and the game, and so far the number of runs (`entries`), the `top_score` and the `best` run |
+//! | `frozen` | The `root` of its runs, and the text of its `manifest` |
+//! | `sealed` | `sealed_at`, which is a Stacks block height, and `txid` and `url` |
+//! | Any time | `waiting`, `problem` and `orphaned`, and the [`HoldKind`] of a `hold` while the day waits for its operator |
+//!
+//! So does a [`CommitmentRecord`]:
+//!
+//! | When | Fields |
+//! |---|---|
+//! | Always | `digest`, `day`, `status` and the signed `receipt` |
+//! | It is in a group | The digests of the `members` so far |
+//! | The block that it names is confirmed | `block_hash` |
+//! | It is revealed | `secret`, `revealed_at`, `dice_seed` and `late` |
+//! | Its day is frozen | The day's `manifest`, and its `proof` in the tree of commitments |
 
-use fairplay_chain_clients::stacks::{Network, Txid};
-use fairplay_protocol::anchor::{Anchor, Chain};
-use fairplay_protocol::commitment::{CommitmentReceipt, Secret};
-use fairplay_protocol::seal::Status;
-use fairplay_protocol::tree::{Proof, Root};
-use fairplay_protocol::{
-    BlockHash, Board, Day, Digest, Fingerprint, Game, Header, Score, Seeds, Timestamp,
-};
+#![allow(
+    missing_docs,
+    reason = "the tables above explain the fields, whose own comments go into the OpenAPI description"
+)]
+
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
-use crate::day::{DayState, HoldKind, Note};
+use crate::anchor::{Anchor, Chain};
+use crate::commitment::{CommitmentReceipt, Secret};
+use crate::parse::hex_bytes;
+use crate::seal::Status;
+use crate::tree::{Absence, Proof, Root};
+use crate::{
+    BlockHash, Board, Day, Digest, Fingerprint, Game, Header, Receipt, Score, Seeds, Timestamp,
+};
+
+hex_bytes! {
+    /// The id of a Stacks transaction.
+    TransactionId, 32
+}
 
 /// Where a day stands. It grows as the day moves on.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
 pub struct DayRecord {
     pub day: Day,
     pub status: Status,
@@ -28,8 +60,8 @@ pub struct DayRecord {
     pub sealed_at: Option<u64>,
     /// Only when it is known to be the transaction that was mined.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<String>)]
-    pub txid: Option<Txid>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
+    pub txid: Option<TransactionId>,
     /// The explorer's page for the transaction, or else for the contract.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
@@ -45,8 +77,30 @@ pub struct DayRecord {
     pub orphaned: Option<Orphaned>,
 }
 
+impl DayRecord {
+    /// A record with none of the optional fields.
+    pub fn new(day: Day, status: Status) -> Self {
+        Self {
+            day,
+            status,
+            open: None,
+            root: None,
+            manifest: None,
+            sealed_at: None,
+            txid: None,
+            url: None,
+            waiting: None,
+            problem: None,
+            hold: None,
+            orphaned: None,
+        }
+    }
+}
+
 /// What a day has from the moment that it opens.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
 pub struct OpenFields {
     #[serde(flatten)]
     pub anchor: Anchor,
@@ -62,67 +116,60 @@ pub struct OpenFields {
     pub best: Option<Fingerprint>,
 }
 
+impl OpenFields {
+    /// A day that has no runs yet, with the seeds that follow from its anchor.
+    pub fn new(anchor: Anchor, game: Game, published_at: Timestamp) -> Self {
+        Self {
+            anchor,
+            seeds: Seeds::new(anchor.hash, game.salts),
+            game,
+            published_at,
+            sources: Vec::new(),
+            entries: 0,
+            top_score: Score::default(),
+            best: None,
+        }
+    }
+}
+
 /// The anchor left the best chain after its seed was published.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
 pub struct Orphaned {
     pub header: Header,
     pub replacement_hash: BlockHash,
     pub replacement_header: Header,
 }
 
-impl DayRecord {
-    pub fn new(state: &DayState, board: &Board) -> Self {
-        let txid = state.seal.as_ref().and_then(|seal| seal.mined).map(|(txid, _)| txid);
-        let (waiting, problem) = match (&state.hold, &state.note, state.status()) {
-            (Some(hold), ..) => (None, Some(hold.reason.clone())),
-            (_, Some(Note::Problem(why)), _) => (None, Some(why.clone())),
-            (_, Some(Note::Waiting(why)), _) => (Some(why.clone()), None),
-            (_, None, Status::Pending) => {
-                (Some("its first Bitcoin block is not confirmed yet".into()), None)
-            }
-            (_, None, Status::Frozen) => (Some("it is in line to be sealed".into()), None),
-            _ => (None, None),
-        };
-        Self {
-            day: state.day,
-            status: state.status(),
-            open: state.opening.as_ref().map(|opening| OpenFields {
-                anchor: opening.anchor,
-                seeds: opening.seeds(),
-                game: opening.game.clone(),
-                published_at: opening.published_at,
-                sources: opening.sources.clone(),
-                entries: state.tally.runs.count,
-                top_score: state.tally.top_score(),
-                best: state.tally.best.map(|(_, fingerprint)| fingerprint),
-            }),
-            root: state.frozen.as_ref().map(|frozen| frozen.summary.root),
-            manifest: state.frozen.as_ref().map(|frozen| frozen.manifest.clone()),
-            sealed_at: state.seal.as_ref().map(|seal| seal.sealed_at),
-            txid,
-            url: state.seal.as_ref().map(|_| explorer_url(board, txid)),
-            waiting,
-            problem,
-            hold: state.hold.as_ref().map(|hold| hold.kind),
-            orphaned: state.orphan.as_ref().map(|orphan| Orphaned {
-                header: orphan.header,
-                replacement_hash: orphan.replacement.hash(),
-                replacement_header: orphan.replacement,
-            }),
-        }
+impl Orphaned {
+    /// The anchor's `header`, and the one that the best chain now has at its height.
+    pub fn new(header: Header, replacement: Header) -> Self {
+        Self { header, replacement_hash: replacement.hash(), replacement_header: replacement }
     }
 }
 
-/// The explorer's page for a transaction, or without one for the contract.
-pub fn explorer_url(board: &Board, txid: Option<Txid>) -> String {
-    let mainnet = board.chain_id == Network::Mainnet.chain_id();
-    let chain = if mainnet { Network::Mainnet } else { Network::Testnet };
-    let page = txid.map_or_else(|| board.contract.to_string(), |txid| format!("0x{txid}"));
-    format!("https://explorer.hiro.so/txid/{page}?chain={chain}")
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum HoldKind {
+    /// The database is older than the truth, so runs may be missing.
+    Restored,
+    /// The stored runs are not the ones that were acknowledged.
+    Damaged,
+    /// The chain holds another record for the day.
+    Conflict,
+    /// The daemon's transaction was mined and failed, for no reason that can be read.
+    Aborted,
+    /// The seal is gone from the chain, as after a testnet reset.
+    Vanished,
 }
 
 /// Days, newest first.
-#[derive(Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
 pub struct DayList {
     pub days: Vec<DayRecord>,
     /// Pass it as `before` for the next page.
@@ -130,8 +177,16 @@ pub struct DayList {
     pub next: Option<Day>,
 }
 
-/// The first line of a bundle.
+impl DayList {
+    /// One page. The last page has no `next`.
+    pub fn new(days: Vec<DayRecord>, next: Option<Day>) -> Self {
+        Self { days, next }
+    }
+}
+
+/// The first line of a bundle: a frozen day's record, and the headers that prove its anchor.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct BundleHead {
     pub format: String,
     #[serde(flatten)]
@@ -142,11 +197,19 @@ pub struct BundleHead {
 }
 
 impl BundleHead {
+    /// The value of `format`.
     pub const FORMAT: &str = "fairplay-bundle/v1";
+
+    /// A first line in [`BundleHead::FORMAT`].
+    pub fn new(board: Board, record: DayRecord, evidence: Chain) -> Self {
+        Self { format: Self::FORMAT.into(), board, record, evidence }
+    }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum CommitmentStatus {
     Committed,
     Revealed,
@@ -155,7 +218,9 @@ pub enum CommitmentStatus {
 }
 
 /// Everything that is public about a commitment.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
 pub struct CommitmentRecord {
     pub digest: Digest,
     pub day: Day,
@@ -178,4 +243,44 @@ pub struct CommitmentRecord {
     pub manifest: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proof: Option<Proof>,
+}
+
+impl CommitmentRecord {
+    /// All that the receipt alone says.
+    pub fn new(receipt: CommitmentReceipt) -> Self {
+        Self {
+            digest: receipt.terms.digest,
+            day: receipt.terms.day,
+            status: CommitmentStatus::Committed,
+            receipt,
+            members: None,
+            block_hash: None,
+            secret: None,
+            revealed_at: None,
+            dice_seed: None,
+            late: false,
+            manifest: None,
+            proof: None,
+        }
+    }
+}
+
+/// The file that shows a dropped run: its receipt, and the proof that the sealed tree lacks it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DroppedRun {
+    pub format: String,
+    pub receipt: Receipt,
+    #[serde(flatten)]
+    pub absence: Absence,
+}
+
+impl DroppedRun {
+    /// The value of `format`.
+    pub const FORMAT: &str = "fairplay-dropped/v1";
+
+    /// A file in [`DroppedRun::FORMAT`].
+    pub fn new(receipt: Receipt, absence: Absence) -> Self {
+        Self { format: Self::FORMAT.into(), receipt, absence }
+    }
 }

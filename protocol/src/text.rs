@@ -60,7 +60,8 @@ impl FromStr for Label {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         if text.len() > Self::MAX_BYTES {
-            let (most, found) = (Self::MAX_BYTES, text.len());
+            let most = Self::MAX_BYTES;
+            let found = text.len();
             return Err(ParseError(format!("may have at most {most} bytes, found {found}")));
         }
         text.parse().map(Self)

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use fairplay_anchor::internals::day::{Opening, Seal};
-use fairplay_anchor::internals::settings::Settings;
+use fairplay_anchor::internals::config::Settings;
+use fairplay_anchor::internals::day::{DayState, Opening, OurNonce};
+use fairplay_anchor::internals::store::verify;
 use fairplay_anchor::internals::store::{Result, Store, StoredRun};
-use fairplay_anchor::internals::verify;
 use fairplay_protocol::anchor::{Anchor, Chain};
+use fairplay_protocol::board::SealedDay;
 use fairplay_protocol::seal::Progress;
 use fairplay_protocol::{BlockHash, Day, Game, Height, Receipt, ReceiptKey, Run, Salts, Score};
 use fairplay_tests::{World, now};
@@ -39,8 +40,8 @@ fn start_and_prove(days: i32) -> (Duration, Duration) {
     world.daemon.stop();
     let first = today.offset(-days);
     world.site.set("first_day", first);
-    let settings =
-        Settings::load(Some(&world.site.path("fairplay.toml"))).expect("the settings are good");
+    let settings = Settings::load(Some(&world.site.path("fairplay.toml")), None)
+        .expect("the settings are good");
     let store = Store::open(&settings).expect("the store opens");
     for (day, number) in first.through(today.previous()).zip(0..) {
         store_final_day(&store, day, number * RUNS_A_DAY).expect("the store takes the day");
@@ -82,12 +83,15 @@ fn store_final_day(store: &Store, day: Day, first_run: u64) -> Result<()> {
     let runs: Vec<_> = (first_run..first_run + RUNS_A_DAY).map(run).collect();
     store.add_runs(&runs.iter().collect::<Vec<_>>(), false)?;
 
-    let closed = store.advance(&open, |state| state.closed = true)?;
+    let closed = store.advance(&open, DayState::close)?;
     let frozen =
         verify::recompute(store, day, |tree, tiles| store.put_tiles(&closed, tree, tiles), || ())?;
-    let seal =
-        Seal { sealed_at: 1, mined: None, seen: Progress { tenure: 0, burn: 0 }, is_final: true };
-    store
-        .advance(&closed, |state| (state.frozen, state.seal) = (Some(frozen), Some(seal)))
-        .map(drop)
+    let record =
+        SealedDay { summary: frozen.summary, sealed_at: 1, sealed_time: None, details: None };
+    let to_final = |state: &mut DayState| {
+        state.freeze(frozen, day.start())?;
+        state.mark_sealed(&record, Progress { tenure: 0, burn: 0 }, OurNonce::Unspent)?;
+        state.finalize(None)
+    };
+    store.advance(&closed, to_final).map(drop)
 }

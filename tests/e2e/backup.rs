@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use fairplay_protocol::{Day, Digest};
-use fairplay_tests::{Postgres, World, bare_run, whole_run};
+use fairplay_tests::{Installation, Localnet, Postgres, World, bare_run, whole_run};
 use rusqlite::Connection;
 use rusqlite::types::Value as Cell;
 use serde_json::json;
@@ -211,4 +211,16 @@ fn an_installation_moves_to_postgres_and_back() {
 
     server.sql("game", "UPDATE meta SET value = '99' WHERE name = 'format'");
     world.site.set("database_url", url).run(&["check"]).expect(1).says("from a newer fairplay");
+}
+
+#[test]
+fn a_folder_that_cannot_be_made_is_no_outage_of_the_database() {
+    let day = World::first_day();
+    let net = Localnet::before(day, &[]);
+    let mut site = Installation::new(&net, day);
+    site.set("data_dir", "file/data").write("file", "");
+    for command in [&["init"][..], &["restore", "file"]] {
+        let refusal = site.run(command).expect(1).says("cannot create file/data");
+        assert!(!refusal.stderr.contains("database"), "{}", refusal.stderr);
+    }
 }

@@ -90,7 +90,7 @@ fn shared_data_the_stale_block_of_2023_05_03_is_not_published() {
     net.control("/bitcoin/append", json!({"branch": "stale", "headers": [header]}));
     net.source("all", json!({"branch": "stale"}));
     let day = "2023-05-03".parse().unwrap();
-    let world = World::on(net, day, None, |site, _| site.set_clock(Timestamp::new(1_683_073_000)));
+    let world = World::on(net, day, None, |_, _| ());
     assert_waits(&world, day, "1 of 2 confirmations");
 
     world.net.control("/bitcoin/reveal", json!({"height": 788_016}));
@@ -247,6 +247,19 @@ fn heights_go_by_the_majority() {
     site.run(&seed).expect(3).says("different heights");
     site.set("bitcoin.sources", [esplora(&net, 0), esplora(&net, 1), core(&net)]);
     assert_eq!(site.run(&seed).expect(0).json()["height"], net.anchor(day)["height"]);
+}
+
+#[test]
+fn a_source_heard_alone_cannot_pass_a_later_block_off_as_genesis() {
+    let day = World::first_day();
+    let net = Localnet::before(day, &[]);
+    net.reach(day);
+    net.reach(day.next());
+    let chosen = net.anchor(day)["height"].as_i64().unwrap() + 1;
+    net.source("esplora0", json!({"height_offset": -chosen}));
+    let mut site = Installation::new(&net, day);
+    site.set("bitcoin.sources", [esplora(&net, 0)]);
+    site.run(&["seed", &day.to_string()]).expect(3).says("genesis");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fairplay_protocol::tree::Root;
 use fairplay_protocol::{Digest, Receipt};
-use fairplay_tests::{Localnet, World, bare_run, now, parse, whole_run};
+use fairplay_tests::{Installation, Localnet, Outcome, World, bare_run, now, parse, whole_run};
 use serde_json::json;
 
 #[test]
@@ -104,4 +104,41 @@ fn an_empty_day_is_sealed_unless_it_began_before_init() {
     world.assert_sealed(first, &[]);
 
     world.site.run(&["seal", &first.offset(2).to_string()]).expect(3).says("not over");
+}
+
+#[test]
+fn a_dry_run_writes_nothing_whatever_the_settings() {
+    let mut world = World::with(|site, _| _ = site.set("seal.grace", "1h"));
+    let day = world.first;
+    world.play(day, 3);
+    world.open(day.next());
+    world.daemon.stop();
+    let database = || std::fs::read(world.site.path("data/fairplay.db")).unwrap();
+    let before = database();
+
+    let mut command = world.site.command(&["seal", &day.to_string(), "--dry-run"]);
+    Outcome::of(command.env("FAIRPLAY_FIRST_DAY", "2020-01-01")).expect(0).says("3 entries");
+    assert!(database() == before && !world.site.path("data/fairplay.db-wal").exists());
+}
+
+#[test]
+fn only_regtest_allows_a_shifted_clock() {
+    let day = World::first_day();
+    let net = Localnet::before(day, &[]);
+    net.reach(day);
+    let mut site = Installation::new(&net, day);
+    site.init().set("dev.clock_file", "offset");
+    site.run(&["seed"]).expect(2).says("dev.clock_file: cannot read offset");
+    site.write("offset", "yesterday");
+    site.run(&["run"]).expect(2).says("offset must hold a whole number of seconds");
+    site.write("offset", format!("-{}\r\n", now().since(day.start()).as_secs() - 3600));
+    assert_eq!(site.run(&["--json", "seed"]).expect(0).json()["day"], day.to_string());
+
+    let refusal = "dev.clock_file: is allowed only when bitcoin.network is \"regtest\"";
+    let range = ["audit", "range", &day.to_string(), "--bitcoin-network", "mainnet"];
+    site.run(&range).expect(2).says(refusal);
+    site.set("bitcoin.network", "mainnet");
+    for command in ["init", "run", "seed", "status", "doctor"] {
+        site.run(&[command]).expect(2).says(refusal);
+    }
 }

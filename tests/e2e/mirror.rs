@@ -14,7 +14,11 @@ fn a_day_is_not_sealed_until_its_bundle_is_in_the_mirror() {
     world.play(day, 3);
     world.freeze(day);
     world.daemon.wait_for_problem(day, "its bundle cannot be written to export_dir");
+    let public_words = "its bundle cannot be written to export_dir: not a directory";
+    assert_eq!(world.daemon.day(day)["problem"], public_words);
     assert_eq!(world.get_week(day), "none");
+    let refusal = world.site.run(&["export", "public"]).expect(1).says("cannot write public/days/");
+    assert!(!refusal.stderr.contains("database"), "{}", refusal.stderr);
 
     fs::remove_file(&public).unwrap();
     let sealed = world.daemon.wait_for_status(day, "sealed");

@@ -113,16 +113,16 @@ export class World {
   get #options() {
     const variables = Object.entries(this.#settings).map(([key, value]) => [`FAIRPLAY_${key.replace(".", "__").toUpperCase()}`, value]);
     // None of the developer's own FAIRPLAY_ variables, which could name real servers.
-    return { cwd: this.folder, env: { PATH: process.env.PATH, SHIFTED_CLOCK_FILE: CLOCK_FILE, ...Object.fromEntries(variables) } };
+    return { cwd: this.folder, env: { PATH: process.env.PATH, ...Object.fromEntries(variables) } };
   }
 
   fairplay(...args) {
     return promisify(execFile)(BINARY, args, this.#options);
   }
 
-  async start(settings = {}, binary = BINARY) {
+  async start(settings = {}) {
     Object.assign(this.#settings, settings);
-    this.#daemon = spawn(binary, ["run"], { ...this.#options, stdio: ["ignore", "ignore", "pipe"] });
+    this.#daemon = spawn(BINARY, ["run"], { ...this.#options, stdio: ["ignore", "ignore", "pipe"] });
     let log = "";
     this.#daemon.stderr.on("data", (chunk) => (log += chunk));
     await until("the daemon", async () => this.#daemon.exitCode !== null || (await fetch(`${this.url}/readyz`)).ok);
@@ -133,13 +133,14 @@ export class World {
     return kill(this.#daemon);
   }
 
-  /** Runs `action` against the tests' build of the daemon, whose clock is a day behind. */
+  /** Runs `action` against the daemon, with its clock a day behind. */
   async yesterday(action) {
     await this.kill();
     await writeFile(join(this.folder, CLOCK_FILE), String(-DAY_MS / 1000));
-    await this.start({}, `${BINARY}-shifted`);
+    await this.start({ "dev.clock_file": CLOCK_FILE });
     await action();
     await this.kill();
+    delete this.#settings["dev.clock_file"];
     await this.start();
   }
 

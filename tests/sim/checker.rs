@@ -11,10 +11,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use fairplay_anchor::internals::board::Details;
-use fairplay_anchor::internals::day::{DayState, Hold, HoldKind, Opening, Seal, Summary};
+use fairplay_anchor::internals::day::{DayState, Hold, Opening, Seal};
 use fairplay_anchor::internals::store::{Sqlite, Store, StoredRun};
 use fairplay_chain_clients::stacks::{Transaction, Txid};
+use fairplay_protocol::board::{Details, Summary};
+use fairplay_protocol::record::HoldKind;
 use fairplay_protocol::seal::Status;
 use fairplay_protocol::tree::Root;
 use fairplay_protocol::{Day, Digest, Fingerprint, Receipt, Timestamp};
@@ -47,6 +48,8 @@ pub struct Checker {
     /// When the first source and the first node were asked something.
     pub requests: Vec<(Place, u64)>,
     pub holds: BTreeSet<String>,
+    /// When each day's record first said that its anchor is orphaned.
+    pub disclosed: BTreeMap<Day, u64>,
 }
 
 impl Checker {
@@ -65,6 +68,7 @@ impl Checker {
             outage_ended: 0,
             requests: Vec::new(),
             holds: BTreeSet::new(),
+            disclosed: BTreeMap::new(),
         }
     }
 
@@ -73,8 +77,9 @@ impl Checker {
         self.store = open(file);
         let (days, cursor) = self.store.changed_days(0).unwrap();
         (self.days, self.cursor) =
-            (days.into_iter().map(|state| (state.day, state)).collect(), cursor);
-        self.leaves.retain(|day, _| self.days.get(day).is_some_and(|state| state.frozen.is_some()));
+            (days.into_iter().map(|state| (state.day(), state)).collect(), cursor);
+        self.leaves
+            .retain(|day, _| self.days.get(day).is_some_and(|state| state.frozen().is_some()));
     }
 
     pub fn receipt(&mut self, env: &mut Env, receipt: &Receipt) {
@@ -96,8 +101,7 @@ impl Checker {
         env.require(transaction.fee() <= max_fee, || {
             format!("3: {transaction:?} offers more than {max_fee}")
         });
-        let served =
-            self.days.get(&day).and_then(|state| state.opening.as_ref().zip(state.frozen.as_ref()));
+        let served = self.days.get(&day).and_then(|state| state.opening().zip(state.frozen()));
         let is_served = served.is_some_and(|(opening, frozen)| {
             let (anchor, manifest) = (opening.anchor, Digest::of(frozen.manifest.as_bytes()));
             let details =
@@ -141,57 +145,59 @@ impl World {
             let before = self
                 .checker
                 .days
-                .remove(&state.day)
-                .unwrap_or_else(|| DayState::pending(state.day));
+                .remove(&state.day())
+                .unwrap_or_else(|| DayState::pending(state.day()));
             steps.extend(self.judge(&before, &state));
-            if (before.status(), &before.hold) != (state.status(), &state.hold) {
-                self.checker.since.insert(state.day, self.env.now);
+            if (before.status(), before.held()) != (state.status(), state.held()) {
+                self.checker.since.insert(state.day(), self.env.now);
             }
-            let DayState { day, version, tally, note, .. } = &state;
+            let (day, version, note) = (state.day(), state.version(), state.note());
             self.env.record(format_args!(
                 "{day} v{version} {} with {} runs: {note:?}",
                 state.status(),
-                tally.runs.count
+                state.tally().runs.count
             ));
-            self.checker.days.insert(state.day, state);
+            self.checker.days.insert(state.day(), state);
         }
         steps
     }
 
     fn judge(&mut self, before: &DayState, now: &DayState) -> Option<Step> {
-        let day = now.day;
-        self.env.require(before.opening.is_none() || before.opening == now.opening, || {
+        let day = now.day();
+        self.env.require(before.opening().is_none() || before.opening() == now.opening(), || {
             format!("1: the seed of {day} changed")
         });
-        self.env.require(before.frozen.is_none() || before.frozen == now.frozen, || {
+        self.env.require(before.frozen().is_none() || before.frozen() == now.frozen(), || {
             format!("3: the root of {day} changed")
         });
-        let panicked = now.note.as_ref().is_some_and(|note| note.to_string().contains("panicked"));
+        let panicked = now.note().is_some_and(|note| note.to_string().contains("panicked"));
         self.env.require(!panicked, || format!("a search for {day} panicked"));
-        if let Some(hold) = now.hold.as_ref().filter(|_| before.hold != now.hold) {
+        if let Some(hold) = now.held().filter(|_| before.held() != now.held()) {
             self.judge_hold(day, hold);
         }
-        if before.seal != now.seal {
-            self.judge_seal(now, before.seal.as_ref());
+        if now.orphan().is_some() {
+            self.checker.disclosed.entry(day).or_insert(self.env.now);
+        }
+        if before.seal() != now.seal() {
+            self.judge_seal(now, before.seal());
         }
 
-        if let (None, Some(opening)) = (&before.opening, &now.opening) {
+        if let (None, Some(opening)) = (before.opening(), now.opening()) {
             self.judge_seed(day, opening);
             Some(Step::Published)
-        } else if !before.closed && now.closed {
+        } else if !before.is_closed() && now.is_closed() {
             self.judge_closing(now);
             Some(Step::Closed)
-        } else if let (None, Some(frozen)) = (&before.frozen, &now.frozen) {
+        } else if let (None, Some(frozen)) = (before.frozen(), now.frozen()) {
             self.judge_root(day, frozen.summary);
             Some(Step::Frozen)
-        } else if before.status() != now.status() && now.seal.is_some() {
+        } else if before.status() != now.status() && now.seal().is_some() {
             Some(if now.status() == Status::Final { Step::Final } else { Step::Sealed })
-        } else if let Some(attempt) = now.attempt.as_ref().filter(|_| before.attempt != now.attempt)
-        {
+        } else if let Some(attempt) = now.attempt().filter(|_| before.attempt() != now.attempt()) {
             let is_new = self.checker.stored.insert(attempt.transaction.txid());
             Some(if is_new { Step::Signed } else { Step::AnswerStored })
         } else {
-            (before.tally != now.tally).then_some(Step::RunsStored)
+            (before.tally() != now.tally()).then_some(Step::RunsStored)
         }
     }
 
@@ -220,14 +226,14 @@ impl World {
     }
 
     fn judge_closing(&mut self, state: &DayState) {
-        let (Self { env, checker, .. }, day) = (self, state.day);
+        let (Self { env, checker, .. }, day) = (self, state.day());
         // A fast clock and an early block together can cost a day its last two hours.
         let slack = if env.active(Fault::ClockAhead).is_some() { 2 * HOUR } else { 0 };
         env.require(env.now + slack >= day.end().get(), || {
             format!("2: {day} closes while it is running")
         });
         let has_successor =
-            checker.days.get(&day.next()).is_some_and(|next| next.opening.is_some());
+            checker.days.get(&day.next()).is_some_and(|next| next.opening().is_some());
         env.require(has_successor, || format!("2: {day} closes before the next day opens"));
 
         let grace = env.scenario.settings.seal.grace.as_secs();
@@ -237,7 +243,7 @@ impl World {
             .filter(|episode| episode.from < env.now && episode.until <= env.now)
             .map(|episode| episode.until);
         let had_grace = env.now >= back.fold(checker.outage_ended, u64::max) + grace;
-        env.require(had_grace || state.released || state.on_chain.is_some(), || {
+        env.require(had_grace || state.is_released() || state.on_chain().is_some(), || {
             format!("2: {day} closes without its grace after an outage")
         });
     }
@@ -263,9 +269,9 @@ impl World {
     }
 
     fn judge_seal(&mut self, state: &DayState, before: Option<&Seal>) {
-        let (Self { env, stacks, checker, .. }, day) = (self, state.day);
+        let (Self { env, stacks, checker, .. }, day) = (self, state.day());
         let was_undone = stacks.undone.contains(&day);
-        let Some(seal) = &state.seal else {
+        let Some(seal) = state.seal() else {
             return env.require(before.is_none() || was_undone, || {
                 format!("3: {day} is taken for unsealed, though its seal never left the chain")
             });
@@ -273,10 +279,9 @@ impl World {
         // What was read a moment ago may be gone already.
         let is_current = !was_undone || seal.is_final && !env.weather.has_struck(&[Fault::Reset]);
         let on_chain = stacks.record(day, env.now).map(|record| record.summary);
-        env.require(
-            !is_current || on_chain == state.frozen.as_ref().map(|frozen| frozen.summary),
-            || format!("3: {day} counts as sealed, but the chain holds {on_chain:?}"),
-        );
+        env.require(!is_current || on_chain == state.frozen().map(|frozen| frozen.summary), || {
+            format!("3: {day} counts as sealed, but the chain holds {on_chain:?}")
+        });
         env.require(checker.is_whole(day), || {
             format!("2: {day} is sealed without a run that has a receipt")
         });
@@ -301,6 +306,7 @@ impl World {
             HoldKind::Conflict => lost_data || env.weather.has_struck(&[Fault::PresealedOther]),
             HoldKind::Aborted => stacks.has_failed(day) || lost_data,
             HoldKind::Vanished => stacks.undone.contains(&day),
+            _ => false,
         };
         env.require(is_due, || format!("4: {day} is held for nothing: {hold:?}"));
         env.require(!hold.reason.is_empty(), || format!("5: {day} is held without a reason"));
@@ -325,14 +331,16 @@ impl World {
             checker
                 .days
                 .values()
-                .filter(|state| state.status() == Status::Frozen && state.hold.is_none())
+                .filter(|state| state.status() == Status::Frozen && state.held().is_none())
         };
-        let line_is_explained = in_line().any(|state| state.note.is_some() || !is_old(&state.day))
+        let line_is_explained = in_line()
+            .any(|state| state.note().is_some() || !is_old(&state.day()))
             || checker.since.values().any(|since| *since >= long_ago);
         let today = Timestamp::new(long_ago).day();
         for day in scenario.first_day.through(today).filter(is_old) {
             let state = checker.days.get(&day);
-            let has_words = state.is_some_and(|state| state.note.is_some() || state.hold.is_some());
+            let has_words =
+                state.is_some_and(|state| state.note().is_some() || state.held().is_some());
             let needs_words = match state.map_or(Status::Pending, DayState::status) {
                 Status::Pending => day == Timestamp::new(env.now).day(),
                 Status::Open => day < today,
@@ -354,11 +362,9 @@ impl World {
             let Some(state) = checker.days.get(&day) else {
                 return Some(format!("4: {day} never opened"));
             };
-            let (ours, theirs) = (
-                state.frozen.as_ref().map(|f| f.summary),
-                stacks.record(day, env.now).map(|r| r.summary),
-            );
-            let is_done = match (state.status(), state.hold.as_ref().map(|hold| hold.kind)) {
+            let (ours, theirs) =
+                (state.frozen().map(|f| f.summary), stacks.record(day, env.now).map(|r| r.summary));
+            let is_done = match (state.status(), state.held().map(|hold| hold.kind)) {
                 (Status::Final, None) => ours == theirs,
                 (Status::Empty, None) => {
                     let may_be_lost = day == env.scenario.first_day
@@ -368,7 +374,7 @@ impl World {
                 }
                 (_, Some(HoldKind::Conflict)) => theirs.is_some() && ours != theirs,
                 (_, Some(HoldKind::Restored)) => {
-                    !checker.is_whole(day) && state.closed
+                    !checker.is_whole(day) && state.is_closed()
                         || theirs.is_some_and(|s| s.entries > 100)
                 }
                 _ => false,
@@ -376,8 +382,8 @@ impl World {
             if !is_done {
                 return Some(format!("4: {day} is stuck: {state:?}"));
             }
-            let is_stale = !bitcoin::contains(&chain.best, state.opening.as_ref()?.anchor);
-            (is_stale != state.orphan.is_some())
+            let is_stale = !bitcoin::contains(&chain.best, state.opening()?.anchor);
+            (is_stale != state.orphan().is_some())
                 .then(|| format!("5: {day} misstates whether its anchor is stale"))
         })
     }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use fairplay_anchor::internals::daemon::intake::{Accepted, Refusal};
 use fairplay_anchor::internals::day::Opening;
-use fairplay_anchor::internals::intake::{Accepted, Refusal};
 use fairplay_protocol::{Day, Digest, Fingerprint, Receipt, Submission, Timestamp};
 use serde_json::json;
 
@@ -32,7 +32,7 @@ impl Game {
     pub fn play(&mut self, world: &mut World) {
         let World { env, checker, .. } = world;
         let day = Timestamp::new(env.now).day().offset(-i32::from(env.rng.u8(..3) == 0));
-        let opening = checker.days.get(&day).and_then(|state| state.opening.as_ref());
+        let opening = checker.days.get(&day).and_then(|state| state.opening());
         // Some days are quiet.
         let Some(Opening { anchor, game, .. }) = opening.filter(|_| !day.key().is_multiple_of(7))
         else {
@@ -80,11 +80,14 @@ impl Game {
             return;
         }
         // Catching up only when it must, the daemon often thinks a frozen day open.
-        if queue.iter().any(|run| process.live.day(run.submission.day()).state.opening.is_none()) {
-            let _ = process.live.refresh();
+        if queue.iter().any(|run| process.cache.day(run.submission.day()).state.opening().is_none())
+        {
+            let _ = process.cache.refresh();
         }
-        let seemed_open: Vec<_> =
-            queue.iter().map(|run| !process.live.day(run.submission.day()).state.closed).collect();
+        let seemed_open: Vec<_> = queue
+            .iter()
+            .map(|run| !process.cache.day(run.submission.day()).state.is_closed())
+            .collect();
         let batch = queue.iter().map(|run| run.submission.clone()).collect();
         let reply =
             tokio::time::timeout(Duration::from_secs(30), process.intake.submit(batch)).await;
@@ -108,7 +111,7 @@ impl Game {
                     env.require(run.receipt.is_none() || lost_data, || {
                         format!("2: a run of {day} loses its receipt")
                     });
-                    env.require(checker.days[&day].closed, || {
+                    env.require(checker.days[&day].is_closed(), || {
                         format!("2: {day} is open and refuses a run")
                     });
                     if seemed_open {

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use fairplay_anchor::internals::day::{Hold, HoldKind};
-use fairplay_anchor::internals::settings::Settings;
+use fairplay_anchor::internals::config::Settings;
+use fairplay_anchor::internals::day::Hold;
 use fairplay_anchor::internals::store::{Error, Installation};
 use fairplay_protocol::Timestamp;
+use fairplay_protocol::record::HoldKind;
 use tokio::sync::Notify;
 
 use crate::checker::{self, Checker};
@@ -46,6 +47,15 @@ pub fn live<T>(scenario: &Scenario, examine: impl FnOnce(&Shared) -> T) -> T {
         crate::log::set_clock(&life.world);
         life.run(scenario).await;
         examine(&life.world)
+    })
+}
+
+/// As [`live`], for a scenario in which no invariant may break.
+pub fn live_well<T>(scenario: &Scenario, examine: impl FnOnce(&World) -> T) -> T {
+    live(scenario, |shared| {
+        let world = shared.get();
+        assert_eq!(world.env.violation, None);
+        examine(&world)
     })
 }
 
@@ -150,8 +160,8 @@ impl Life {
         };
         if let Some(process) = self.process.as_ref().filter(|p| p.pulse.state() == State::Running) {
             if released {
-                // `Live::follow` would, within a moment.
-                let _ = process.live.refresh();
+                // `DayCache::follow` would, within a moment.
+                let _ = process.cache.refresh();
             }
             self.game.deliver(&self.world, process).await;
         }
@@ -281,7 +291,7 @@ impl Life {
             let World { env, stacks, .. } = &*shared.get();
             let is_news = |day| {
                 let state = backup.day(day).unwrap();
-                state.frozen.is_none() && stacks.record(day, env.now - HOUR).is_some()
+                state.frozen().is_none() && stacks.record(day, env.now - HOUR).is_some()
             };
             if !today.offset(-4).through(today).any(is_news) {
                 return;
@@ -298,7 +308,7 @@ impl Life {
 
     fn try_another_contract(&self) {
         let World { env, checker, .. } = &mut *self.world.get();
-        if checker.days.values().any(|state| state.tally.runs.count > 0) {
+        if checker.days.values().any(|state| state.tally().runs.count > 0) {
             let mut board = self.settings.stacks.board().unwrap();
             board.contract = format!("{}-2", board.contract).parse().unwrap();
             let result = checker.store.adopt(None, self.settings.bitcoin.network, &board);

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use fairplay_anchor::internals::day::{DayState, HoldKind};
+use fairplay_anchor::internals::day::DayState;
 use fairplay_anchor::internals::store::Error;
-use fairplay_anchor::internals::verify;
-use fairplay_protocol::Day;
+use fairplay_anchor::internals::store::verify;
+use fairplay_protocol::record::HoldKind;
+use fairplay_protocol::{Day, Timestamp};
 use rusqlite::Connection;
 use rusqlite::types::Value;
 
@@ -24,11 +25,11 @@ impl Operator {
     /// Says whether any day was released.
     pub fn attend(&mut self, world: &mut World, game: &mut Game, file: &Path) -> bool {
         let held: Vec<_> =
-            world.checker.days.values().filter(|state| state.hold.is_some()).cloned().collect();
+            world.checker.days.values().filter(|state| state.held().is_some()).cloned().collect();
         let mut released = false;
         for state in &held {
-            let day = state.day;
-            let is_ready = match state.hold.as_ref().unwrap().kind {
+            let day = state.day();
+            let is_ready = match state.held().unwrap().kind {
                 HoldKind::Conflict => world.stacks.record(day, world.env.now).is_none(),
                 HoldKind::Aborted | HoldKind::Vanished => true,
                 HoldKind::Damaged => {
@@ -37,11 +38,12 @@ impl Operator {
                 }
                 HoldKind::Restored => {
                     let is_whole = world.checker.is_whole(day);
-                    if !is_whole && !state.closed {
+                    if !is_whole && !state.is_closed() {
                         game.resend(day);
                     }
                     is_whole
                 }
+                kind => panic!("the operator does not know what to do about {kind:?}"),
             };
             released |= is_ready && release(world, state);
         }
@@ -87,23 +89,15 @@ impl Operator {
 
 /// What `fairplay seal DAY` does, which first sees whether the contract would take the day.
 fn release(world: &mut World, state: &DayState) -> bool {
-    let (World { env, checker, stacks, .. }, day) = (&mut *world, state.day);
+    let (World { env, checker, stacks, .. }, day) = (&mut *world, state.day());
     let is_taken = stacks
         .record(day, env.now)
-        .is_some_and(|record| record.summary.entries != state.tally.runs.count);
+        .is_some_and(|record| record.summary.entries != state.tally().runs.count);
     if is_taken || !stacks.is_deployed(env.now) {
         return false;
     }
-    let is_over = env.now >= day.end().get()
-        && checker.days.get(&day.next()).is_some_and(|next| next.opening.is_some());
-    let step = |state: &mut DayState| {
-        state.hold = None;
-        if is_over || state.frozen.is_some() {
-            (state.on_chain, state.note, state.released, state.left_empty) =
-                (None, None, true, false);
-        }
-    };
-    checker.store.advance(state, step).unwrap();
+    let is_over = state.is_over(Timestamp::new(env.now), &checker.store.day(day.next()).unwrap());
+    checker.store.advance(state, |state| state.release(is_over)).unwrap();
     *stacks.releases.entry(day).or_default() += 1;
     env.record(format_args!("the operator releases {day}"));
     world.inspect_store();

@@ -6,17 +6,9 @@ use fairplay_protocol::Day;
 
 use crate::bitcoin;
 use crate::faults::{Episode, Fault, Place};
-use crate::life::live;
+use crate::life::live_well;
 use crate::scenario::Scenario;
 use crate::world::{DAY, HOUR, World};
-
-fn run<T>(scenario: &Scenario, examine: impl FnOnce(&World) -> T) -> T {
-    live(scenario, |shared| {
-        let world = shared.get();
-        assert_eq!(world.env.violation, None);
-        examine(&world)
-    })
-}
 
 fn requests(world: &World, place: Place, from: u64, until: u64) -> usize {
     world
@@ -30,13 +22,13 @@ fn requests(world: &World, place: Place, from: u64, until: u64) -> usize {
 /// The seconds from the last confirmation of `day`'s anchor to its seed.
 fn delay(world: &World, day: Day) -> u64 {
     let (_, confirmed) = bitcoin::anchor(&world.bitcoin.best, day, 2).unwrap();
-    world.checker.days[&day].opening.as_ref().unwrap().published_at.get() - confirmed
+    world.checker.days[&day].opening().unwrap().published_at.get() - confirmed
 }
 
 #[test]
 fn the_seed_is_out_within_one_poll_and_an_idle_daemon_asks_little() {
     let scenario = Scenario::calm(1, 3);
-    run(&scenario, |world| {
+    live_well(&scenario, |world| {
         for day in scenario.first_day.next().through(scenario.last_day.next()) {
             assert!(delay(world, day) <= 10, "{day} took {} s", delay(world, day));
         }
@@ -63,7 +55,7 @@ fn one_bad_source_costs_the_seed_two_seconds_at_most() {
         let midnight = day.start().get();
         scenario.episodes =
             vec![Episode::new(fault, Some(0), midnight - HOUR, midnight + 2 * HOUR)];
-        let delay = run(&scenario, |world| delay(world, day));
+        let delay = live_well(&scenario, |world| delay(world, day));
         assert!(delay <= 12, "{fault:?} delayed the seed by {delay} s");
     }
 }
@@ -74,8 +66,8 @@ fn a_long_dispute_is_polled_evenly_within_the_budget() {
     let day = scenario.first_day.next();
     let (midnight, end) = (day.start().get(), day.start().get() + 4 * HOUR);
     scenario.episodes = vec![Episode::new(Fault::WrongHeights, Some(1), midnight - HOUR, end)];
-    run(&scenario, |world| {
-        let published = world.checker.days[&day].opening.as_ref().unwrap().published_at.get();
+    live_well(&scenario, |world| {
+        let published = world.checker.days[&day].opening().unwrap().published_at.get();
         assert!((end..end + 60).contains(&published), "{} s after midnight", published - midnight);
         for from in (midnight..end).step_by(120) {
             assert!(
@@ -92,7 +84,7 @@ fn thirty_days_are_caught_up_within_the_budgets() {
     let mut scenario = Scenario::calm(4, 30);
     let (start, back) = (scenario.start(), scenario.start() + 30 * DAY);
     scenario.episodes = vec![Episode::new(Fault::Outage, None, start + 2 * HOUR, back)];
-    run(&scenario, |world| {
+    live_well(&scenario, |world| {
         for day in scenario.first_day.next().through(scenario.last_day) {
             assert!(world.stacks.record(day, back + HOUR).is_some(), "{day} took over an hour");
         }
@@ -106,6 +98,6 @@ fn a_block_that_every_list_leaves_out_is_fetched_at_once() {
     let midnight = day.start().get();
     scenario.episodes =
         vec![Episode::new(Fault::Omits, None, midnight - HOUR, midnight + 2 * HOUR)];
-    let delay = run(&scenario, |world| delay(world, day));
+    let delay = live_well(&scenario, |world| delay(world, day));
     assert!(delay <= 12, "the seed took {delay} s");
 }

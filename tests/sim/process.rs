@@ -6,16 +6,16 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 
-use fairplay_anchor::internals::Clock;
-use fairplay_anchor::internals::bitcoin::Finder;
-use fairplay_anchor::internals::board::Nodes;
+use fairplay_anchor::internals::config::Settings;
+use fairplay_anchor::internals::config::secrets::{KeyLine, ReceiptKeys, Validity};
 use fairplay_anchor::internals::cycle::{Freezer, Publisher, Sealer, drive};
-use fairplay_anchor::internals::intake::{Engines, Intake};
-use fairplay_anchor::internals::live::Live;
-use fairplay_anchor::internals::secrets::{KeyLine, ReceiptKeys, Validity};
-use fairplay_anchor::internals::settings::Settings;
+use fairplay_anchor::internals::daemon::day_cache::DayCache;
+use fairplay_anchor::internals::daemon::intake::{Engines, Intake};
 use fairplay_anchor::internals::store::sql::{Database, Work};
 use fairplay_anchor::internals::store::{Error, Result, Sqlite, Store};
+use fairplay_anchor::internals::sys::Clock;
+use fairplay_io::bitcoin::Finder;
+use fairplay_io::board::Nodes;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
@@ -95,7 +95,7 @@ impl Pulse {
 pub struct Process {
     pub pulse: Arc<Pulse>,
     pub intake: Intake,
-    pub live: Arc<Live>,
+    pub cache: Arc<DayCache>,
     task: JoinHandle<()>,
 }
 
@@ -121,17 +121,16 @@ impl Process {
         let link = |place, index| Link::new(place, index, world, &pulse);
         let sources = (0..sources).map(|i| Arc::new(bitcoin::Server(link(Place::Source, i))) as _);
         let nodes = (0..nodes).map(|i| Arc::new(stacks::Server(link(Place::Node, i))) as _);
-        let finder = Arc::new(Finder::new(sources.collect(), &settings.bitcoin));
-        let nodes = Nodes::new(nodes.collect(), &settings.stacks).unwrap();
+        let finder = Arc::new(Finder::over(sources.collect(), &settings.bitcoin));
+        let nodes = Nodes::over(nodes.collect(), settings.stacks.client_settings().unwrap());
 
         let engines = Engines::new(&settings.game, &settings.folder).unwrap();
         let game = engines.game(&settings.game);
         let keys = ReceiptKeys::new(vec![KeyLine::new([9; 32], Validity::Always)]).unwrap();
-        let live = Live::new(store.clone())?;
+        let cache = DayCache::new(store.clone())?;
         let (intake, writer) =
-            Intake::new(store.clone(), live.clone(), clock.clone(), engines, keys, settings)?;
-        let publisher =
-            Publisher::new(store.clone(), finder, clock.clone(), game, &settings.bitcoin)?;
+            Intake::new(store.clone(), cache.clone(), clock.clone(), engines, keys, settings)?;
+        let publisher = Publisher::new(store.clone(), finder, clock.clone(), game)?;
         let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, || true)?;
         let sealer = Sealer::new(store.clone(), nodes, clock, sealer_key(), settings)?;
 
@@ -154,7 +153,7 @@ impl Process {
             })
             .await
         });
-        Ok(Self { pulse, intake, live, task })
+        Ok(Self { pulse, intake, cache, task })
     }
 
     pub fn has_panicked(&self) -> bool {
@@ -183,7 +182,7 @@ impl Disk {
             env.weather.count(fault, None);
         }
         if strikes || self.pulse.state() == State::Dead {
-            Err(Error::Unavailable(format!("{fault:?}")))
+            Err(Error::unavailable(format!("{fault:?}")))
         } else {
             Ok(())
         }
@@ -199,8 +198,13 @@ impl Database for Disk {
     fn write(&self, work: Work<'_>) -> Result<()> {
         self.fail_on(Fault::DatabaseAway, 1)?;
         self.fail_on(Fault::DiskFull, 1)?;
-        self.sqlite
-            .write(&mut |sql| work(sql).and_then(|()| self.fail_on(Fault::WriteFails, 2)))?;
+        let written = self
+            .sqlite
+            .write(&mut |sql| work(sql).and_then(|()| self.fail_on(Fault::WriteFails, 2)));
+        if let Err(Error::Refused(refused)) = &written {
+            self.world.get().env.require(false, || format!("4: a worker is refused: {refused}"));
+        }
+        written?;
         {
             let world = &mut *self.world.get();
             for step in World::inspect_store(world) {

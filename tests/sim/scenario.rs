@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fairplay_anchor::internals::settings::Settings;
+use fairplay_anchor::internals::config::Settings;
 use fairplay_chain_clients::stacks::{Fee, PrivateKey};
 use fairplay_protocol::{Day, Network};
 use fastrand::Rng;

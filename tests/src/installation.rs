@@ -10,9 +10,7 @@ use tempfile::TempDir;
 
 use crate::{Daemon, Localnet, binary, now};
 
-/// Names the file from which `fairplay-shifted` reads how many seconds to add to the clock.
-pub const CLOCK_FILE_VARIABLE: &str = "SHIFTED_CLOCK_FILE";
-
+/// What `dev.clock_file` names, once a test has set the clock.
 const CLOCK_FILE: &str = "clock-offset";
 
 /// A temporary folder whose `fairplay.toml` points at a local network.
@@ -138,9 +136,7 @@ impl Installation {
 
     /// As [`Installation::command`], as the last arguments of the command `wrapper`.
     pub fn command_under(&self, wrapper: &[&str], args: &[&str]) -> Command {
-        let clock = self.path(CLOCK_FILE);
-        let built = || binary(if clock.exists() { "fairplay-shifted" } else { "fairplay" });
-        let program = self.program.clone().unwrap_or_else(built);
+        let program = self.program.clone().unwrap_or_else(|| binary("fairplay"));
         let mut command = Command::new(wrapper.first().map_or(program.clone(), PathBuf::from));
         if let [_, rest @ ..] = wrapper {
             command.args(rest).arg(program);
@@ -151,7 +147,11 @@ impl Installation {
                 command.env_remove(name);
             }
         }
-        command.env(CLOCK_FILE_VARIABLE, clock).envs(self.env.iter().cloned());
+        let clock = self.path(CLOCK_FILE);
+        if clock.exists() {
+            command.env("FAIRPLAY_DEV__CLOCK_FILE", clock);
+        }
+        command.envs(self.env.iter().cloned());
         command.current_dir(self.folder.path()).args(args).stdin(Stdio::null());
         command
     }

@@ -16,7 +16,7 @@ mod world;
 
 pub use daemon::{Daemon, signal};
 pub use http::{Api, Reply};
-pub use installation::{CLOCK_FILE_VARIABLE, Installation, Outcome};
+pub use installation::{Installation, Outcome};
 pub use localnet::Localnet;
 pub use paths::{binary, repository, shared_data};
 pub use postgres::Postgres;

@@ -1,35 +1,42 @@
-//! `fairplay health`, for a container that has no curl.
+//! Asks the running daemon whether it is ready, for a container that has no curl.
 
+use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use anyhow::{Context as _, bail};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-
-use super::Context;
-use crate::exit::{Exit, Usage};
+use tokio::time::error::Elapsed;
 
 const TIMEOUT: Duration = Duration::from_secs(4);
 
-pub async fn run(context: &Context) -> anyhow::Result<Exit> {
-    let mut address = context.settings()?.http.listen;
-    if address.port() == 0 {
-        bail!(Usage("http.listen: port 0 does not say where the daemon is".into()));
-    }
-    if address.ip().is_unspecified() {
-        let (v4, v6) = (Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into());
-        address.set_ip(if address.is_ipv4() { v4 } else { v6 });
-    }
-    let problem = ask(address).await.err().map(|error| format!("{address}: {error:#}"));
-    let text = problem.as_deref().unwrap_or("ready");
-    context.report(&json!({"ready": problem.is_none(), "problem": problem}), text)?;
-    Ok(if problem.is_none() { Exit::Done } else { Exit::Failed })
+#[derive(Debug, thiserror::Error)]
+pub enum NotReady {
+    #[error("the daemon is too slow to answer: {0}")]
+    TooSlow(Elapsed),
+    #[error("no daemon answers: {0}")]
+    Unreachable(io::Error),
+    #[error("what answers is not a fairplay daemon")]
+    OtherServer,
+    /// The daemon's own words.
+    #[error("{0}")]
+    Refusing(String),
 }
 
-/// On a bare socket, so that no proxy variable can send the question elsewhere.
-async fn ask(address: SocketAddr) -> anyhow::Result<()> {
+/// Where this machine reaches a daemon that listens on `listen`. Port 0 does not tell.
+pub fn local_address(mut listen: SocketAddr) -> Option<SocketAddr> {
+    if listen.ip().is_unspecified() {
+        listen.set_ip(match listen {
+            SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
+            SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
+        });
+    }
+    (listen.port() != 0).then_some(listen)
+}
+
+/// It uses a bare socket, so that no proxy variable can send the question elsewhere.
+pub async fn ask(address: SocketAddr) -> Result<(), NotReady> {
     let mut reply = String::new();
     let exchange = async {
         let mut socket = TcpStream::connect(address).await?;
@@ -37,11 +44,13 @@ async fn ask(address: SocketAddr) -> anyhow::Result<()> {
         socket.take(1 << 14).read_to_string(&mut reply).await
     };
     let answered = tokio::time::timeout(TIMEOUT, exchange).await;
-    answered.context("the daemon is too slow to answer")?.context("no daemon answers")?;
+    answered.map_err(NotReady::TooSlow)?.map_err(NotReady::Unreachable)?;
     if reply.split(' ').nth(1) == Some("200") {
         return Ok(());
     }
     let body = reply.split_once("\r\n\r\n").unwrap_or_default().1;
     let problem: Value = serde_json::from_str(body).unwrap_or_default();
-    bail!("{}", problem["detail"].as_str().unwrap_or("what answers is not a fairplay daemon"))
+    Err(problem["detail"]
+        .as_str()
+        .map_or(NotReady::OtherServer, |why| NotReady::Refusing(why.into())))
 }

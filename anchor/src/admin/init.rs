@@ -1,75 +1,95 @@
-//! `fairplay init`. It never replaces a file or a value, so it is safe to run again.
+//! Creates whatever an installation lacks. It never replaces a file or a value, so it is safe to
+//! run again.
 
-use std::fs;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use anyhow::{Context as _, bail};
-use fairplay_chain_clients::stacks::{ContractId, Network, PrivateKey};
+use fairplay_chain_clients::stacks::{Address, ContractId, Network, PrivateKey};
+use fairplay_io::board::network_of;
+use fairplay_io::file;
+use fairplay_protocol::PublicKey;
 use secrecy::ExposeSecret;
-use serde_json::json;
+use toml_edit::DocumentMut;
 
-use super::Context;
-use crate::durable::{self, Access};
-use crate::exit::{Exit, Usage};
-use crate::input;
-use crate::secrets::{self, ReceiptKeys};
-use crate::settings::Settings;
-use crate::store::{Installation, Store};
+use crate::config::secrets::{self, NoRandomness, ReceiptKeys};
+use crate::config::{self, Settings};
+use crate::store::{self, Installation, Store};
+use crate::sys::durable::{self, Access};
 
 const TEMPLATE: &str = include_str!("../../assets/fairplay.toml");
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// The Stacks network: testnet or mainnet [default: testnet]
-    #[arg(long)]
-    network: Option<Network>,
-    /// Seal with the key or mnemonic in this file, or on standard input for `-`
-    #[arg(long, value_name = "FILE")]
-    key: Option<PathBuf>,
-    /// Seal to this contract [default: <the key's address>.fairplay-board]
-    #[arg(long, value_name = "ID")]
-    contract: Option<ContractId>,
+/// What the operator asks for. The rest comes from the settings, or is made up.
+pub struct Wanted {
+    pub network: Option<Network>,
+    pub key: Option<PrivateKey>,
+    pub contract: Option<ContractId>,
 }
 
-pub async fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
-    let path = context.config.as_deref().unwrap_or(Path::new(Settings::DEFAULT_FILE));
-    let existing = match fs::read(path).and_then(|bytes| input::decode(&bytes)) {
+pub struct Initialized {
+    pub settings: Settings,
+    pub contract: ContractId,
+    pub sealer: Address,
+    pub receipt_key: PublicKey,
+    /// The names of what was missing.
+    pub created: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Settings(#[from] config::Error),
+    #[error("--key: {} already holds another key, and is never overwritten", .0.display())]
+    OtherKey(PathBuf),
+    #[error(
+        "{} is kept as it is: set stacks.network = \"{network}\" and stacks.contract = \
+         \"{contract}\" there yourself",
+        .path.display()
+    )]
+    OtherSettings { path: PathBuf, network: Network, contract: ContractId },
+    #[error(transparent)]
+    NoRandomness(#[from] NoRandomness),
+    #[error(transparent)]
+    File(#[from] file::Error),
+    #[error(transparent)]
+    Store(#[from] store::Error),
+}
+
+/// Sets up the installation whose settings file is, or will be, at `path`.
+pub fn init(path: &Path, wanted: Wanted) -> Result<Initialized, Error> {
+    let existing = match Settings::read_text(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-        text => {
-            Some(text.map_err(|error| Usage(format!("cannot read {}: {error}", path.display())))?)
-        }
+        text => Some(text.map_err(config::Error::Unreadable)?),
     };
 
     // Everything is worked out and checked before the first file is written.
-    let mut text = existing.clone().unwrap_or_else(|| TEMPLATE.into());
-    let before = Settings::from_text(&text, path)?;
+    let original = existing.as_deref().unwrap_or(TEMPLATE);
+    let before = Settings::from_text(original, path)?.stacks;
     let network =
-        args.network.or(args.contract.as_ref().map(network_of)).unwrap_or(before.stacks.network);
-    let key = sealer_key(args.key.as_deref(), &before.stacks.key_file)?;
-    let address = key.address(network);
-    let contract = match (args.contract, &before.stacks.contract) {
+        wanted.network.or(wanted.contract.as_ref().map(network_of)).unwrap_or(before.network);
+    let key = sealer_key(wanted.key, &before)?;
+    let sealer = key.address(network);
+    let contract = match (wanted.contract, &before.contract) {
         (Some(contract), _) => contract,
-        (None, Some(_)) => before.stacks.contract()?,
-        (None, None) => ContractId::new(address, "fairplay-board")?,
+        (None, Some(_)) => before.contract()?,
+        (None, None) => ContractId::new(sealer, "fairplay-board").expect("the name is valid"),
     };
-    if before.stacks.contract.is_none() || existing.is_none() {
-        text = with_stacks_setting(&text, "contract", &contract.to_string());
+    let mut additions = Vec::new();
+    if existing.is_none() || before.network != network {
+        additions.push(("network", network.to_string()));
     }
-    if before.stacks.network != network || existing.is_none() {
-        text = with_stacks_setting(&text, "network", &network.to_string());
+    if existing.is_none() || before.contract.is_none() {
+        additions.push(("contract", contract.to_string()));
     }
-    let settings = Settings::from_text(&text, path).ok().filter(|settings| {
-        settings.stacks.network == network
-            && settings.stacks.contract.as_deref().map(str::trim) == Some(&contract.to_string())
-    });
-    let Some(settings) = settings else {
-        bail!(Usage(format!(
-            "{} is kept as it is: set stacks.network = \"{network}\" and stacks.contract = \"{contract}\" there yourself",
-            path.display()
-        )));
+    let edited = with_stacks_settings(original, &additions)
+        .and_then(|text| Some((Settings::from_text(&text, path).ok()?, text)));
+    let is_as_wanted = |(Settings { stacks, .. }, _): &(Settings, _)| {
+        stacks.network == network
+            && stacks.contract.as_deref().map(str::trim) == Some(&contract.to_string())
     };
-    let now = context.clock.now();
+    let Some((settings, text)) = edited.filter(is_as_wanted) else {
+        return Err(Error::OtherSettings { path: path.into(), network, contract });
+    };
+    let now = settings.clock()?.now();
     let installation = Installation {
         created_at: now,
         first_day: settings.first_day.unwrap_or(now.day()),
@@ -77,107 +97,77 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
         board: settings.stacks.board()?,
     };
 
-    // The key goes before the settings that name its address, so a crash leaves nothing stranded.
+    // The key goes before the settings that name its address. So after a crash, a second run finds
+    // the key and names the same contract.
     let mut created = Vec::new();
-    let secrets = [
-        (&settings.stacks.key_file, key.to_hex().expose_secret().to_owned()),
-        (&settings.receipts.key_file, const_hex::encode(secrets::random()?)),
-        (&settings.http.token_file, const_hex::encode(secrets::random()?)),
-    ];
-    let cannot = |path: &Path| format!("cannot write {}", path.display());
-    for (file, secret) in secrets {
-        if durable::create(file, Access::Owner, format!("{secret}\n").as_bytes())
-            .with_context(|| cannot(file))?
-        {
+    for (file, content) in [
+        (&*settings.stacks.key_file, format!("{}\n", key.to_hex().expose_secret())),
+        (&settings.receipts.key_file, format!("{}\n", const_hex::encode(secrets::random()?))),
+        (&settings.http.token_file, format!("{}\n", const_hex::encode(secrets::random()?))),
+        (path, text.clone()),
+    ] {
+        let is_new = durable::create(file, Access::Owner, content.as_bytes());
+        if is_new.map_err(file::Error::on("write", file))? {
             created.push(file.display().to_string());
         }
     }
-    match existing {
-        Some(old) if old == text => {}
-        // Written in place, which keeps its owner and mode.
-        Some(_) => fs::write(path, &text).with_context(|| cannot(path))?,
-        None => {
-            durable::create(path, Access::Owner, text.as_bytes()).with_context(|| cannot(path))?;
-            created.push(path.display().to_string());
-        }
+    if existing.is_some_and(|old| old != text) {
+        // It is written in place, which keeps its owner and mode.
+        fs::write(path, &text).map_err(file::Error::on("write", path))?;
     }
     if Store::create(&settings, &installation)? {
         created.push("the database".into());
-    }
-
-    let receipt_key = ReceiptKeys::load(&settings.receipts.key_file)?.newest().key.public();
-    let made = if created.is_empty() {
-        "Nothing was missing".into()
     } else {
-        format!("Created {}", created.join(", "))
-    };
-    let faucet = match network {
-        Network::Testnet => ", from https://explorer.hiro.so/sandbox/faucet?chain=testnet",
-        Network::Mainnet => "",
-    };
-    let fairplay = match &context.config {
-        Some(path) => format!("fairplay --config {}", path.display()),
-        None => "fairplay".into(),
-    };
-    let text = format!(
-        "{made}.\n\n\
-         Contract  {contract}\n\
-         Address   {address}\n\n\
-         Next:\n  \
-         1. Send a few STX to that address{faucet}\n  \
-         2. {fairplay} deploy    (unless the contract exists)\n  \
-         3. {fairplay} doctor\n  \
-         4. {fairplay} run       (it publishes seeds and keeps runs even before step 1)\n\n\
-         Give the token in {} to your game server, and keep a copy of the two keys.",
-        settings.http.token_file.display()
-    );
-    let report = json!({"address": address.to_string(), "contract": contract, "receipt_key": receipt_key, "created": created});
-    context.report(&report, text)?;
-    Ok(Exit::Done)
-}
-
-fn network_of(contract: &ContractId) -> Network {
-    if contract.address().is_on(Network::Mainnet) { Network::Mainnet } else { Network::Testnet }
-}
-
-/// The key in `file`, the one that is given, or a new one.
-fn sealer_key(given: Option<&Path>, file: &Path) -> anyhow::Result<PrivateKey> {
-    let given = match given {
-        Some(path) if path == Path::new("-") => {
-            let mut text = String::new();
-            io::stdin()
-                .take(4096)
-                .read_to_string(&mut text)
-                .map_err(|error| Usage(format!("--key: {error}")))?;
-            Some(text.parse().map_err(|error| Usage(format!("--key: {error}")))?)
-        }
-        path => path.map(|path| secrets::stacks_key("--key", path)).transpose()?,
-    };
-    if !file.exists() {
-        return given.map_or_else(secrets::new_stacks_key, Ok);
+        Store::open_and_migrate(&settings)?;
     }
-    let kept = secrets::stacks_key("stacks.key_file", file)?;
-    if given.is_some_and(|given: PrivateKey| {
-        given.address(Network::Mainnet) != kept.address(Network::Mainnet)
-    }) {
-        bail!(Usage(format!(
-            "--key: {} already holds another key, and is never overwritten",
-            file.display()
-        )));
+
+    let receipt_keys =
+        ReceiptKeys::load(&settings.receipts.key_file).map_err(config::Error::from)?;
+    let receipt_key = receipt_keys.newest().key.public();
+    Ok(Initialized { settings, contract, sealer, receipt_key, created })
+}
+
+/// The key in `stacks.key_file`, or else the one that is given, or else a new one.
+fn sealer_key(given: Option<PrivateKey>, settings: &config::Stacks) -> Result<PrivateKey, Error> {
+    if !settings.key_file.exists() {
+        return Ok(given.map_or_else(secrets::new_stacks_key, Ok)?);
+    }
+    let kept = settings.sealer_key()?;
+    if given.is_some_and(|given| given.address(settings.network) != kept.address(settings.network))
+    {
+        return Err(Error::OtherKey(settings.key_file.clone()));
     }
     Ok(kept)
 }
 
-/// Adds a line to the `[stacks]` section, and leaves the rest of the text as it is.
-fn with_stacks_setting(text: &str, key: &str, value: &str) -> String {
-    let setting = format!("{key} = \"{value}\"\n");
-    let mut lines: Vec<_> = text
-        .split_inclusive('\n')
-        .map(|line| format!("{}\n", line.trim_end_matches('\n')))
-        .collect();
-    match lines.iter().position(|line| line.trim_start().starts_with("[stacks]")) {
-        Some(heading) => lines.insert(heading + 1, setting),
-        None => lines.push(format!("\n[stacks]\n{setting}")),
+/// Adds to the `[stacks]` section those of `settings` that it lacks, and keeps every comment.
+fn with_stacks_settings(text: &str, settings: &[(&str, String)]) -> Option<String> {
+    if settings.is_empty() {
+        return Some(text.into());
     }
-    lines.concat()
+    let mut document: DocumentMut = text.parse().ok()?;
+    let stacks = document.entry("stacks").or_insert(toml_edit::table()).as_table_like_mut()?;
+    for (name, value) in settings {
+        stacks.entry(name).or_insert(toml_edit::value(value));
+    }
+    Some(document.to_string())
+}
+
+#[cfg(test)]
+#[test]
+fn a_setting_is_added_however_the_section_is_written_and_none_is_replaced() {
+    let additions = [("network", "mainnet".into()), ("contract", "SP1.board".into())];
+    for (text, expected) in [
+        ("", "[stacks]\nnetwork = \"mainnet\"\ncontract = \"SP1.board\"\n"),
+        (
+            "[ stacks ] # ours\nnetwork = 'testnet'\n# max_fee = 1\n",
+            "[ stacks ] # ours\nnetwork = 'testnet'\ncontract = \"SP1.board\"\n# max_fee = 1\n",
+        ),
+        (
+            "stacks.max_fee = 1\n",
+            "stacks.max_fee = 1\nstacks.network = \"mainnet\"\nstacks.contract = \"SP1.board\"\n",
+        ),
+    ] {
+        assert_eq!(with_stacks_settings(text, &additions).unwrap(), expected);
+    }
 }

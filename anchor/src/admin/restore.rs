@@ -1,66 +1,83 @@
-//! `fairplay restore`.
+//! Creates the database from a backup, with a hold on every day that may have lost runs.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, bail};
+use fairplay_io::file;
 use fairplay_protocol::Day;
-use serde_json::json;
+use fairplay_protocol::record::HoldKind;
 
-use super::{Context, check, output};
-use crate::day::{DayState, Hold, HoldKind};
-use crate::exit::{Exit, Usage};
-use crate::store::{Candidate, Location, Restoration};
+use super::Progress;
+use super::check::{self, Damage};
+use crate::config::Settings;
+use crate::day::{DayState, Hold};
+use crate::store::{self, Election, Location, Restoration};
 
 const REASON: &str = "the database was restored from a backup, so runs may be missing. Have the \
                       game send this day's runs again, then run `fairplay seal DAY`";
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// A file that `fairplay backup` wrote. It is only read
-    path: PathBuf,
+pub struct Restored {
+    pub location: Location,
+    pub runs: u64,
+    /// The backup's unsealed days.
+    pub held: Vec<Day>,
+    /// Any day up to this one that is published later is held too.
+    pub held_through: Day,
 }
 
-pub async fn run(Args { path }: Args, context: &Context) -> anyhow::Result<Exit> {
-    let settings = context.settings()?;
-    let location = Location::new(&settings)?;
-    match File::open(&path).and_then(|file| file.metadata()) {
-        Ok(found) if found.is_file() => {}
-        Ok(_) => bail!(Usage(format!("{} is not a file", path.display()))),
-        Err(error) => bail!(Usage(format!("cannot read {}: {error}", path.display()))),
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Unreadable(file::Error),
+    #[error("{} is not a file", .0.display())]
+    NotAFile(PathBuf),
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error("cannot restore to {location}: {cause}")]
+    Destination { location: String, cause: store::Error },
+    #[error("a daemon is using {0}. Stop it first")]
+    InUse(String),
+    #[error("cannot restore {}: {cause}", .path.display())]
+    Failed { path: PathBuf, cause: store::Error },
+    #[error("cannot restore {}: {} is damaged: {}", .path.display(), .damage.day, .damage.reason)]
+    Damaged { path: PathBuf, damage: Damage },
+}
+
+/// The file at `path` is only read. A crash leaves the whole database, with its holds, or none.
+pub fn restore(
+    settings: &Settings,
+    path: &Path,
+    today: Day,
+    progress: Progress<'_>,
+) -> Result<Restored, Error> {
+    let location = Location::new(settings)?;
+    let found = File::open(path).and_then(|file| file.metadata());
+    if !found.map_err(file::Error::on("read", path)).map_err(Error::Unreadable)?.is_file() {
+        return Err(Error::NotAFile(path.into()));
     }
     location.create_data_dir()?;
-    location.require_unused().with_context(|| format!("cannot restore to {location}"))?;
-    let Some(_lead) = Candidate::new(location.clone()).try_lead()? else {
-        bail!("a daemon is using {location}. Stop it first");
-    };
+    location
+        .require_unused()
+        .map_err(|cause| Error::Destination { location: location.to_string(), cause })?;
+    let lead = Election::new(location.clone()).try_lead()?;
+    let _lead = lead.ok_or_else(|| Error::InUse(location.to_string()))?;
 
-    let refused = || format!("cannot restore {}", path.display());
-    let restoration = Restoration::stage(&path, &settings.data_dir).with_context(refused)?;
-    restoration.store.installation().with_context(refused)?;
-    let check::Report { runs, damaged, .. } =
-        check::check(&restoration.store, None).with_context(refused)?;
-    if let Some(check::Damage { day, reason }) = damaged.first() {
-        bail!("{}: {day} is damaged: {reason}", refused());
+    let failed = |cause| Error::Failed { path: path.into(), cause };
+    let restoration = Restoration::stage(path, &settings.data_dir).map_err(failed)?;
+    restoration.store.installation().map_err(failed)?;
+    let report = check::check(&restoration.store, None, progress).map_err(failed)?;
+    if let Some(damage) = report.damaged.into_iter().next() {
+        return Err(Error::Damaged { path: path.into(), damage });
     }
 
     // The holds go into the copy, so the database never exists without them.
-    let mut held = restoration.store.unsettled_days()?;
-    held.retain(DayState::is_unsealed);
-    let held: Vec<_> = held.iter().map(|state| state.day).collect();
-    let last = held.iter().copied().fold(context.clock.now().day(), Day::max);
+    let days = restoration.store.unsettled_days()?;
+    let held: Vec<_> = days.iter().filter(|state| state.is_unsealed()).map(DayState::day).collect();
+    let held_through = held.iter().copied().fold(today, Day::max);
     let hold = Hold { kind: HoldKind::Restored, reason: REASON.into() };
-    restoration.store.hold_through(last, &hold, None)?;
-    restoration.install(&location, &mut output::follow("copying")).with_context(refused)?;
-
-    context.report(
-        &json!({"runs": runs, "held": held, "held_through": last}),
-        format!(
-            "Restored {runs} runs to {location}.\n\
-             Every unsealed day through {last} is held; `fairplay status` lists them.\n\
-             Start the daemon, have the game send those days' runs again, and release each day\n\
-             with `fairplay seal DAY` once it is over."
-        ),
-    )?;
-    Ok(Exit::Done)
+    restoration.store.hold_through(held_through, &hold, None)?;
+    restoration
+        .install(&location, &mut |done, total| progress("copying", done, total))
+        .map_err(failed)?;
+    Ok(Restored { location, runs: report.runs, held, held_through })
 }

@@ -1,182 +1,239 @@
-//! `fairplay seal`. It marks the day as released, and the ordinary cycle does the rest: the
-//! daemon's if one is running, and otherwise one that this command runs for the purpose.
+//! Seals a day by hand. It releases the day, and the ordinary cycle does the rest: the daemon's if
+//! one is running, and otherwise one that is run for the purpose.
 
 use std::time::Duration;
 
-use anyhow::bail;
-use fairplay_chain_clients::stacks::{Fee, PrivateKey};
+use fairplay_chain_clients::stacks::{ContractId, Fee, PrivateKey};
+use fairplay_io::board::{Reader, Unknown, Unusable};
 use fairplay_protocol::Day;
+use fairplay_protocol::board::{Edition, Summary};
+use fairplay_protocol::record::DayRecord;
 use fairplay_protocol::seal::Status;
-use serde_json::json;
+use tokio::time::Instant;
 
-use super::{Context, output};
-use crate::board::{Edition, Nodes, Reader, Unknown};
-use crate::cycle::{Bounds, Freezer, Plan, Sealer, Trouble, conflict};
-use crate::daemon::{self, Tasks};
-use crate::day::{DayState, Note};
-use crate::exit::{Exit, NotYet};
-use crate::record::DayRecord;
-use crate::replica::{self, job};
-use crate::settings::Settings;
-use crate::store::{self, Candidate, Location, Store};
-use crate::{secrets, verify};
+use super::{Progress, counter};
+use crate::config::{self, Settings};
+use crate::cycle::sealer::{self, Limits, Plan, Step};
+use crate::cycle::{Freezer, Sealer};
+use crate::daemon::replica::{self, job};
+use crate::daemon::{self, Tasks, startup};
+use crate::day::{Conflict, DayState, Frozen, Note};
+use crate::store::{self, Election, Location, Store, verify};
+use crate::sys::Clock;
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// A UTC date, as YYYY-MM-DD
-    day: Day,
-    /// Show what would be sent, and change nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// How long to wait for the seal to be mined
-    #[arg(long, default_value = "15m", value_parser = humantime::parse_duration, value_name = "TIME")]
-    wait: Duration,
+pub struct Request {
+    pub day: Day,
+    /// Find out what would be sent, and write nothing at all.
+    pub is_dry_run: bool,
+    /// How long to wait for the seal to be mined.
+    pub patience: Duration,
 }
 
-pub async fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
-    let (settings, day) = (context.settings()?, args.day);
-    let (store, installation) = daemon::open_store(&settings)?;
-    let key = secrets::stacks_key("stacks.key_file", &settings.stacks.key_file)?;
+pub enum Outcome {
+    AlreadySealed(DayRecord),
+    Sealed(DayRecord),
+    /// There is no `plan` if the chain has this very record already.
+    DryRun {
+        summary: Summary,
+        plan: Option<Plan>,
+    },
+    /// The day may well be sealed later.
+    NotYet(Delay),
+}
+
+pub enum Delay {
+    NoSeed,
+    NotOver,
+    /// The day is not over, so only its hold was lifted.
+    HoldLifted,
+    /// The contract would not take the day yet, so it was not released.
+    Contract(String),
+    /// The day was released, and the time ran out while it waited for this.
+    Timeout(Option<Note>),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Daemon(#[from] daemon::Error),
+    #[error(transparent)]
+    Settings(#[from] config::Error),
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error("cannot tell whether {day} is sealed: {cause}")]
+    Unanswered { day: Day, cause: Unknown },
+    #[error("{day} cannot be sealed: {cause}")]
+    Unsealable { day: Day, cause: Box<Unsealable> },
+    #[error("{day} is held: {reason}")]
+    Held { day: Day, reason: String },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unsealable {
+    #[error("{0} {why}; run `fairplay deploy`", why = Unusable::NotDeployed)]
+    NotDeployed(ContractId),
+    #[error("{0} is not a board; check stacks.contract")]
+    NotABoard(ContractId),
+    #[error(transparent)]
+    Conflict(Conflict),
+    #[error("it has no runs, and this board cannot seal an empty day")]
+    Empty,
+    #[error(transparent)]
+    Sealer(sealer::Error),
+}
+
+/// What the contract would make of a day.
+enum Prospect {
+    AlreadyOnChain,
+    Ready(Plan),
+    Waiting(String),
+    Never(Unsealable),
+}
+
+pub async fn seal(
+    settings: Settings,
+    clock: Clock,
+    Request { day, is_dry_run, patience }: Request,
+    progress: Progress<'_>,
+) -> Result<Outcome, Error> {
+    let store = Store::open(&settings)?;
+    replica::join(&store, &settings)?;
+    let board = startup::would_adopt(&store, &settings)?.board;
+    let key = settings.stacks.sealer_key()?;
     let state = store.day(day)?;
-    let report = |state: &DayState, verb| {
-        let record = DayRecord::new(state, &installation.board);
-        let text = format!("{day} {verb} sealed: {}", record.url.as_deref().unwrap_or_default());
-        context.report(&record, text).map(|()| Exit::Done)
-    };
-    if state.seal.is_some() {
-        return report(&state, "is already");
+    if state.seal().is_some() {
+        return Ok(Outcome::AlreadySealed(state.record(&board)));
     }
-    if state.opening.is_none() {
-        bail!(NotYet(format!("{day} has no seed here, so it cannot be sealed")));
+    if state.opening().is_none() {
+        return Ok(Outcome::NotYet(Delay::NoSeed));
     }
-    let is_over = context.clock.now() >= day.end() && store.day(day.next())?.opening.is_some();
-    if !is_over && state.frozen.is_none() {
-        let why = format!("{day} is not over until the daemon has published the next day's block");
-        if state.hold.is_none() || args.dry_run {
-            bail!(NotYet(why));
+    let is_over = state.is_over(clock.now(), &store.day(day.next())?);
+    if !is_over {
+        if state.held().is_none() || is_dry_run {
+            return Ok(Outcome::NotYet(Delay::NotOver));
         }
-        store.advance(&state, |state| state.hold = None)?;
-        bail!(NotYet(format!("the hold is lifted, and the day will be sealed on schedule; {why}")));
+        store.advance(&state, |state| state.release(is_over))?;
+        return Ok(Outcome::NotYet(Delay::HoldLifted));
     }
 
     // Freezing cannot be undone, so first see that the day, as it would freeze, can be sealed.
-    let preview = preview(&store, &state)?;
-    let nodes = Nodes::connect(&settings.stacks)?;
-    let plan =
-        nodes.ask(async |reader| rehearse(&store, reader, &preview, &key, &settings).await).await;
-    let plan =
-        plan.map_err(|why| NotYet(format!("cannot tell whether {day} is sealed: {why}")))??;
-    if args.dry_run {
-        return describe(context, &preview, plan).map(|()| Exit::Done);
+    let frozen = preview(&store, &state, progress)?;
+    let ask =
+        async |reader: &Reader| prospect(&store, reader, &state, &frozen, &key, &settings).await;
+    let prospect = settings.stacks.connect()?.ask(ask).await;
+    let plan = match prospect.map_err(|cause| Error::Unanswered { day, cause })? {
+        Prospect::AlreadyOnChain => None,
+        Prospect::Ready(plan) => Some(plan),
+        Prospect::Waiting(why) => return Ok(Outcome::NotYet(Delay::Contract(why))),
+        Prospect::Never(cause) => return Err(Error::Unsealable { day, cause: cause.into() }),
+    };
+    if is_dry_run {
+        return Ok(Outcome::DryRun { summary: frozen.summary, plan });
     }
 
+    startup::adopt(&store, &settings)?;
     // Once this commits the day gets sealed, whether or not this command lives to see it.
-    store.advance(&state, |state| {
-        (state.hold, state.on_chain, state.note) = (None, None, None);
-        (state.released, state.left_empty) = (true, false);
-    })?;
-    let (mut tasks, mut candidate) = (Tasks::default(), Candidate::new(Location::new(&settings)?));
-    // Asked only once, so that a daemon which restarts meanwhile finds its place free.
-    if let lead @ Some(_) = candidate.try_lead()? {
-        let (store, clock) = (store.clone(), context.clock.clone());
-        tasks.watch(replica::lead(candidate, lead, move || {
+    store.advance(&state, |state| state.release(is_over))?;
+    let mut tasks = run_cycle_unless_running(&store, settings, clock, key)?;
+    let state = tokio::select! {
+        state = wait(&store, day, patience) => state?,
+        error = tasks.first_failure() => return Err(error.into()),
+    };
+    match (state.held(), state.status()) {
+        (_, Status::Sealed | Status::Final) => Ok(Outcome::Sealed(state.record(&board))),
+        (Some(hold), _) => Err(Error::Held { day, reason: hold.reason.clone() }),
+        // A day that was released is left empty only by a board that cannot seal it.
+        (_, Status::Empty) => Err(Error::Unsealable { day, cause: Unsealable::Empty.into() }),
+        _ => Ok(Outcome::NotYet(Delay::Timeout(state.note().cloned()))),
+    }
+}
+
+/// The root that the day has, or would freeze with. Its rows are checked either way.
+fn preview(store: &Store, state: &DayState, progress: Progress<'_>) -> store::Result<Frozen> {
+    let count_run = counter(progress, "checking", state.tally().runs.count);
+    match state.frozen() {
+        Some(frozen) => verify::check_day(store, state, count_run).map(|()| frozen.clone()),
+        None => verify::recompute(store, state.day(), |_, _| Ok(()), count_run),
+    }
+}
+
+async fn prospect(
+    store: &Store,
+    reader: &Reader,
+    state: &DayState,
+    frozen: &Frozen,
+    key: &PrivateKey,
+    settings: &Settings,
+) -> Result<Prospect, Unknown> {
+    let contract = reader.contract.clone();
+    let edition = match reader.edition().await? {
+        Ok(edition) => edition,
+        Err(Unusable::NotDeployed) => {
+            return Ok(Prospect::Never(Unsealable::NotDeployed(contract)));
+        }
+        Err(Unusable::NotABoard) => return Ok(Prospect::Never(Unsealable::NotABoard(contract))),
+    };
+    if let Some(record) = reader.sealed_day(edition, state.day()).await? {
+        return Ok(match state.opening().and_then(|open| frozen.conflict(open.anchor, &record)) {
+            Some(conflict) => Prospect::Never(Unsealable::Conflict(conflict)),
+            None => Prospect::AlreadyOnChain,
+        });
+    }
+    if edition == Edition::FourFunction && frozen.summary.entries == 0 {
+        return Ok(Prospect::Never(Unsealable::Empty));
+    }
+    let sealer = key.address(settings.stacks.network);
+    let balance = reader.node.account(&sealer).await?.balance;
+    let limits = Limits {
+        min_fee: Fee::new(0),
+        max_fee: settings.stacks.max_fee,
+        balance,
+        allows_best_run: settings.seal.best_run,
+    };
+    let planned = async {
+        let plan = Plan::new(store, reader, edition, state, frozen, limits).await?;
+        Ok(match plan.dry_run(reader, sealer, balance).await? {
+            Step::Done => Prospect::Ready(plan),
+            Step::Waiting(why) => Prospect::Waiting(why),
+        })
+    };
+    planned.await.or_else(|error| match error {
+        sealer::Error::Unanswered(unknown) => Err(unknown),
+        error => Ok(Prospect::Never(Unsealable::Sealer(error))),
+    })
+}
+
+/// Starts a freezer and a sealer, unless a daemon has the lead. The lead is asked for only once, so
+/// that a daemon which restarts meanwhile can take it back.
+fn run_cycle_unless_running(
+    store: &Store,
+    settings: Settings,
+    clock: Clock,
+    key: PrivateKey,
+) -> store::Result<Tasks> {
+    let mut tasks = Tasks::default();
+    let mut election = Election::new(Location::new(&settings)?);
+    if let lead @ Some(_) = election.try_lead()? {
+        let store = store.clone();
+        tasks.spawn_fallible(replica::lead(election, lead, move || {
             // No runs are being taken meanwhile, so no other day may freeze.
             let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, || false)?;
-            let nodes = Nodes::connect(&settings.stacks)?;
+            let nodes = settings.stacks.connect()?;
             let sealer = Sealer::new(store.clone(), nodes, clock.clone(), key.clone(), &settings)?;
             Ok(vec![job(freezer, &store), job(sealer, &store)])
         }));
     }
-    let state = tokio::select! {
-        state = wait(&store, day, args.wait) => state?,
-        error = tasks.death() => return Err(error),
-    };
-    report(&state, "is")
+    Ok(tasks)
 }
 
-/// The day with the root that it has, or would freeze with.
-fn preview(store: &Store, state: &DayState) -> anyhow::Result<DayState> {
-    let bar = output::progress("checking", state.tally.runs.count);
-    let frozen = match &state.frozen {
-        Some(frozen) => verify::check_day(store, state, || bar.inc(1)).map(|()| frozen.clone()),
-        None => verify::recompute(store, state.day, |_, _| Ok(()), || bar.inc(1)),
-    };
-    Ok(DayState { frozen: Some(frozen?), ..state.clone() })
-}
-
-/// What would be sent, or `None` if the chain has this very record. The inner error is final.
-async fn rehearse(
-    store: &Store,
-    reader: &Reader,
-    state: &DayState,
-    key: &PrivateKey,
-    settings: &Settings,
-) -> Result<anyhow::Result<Option<Plan>>, Unknown> {
-    let (day, contract, sender) =
-        (state.day, &reader.contract, key.address(settings.stacks.network));
-    let refuse = |why: String| Ok(Err(anyhow::anyhow!("{day} cannot be sealed: {why}")));
-    let edition = match reader.edition().await? {
-        None => return refuse(format!("{contract} is not deployed; run `fairplay deploy`")),
-        Some(Edition::Foreign) => {
-            return refuse(format!("{contract} is not a board; check stacks.contract"));
-        }
-        Some(edition) => edition,
-    };
-    if let Some(record) = reader.record(edition, day).await? {
-        return conflict(state, &record).map_or(Ok(Ok(None)), refuse);
-    }
-    if edition == Edition::FourFunction && state.tally.runs.count == 0 {
-        return refuse("it has no runs, and this board cannot seal an empty day".into());
-    }
-    let balance = reader.node.account(&sender).await?.balance;
-    let bounds = Bounds {
-        least: Fee::new(0),
-        max_fee: settings.stacks.max_fee,
-        balance,
-        best_run: settings.seal.best_run,
-    };
-    let planned = async {
-        let plan = Plan::new(store, reader, edition, state, bounds).await?;
-        plan.rehearse(reader, &sender, balance).await.map(|()| plan)
-    };
-    match planned.await {
-        Ok(plan) => Ok(Ok(Some(plan))),
-        Err(Trouble::Node(why)) => Err(why),
-        Err(Trouble::Blocked(Note::Waiting(why))) => Ok(Err(NotYet(why).into())),
-        Err(why) => refuse(why.to_string()),
-    }
-}
-
-fn describe(context: &Context, state: &DayState, plan: Option<Plan>) -> anyhow::Result<()> {
-    let (day, summary) = (state.day, state.frozen.as_ref().ok_or(store::Error::Stale)?.summary);
-    let action = match &plan {
-        Some(plan) => {
-            format!("It would call {} for a fee of about {} µSTX.", plan.call.function, plan.fee)
-        }
-        None => "The chain holds this record already, so nothing would be sent.".into(),
-    };
-    let report = json!({
-        "day": day, "root": summary.root, "entries": summary.entries, "top_score": summary.top_score,
-        "function": plan.as_ref().map(|plan| plan.call.function), "fee": plan.as_ref().map(|plan| plan.fee),
-    });
-    context.report(&report, format!("{day} has {summary}.\n{action}"))
-}
-
-async fn wait(store: &Store, day: Day, patience: Duration) -> anyhow::Result<DayState> {
-    let started = tokio::time::Instant::now();
+/// The day, once it is sealed, empty or held, or else when `patience` is used up.
+async fn wait(store: &Store, day: Day, patience: Duration) -> store::Result<DayState> {
+    let started = Instant::now();
     loop {
         let state = store.day(day)?;
-        let why = state.note.as_ref().map_or_else(|| "it is in line".into(), Note::to_string);
-        match (&state.hold, state.status()) {
-            (_, Status::Sealed | Status::Final) => return Ok(state),
-            (Some(hold), _) => bail!("{day} is held: {}", hold.reason),
-            (_, Status::Empty) => bail!("{day} cannot be sealed: {why}"),
-            _ if started.elapsed() >= patience => {
-                bail!(NotYet(format!(
-                    "{day} is released and not sealed yet: {why}. `fairplay run` goes on with it"
-                )))
-            }
-            _ => tokio::time::sleep(Duration::from_millis(200)).await,
+        if !state.is_unsealed() || state.held().is_some() || started.elapsed() >= patience {
+            return Ok(state);
         }
+        tokio::time::sleep(Duration::from_millis(200)).await;
     }
 }

@@ -1,49 +1,95 @@
-//! `fairplay deploy`.
+//! `fairplay deploy`, and what it shares with the commands that rotate keys.
 
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use fairplay_io::blocking;
+use fairplay_io::board::Roles;
 use serde_json::json;
 
-use super::Context;
-use super::output::table;
-use crate::board::Roles;
-use crate::exit::Exit;
-use crate::owner::{Options, Outcome, Owner};
-use crate::record::explorer_url;
-use crate::settings::Settings;
+use super::{Context, Exit, Result, output};
+use crate::admin::owner::{Bill, Outcome, Owner, Stx};
+use crate::config::{Settings, secrets};
+use crate::day::explorer_url;
 
-pub type Args = Options;
+#[derive(clap::Args)]
+pub struct Args {
+    /// The owner's key, if it is kept apart from stacks.key_file
+    #[arg(long, value_name = "FILE")]
+    owner_key: Option<PathBuf>,
+    /// On mainnet, spend STX without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// How long to wait for each transaction
+    #[arg(long, default_value = "1h", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+}
 
-pub async fn run(options: Args, context: &Context) -> anyhow::Result<Exit> {
+impl Args {
+    pub fn owner(self, settings: &Settings) -> Result<Owner<'_>> {
+        let Self { owner_key, yes, timeout } = self;
+        let key = owner_key.map(|path| secrets::stacks_key("--owner-key", &path)).transpose()?;
+        let confirm = move |bill: &Bill| {
+            show(bill)?;
+            Ok(yes || ask_to_go_ahead()?)
+        };
+        Ok(Owner::new(settings, key, timeout, Box::new(confirm))?)
+    }
+}
+
+pub async fn run(args: Args, context: &Context) -> Result {
     let settings = context.settings()?;
-    let outcome = Owner::new(&settings, options)?.deploy().await?;
+    let outcome = args.owner(&settings)?.deploy().await?;
     report(outcome, &settings, context)
 }
 
+fn show(bill: &Bill) -> io::Result<()> {
+    let Bill { contract, payer, items, max_fee } = bill;
+    let mut out = io::stderr();
+    writeln!(out, "On mainnet, for {contract}, {payer} pays:")?;
+    for (action, fee) in items {
+        writeln!(out, "  {}  to {action}", Stx(fee.get().into()))?;
+    }
+    let most = Stx(u128::from(max_fee.get()) * items.len() as u128);
+    writeln!(out, "That is {} in all, and at most {most} if fees have to rise.", bill.total())
+}
+
+fn ask_to_go_ahead() -> io::Result<bool> {
+    write!(io::stderr(), "Go ahead? [y/N] ")?;
+    let mut answer = String::new();
+    blocking(|| io::stdin().read_line(&mut answer))?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
 /// Prints what an owner's command did.
-pub fn report(outcome: Outcome, settings: &Settings, context: &Context) -> anyhow::Result<Exit> {
-    let Outcome { steps, roles: Roles { owner, sealer, receipt_keys }, advice } = outcome;
+pub fn report(outcome: Outcome, settings: &Settings, context: &Context) -> Result {
+    let Outcome { actions, roles: Roles { owner, sealer, receipt_keys }, advice } = outcome;
     let board = settings.stacks.board()?;
-    let (url, receipt_key) =
-        (explorer_url(&board, None), receipt_keys.last().map(|newest| newest.key));
-    let sent: Vec<_> = steps.iter().map(|step| step.name()).collect();
-    let rows = [
-        (
-            "sent",
-            if sent.is_empty() {
-                "nothing: the contract was up to date".into()
-            } else {
-                sent.join(", ")
-            },
-        ),
+    let url = explorer_url(&board, None);
+    let receipt_key = receipt_keys.last().map(|newest| newest.key);
+    let sent: Vec<_> = actions.iter().map(|action| action.name()).collect();
+    let summary = if sent.is_empty() {
+        "nothing: the contract was up to date".into()
+    } else {
+        sent.join(", ")
+    };
+    let mut text = output::fields([
+        ("sent", summary),
         ("contract", board.contract.to_string()),
         ("owner", owner.to_string()),
         ("sealer", sealer.to_string()),
         ("receipt key", receipt_key.map_or_else(|| "none".into(), |key| key.to_string())),
         ("explorer", url.clone()),
-    ];
-    let mut text = table(rows.map(|(name, value)| [name.into(), value]));
+    ]);
     text.extend(advice.map(|advice| format!("\n\n{advice}")));
     let value = json!({
-        "sent": sent, "contract": board.contract, "owner": owner, "sealer": sealer, "receipt_key": receipt_key, "url": url,
+        "sent": sent,
+        "contract": board.contract,
+        "owner": owner,
+        "sealer": sealer,
+        "receipt_key": receipt_key,
+        "url": url,
     });
     context.report(&value, text)?;
     Ok(Exit::Done)

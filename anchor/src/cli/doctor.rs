@@ -1,37 +1,31 @@
 //! `fairplay doctor`.
 
-use std::path::Path;
-
 use serde_json::json;
 
-use super::{Context, output};
-use crate::doctor::{self, Finding, Verdict};
-use crate::exit::Exit;
-use crate::settings::Settings;
+use super::{Context, Exit, Result, output};
+use crate::admin::doctor::{self, Finding, Severity};
 
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub async fn run(_: Args, context: &Context) -> anyhow::Result<Exit> {
+pub async fn run(context: &Context) -> Result {
     let settings = context.settings()?;
-    let file = context.config.as_deref().unwrap_or(Path::new(Settings::DEFAULT_FILE));
-    let findings = doctor::examine(&settings, file, &context.clock).await?;
-    let count = |verdict| findings.iter().filter(|finding| finding.verdict == verdict).count();
-    let (failures, warnings) = (count(Verdict::Fail), count(Verdict::Warn));
+    let now = settings.clock()?.now();
+    let findings = doctor::examine(&settings, context.settings_file(), now).await?;
+    let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+    let failures = count(Severity::Fail);
+    let warnings = count(Severity::Warn);
     let table = output::table(findings.iter().flat_map(rows));
     context.report(
         &json!({"checks": findings, "failures": failures, "warnings": warnings}),
         format_args!("{table}\n\nfailures: {failures}, warnings: {warnings}"),
     )?;
-    Ok(if failures == 0 { Exit::Done } else { Exit::Failed })
+    Ok(Exit::done_if(failures == 0))
 }
 
 fn rows(finding: &Finding) -> impl Iterator<Item = [String; 3]> {
-    let verdict = match finding.verdict {
-        Verdict::Ok => "ok",
-        Verdict::Warn => "warn",
-        Verdict::Fail => "FAIL",
+    let severity = match finding.severity {
+        Severity::Ok => "ok",
+        Severity::Warn => "warn",
+        Severity::Fail => "FAIL",
     };
     let fix = finding.fix.as_ref().map(|fix| [String::new(), String::new(), format!("fix: {fix}")]);
-    [[verdict, finding.check, &finding.detail].map(String::from)].into_iter().chain(fix)
+    [[severity, finding.check, &finding.detail].map(String::from)].into_iter().chain(fix)
 }

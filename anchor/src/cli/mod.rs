@@ -1,38 +1,37 @@
-//! The commands. Each has a file with its `Args` and its `run`.
+//! The command line. Each command has a file that parses its `Args`, has another module do the
+//! work, and prints the result.
 
 mod audit;
 mod backup;
-#[path = "../admin/check.rs"]
 mod check;
 mod deploy;
 mod doctor;
+mod exit;
 mod export;
-#[path = "../admin/health.rs"]
 mod health;
-#[path = "../admin/init.rs"]
 mod init;
 mod keys;
-pub mod output;
-#[path = "../admin/restore.rs"]
+mod output;
 mod restore;
 mod root;
 mod run;
-#[path = "../admin/seal.rs"]
 mod seal;
 mod seed;
 mod status;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use fairplay_protocol::Network;
 
-use crate::clock::Clock;
-use crate::exit::{Exit, Usage};
-use crate::logging;
-use crate::settings::Settings;
+use crate::config::Settings;
+use crate::sys::logging;
+use exit::{Exit, Failure};
+
+type Result<T = Exit> = std::result::Result<T, Failure>;
 
 /// Makes a game provably fair: a daily seed from Bitcoin, and a daily seal of its runs on Stacks.
 #[derive(Parser)]
@@ -69,7 +68,7 @@ enum Command {
     /// Show recent days, and why any of them waits
     Status(status::Args),
     /// Check the settings, this machine and both chains, and say how to fix what is wrong
-    Doctor(doctor::Args),
+    Doctor,
     /// Ask the running daemon whether it can take runs
     Health,
     /// Verify the stored runs against their fingerprints and what was acknowledged
@@ -88,57 +87,65 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// What every command is given.
-pub struct Context {
-    pub config: Option<PathBuf>,
-    pub json: bool,
-    pub clock: Clock,
+/// The flags that every command has.
+struct Context {
+    config: Option<PathBuf>,
+    json: bool,
 }
 
 impl Context {
     /// Loads the settings, and starts logging as they say.
-    pub fn settings(&self) -> Result<Settings, Usage> {
-        let settings = Settings::load(self.config.as_deref())?;
+    fn settings(&self) -> Result<Settings> {
+        self.settings_for(None)
+    }
+
+    /// As [`Context::settings`], for a command with a flag that overrides `bitcoin.network`.
+    fn settings_for(&self, network: Option<Network>) -> Result<Settings> {
+        let settings = Settings::load(self.config.as_deref(), network)?;
         logging::start(&settings.log);
         Ok(settings)
     }
+
+    fn settings_file(&self) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new(Settings::DEFAULT_FILE))
+    }
 }
 
-pub fn main(clock: Clock) -> ExitCode {
+pub fn main() -> ExitCode {
     let Cli { config, json, command } = Cli::parse();
-    let context = Context { config, json, clock };
-    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+    let context = Context { config, json };
+    let outcome = tokio::runtime::Runtime::new().map_err(Failure::from).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(command, &context));
-        // A freeze may be under way. It is as safe to cut short as to crash in.
+        // A freeze may be under way. Cutting it short is safe, just as a crash in it is.
         runtime.shutdown_timeout(Duration::from_millis(500));
         outcome
     });
-    let exit = outcome.unwrap_or_else(|error| {
+    let exit = outcome.unwrap_or_else(|Failure { exit, message }| {
         if logging::is_json() {
-            tracing::error!("{error:#}");
+            tracing::error!("{message}");
         } else {
-            let _ = writeln!(std::io::stderr(), "fairplay: {error:#}");
+            let _ = writeln!(std::io::stderr(), "fairplay: {message}");
         }
-        Exit::of(&error)
+        exit
     });
     exit.into()
 }
 
-async fn dispatch(command: Command, context: &Context) -> anyhow::Result<Exit> {
+async fn dispatch(command: Command, context: &Context) -> Result {
     match command {
-        Command::Init(args) => init::run(args, context).await,
+        Command::Init(args) => init::run(args, context),
         Command::Run(args) => run::run(args, context).await,
         Command::Seed(args) => seed::run(args, context).await,
-        Command::Root(args) => root::run(args, context).await,
+        Command::Root(args) => root::run(args, context),
         Command::Deploy(args) => deploy::run(args, context).await,
         Command::Seal(args) => seal::run(args, context).await,
-        Command::Status(args) => status::run(args, context).await,
-        Command::Doctor(args) => doctor::run(args, context).await,
+        Command::Status(args) => status::run(args, context),
+        Command::Doctor => doctor::run(context).await,
         Command::Health => health::run(context).await,
-        Command::Check(args) => check::run(args, context).await,
-        Command::Backup(args) => backup::run(args, context).await,
-        Command::Restore(args) => restore::run(args, context).await,
-        Command::Export(args) => export::run(args, context).await,
+        Command::Check(args) => check::run(args, context),
+        Command::Backup(args) => backup::run(args, context),
+        Command::Restore(args) => restore::run(args, context),
+        Command::Export(args) => export::run(args, context),
         Command::Keys(args) => keys::run(args, context).await,
         Command::Audit(args) => audit::run(*args, context).await,
         Command::Completions { shell } => {

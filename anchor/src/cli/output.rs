@@ -6,25 +6,25 @@ use std::io::{self, Write};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use super::Context;
+use super::{Context, Result};
 
 impl Context {
     /// Prints a command's result: `value` with `--json`, and otherwise `text`.
-    pub fn report(&self, value: &impl Serialize, text: impl Display) -> anyhow::Result<()> {
-        if self.json { print(serde_json::to_string(value)?) } else { print(text) }
+    pub fn report(&self, value: &impl Serialize, text: impl Display) -> Result<()> {
+        Ok(if self.json { print(serde_json::to_string(value)?) } else { print(text) }?)
     }
 }
 
 /// As `println!`, but a reader that has gone, such as `head`, is no failure.
-pub fn print(text: impl Display) -> anyhow::Result<()> {
+pub fn print(text: impl Display) -> io::Result<()> {
     match writeln!(io::stdout(), "{text}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
         _ => Ok(()),
     }
 }
 
 /// A bar on standard error if that is a terminal, and otherwise nothing.
-pub fn progress(what: &'static str, total: u64) -> ProgressBar {
+pub fn progress_bar(what: &'static str, total: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left");
     ProgressBar::new(total)
         .with_style(style.expect("the template is valid"))
@@ -32,10 +32,20 @@ pub fn progress(what: &'static str, total: u64) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-/// A bar for work that tells how much is done, and of how much, as it goes.
-pub fn follow(what: &'static str) -> impl FnMut(u64, u64) {
-    let mut bar = None;
-    move |done, total| bar.get_or_insert_with(|| progress(what, total)).set_position(done)
+/// Shows a bar for each task that it is told of, until that task is complete.
+pub fn progress_bars() -> impl FnMut(&'static str, u64, u64) {
+    let mut shown: Option<(&str, ProgressBar)> = None;
+    move |task, done, total| {
+        shown.take_if(|(before, _)| *before != task || done >= total);
+        if done < total {
+            shown.get_or_insert_with(|| (task, progress_bar(task, total))).1.set_position(done);
+        }
+    }
+}
+
+/// Lines up names and their values.
+pub fn fields<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> String {
+    table(rows.into_iter().map(|(name, value)| [name.into(), value]))
 }
 
 /// Lines up rows in columns.

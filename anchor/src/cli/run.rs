@@ -1,8 +1,7 @@
 //! `fairplay run`.
 
-use super::Context;
+use super::{Context, Exit, Result, output};
 use crate::daemon;
-use crate::exit::Exit;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,7 +10,10 @@ pub struct Args {
     adopt_settings: bool,
 }
 
-pub async fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
-    daemon::run(context.settings()?, context.clock.clone(), args.adopt_settings).await?;
+pub async fn run(args: Args, context: &Context) -> Result {
+    let settings = context.settings()?;
+    let clock = settings.clock()?;
+    let announce = |address| output::print(format_args!("listening on http://{address}"));
+    daemon::run(settings, clock, args.adopt_settings, announce).await?;
     Ok(Exit::Done)
 }

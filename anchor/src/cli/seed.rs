@@ -4,9 +4,7 @@ use fairplay_protocol::anchor::Anchor;
 use fairplay_protocol::{Day, Seeds};
 use serde::Serialize;
 
-use super::{Context, output};
-use crate::bitcoin::Finder;
-use crate::exit::{Exit, NotYet};
+use super::{Context, Exit, Result, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,16 +21,18 @@ struct Report {
     seeds: Seeds,
 }
 
-pub async fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
-    let (settings, today) = (context.settings()?, context.clock.now().day());
+pub async fn run(args: Args, context: &Context) -> Result {
+    let settings = context.settings()?;
+    let today = settings.clock()?.now().day();
     let day = args.day.unwrap_or(today);
     if day > today {
-        anyhow::bail!(NotYet(format!("{day} has not begun")));
+        return Err(Exit::NotYet.because(format!("{day} has not begun")));
     }
-    let found = Finder::connect(&settings.bitcoin)?
-        .patiently(async |finder| finder.anchor(day).await)
-        .await;
-    let anchor = found.map_err(|why| NotYet(format!("no seed for {day}: {why}")))?.value.anchor;
+    let found = settings.connect_bitcoin()?.require_anchor(day).await;
+    let anchor = found
+        .map_err(|why| Exit::NotYet.because(format!("no seed for {day}: {why}")))?
+        .value
+        .anchor;
     let seeds = Seeds::new(anchor.hash, settings.game.salts());
     let rows = [
         ("day", day.to_string()),
@@ -43,9 +43,6 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
         ("seed", seeds.seed.to_string()),
         ("dice seed", seeds.dice_seed.to_string()),
     ];
-    context.report(
-        &Report { day, anchor, seeds },
-        output::table(rows.map(|(name, value)| [name.into(), value])),
-    )?;
+    context.report(&Report { day, anchor, seeds }, output::fields(rows))?;
     Ok(Exit::Done)
 }

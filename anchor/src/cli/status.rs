@@ -1,10 +1,10 @@
 //! `fairplay status`.
 
+use fairplay_protocol::record::DayRecord;
 use serde_json::json;
 
-use super::{Context, output};
-use crate::exit::Exit;
-use crate::record::DayRecord;
+use super::{Context, Exit, Result, output};
+use crate::admin::status::{self, Overview};
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -14,19 +14,11 @@ pub struct Args {
     days: u16,
 }
 
-pub async fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
-    let store = Store::open(&context.settings()?)?;
-    let (installation, sealer) = (store.installation()?, store.sealer_report()?);
-    let recent =
-        installation.first_day.through(context.clock.now().day()).rev().take(args.days.into());
-    let unsettled = store
-        .unsettled_days()?
-        .into_iter()
-        .filter(|state| state.seal.is_none() && !state.left_empty);
-    let days: std::collections::BTreeSet<_> =
-        recent.chain(unsettled.map(|state| state.day)).collect();
-    let record = |day| Ok(DayRecord::new(&store.day(day)?, &installation.board));
-    let records = days.into_iter().rev().map(record).collect::<anyhow::Result<Vec<_>>>()?;
+pub fn run(args: Args, context: &Context) -> Result {
+    let settings = context.settings()?;
+    let today = settings.clock()?.now().day();
+    let Overview { days: records, sealer } =
+        status::overview(&Store::open(&settings)?, today, args.days.into())?;
 
     let heading = ["DAY", "STATUS", "BLOCK", "SEED", "RUNS", "TOP", "NOTE"].map(String::from);
     let mut text = output::table([heading].into_iter().chain(records.iter().map(row)));

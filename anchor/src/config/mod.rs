@@ -1,23 +1,28 @@
 //! The settings and their defaults. `docs/configuration.md` explains each.
 
-#[path = "../../../io/src/endpoint.rs"]
-mod endpoint;
+mod check;
+mod error;
 mod load;
 mod schedule;
+pub mod secrets;
+mod stacks;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use fairplay_chain_clients::stacks::{self, ContractId, Fee};
-use fairplay_protocol::anchor::Rules;
-use fairplay_protocol::{Board, Day, Network, Salts, Text};
+use fairplay_io::Endpoint;
+use fairplay_io::bitcoin::{self, Finder};
+use fairplay_io::engine::Command;
+use fairplay_protocol::{Day, Salts, Text};
 use secrecy::SecretString;
 use serde::Deserialize;
 
-use crate::exit::Usage;
-pub use endpoint::Endpoint;
+use crate::sys::Clock;
+use crate::sys::logging::Log;
+pub use error::{Error, Invalid};
 pub use schedule::Schedule;
+pub use stacks::Stacks;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -33,12 +38,13 @@ pub struct Settings {
     pub game: Game,
     pub rules: Ranked,
     pub http: Http,
-    pub bitcoin: Bitcoin,
+    pub bitcoin: bitcoin::Settings,
     pub stacks: Stacks,
     pub receipts: Receipts,
     pub seal: Seal,
     pub log: Log,
     pub webhook: Webhook,
+    pub dev: Dev,
 }
 
 impl Default for Settings {
@@ -53,13 +59,29 @@ impl Default for Settings {
             game: Game::default(),
             rules: Ranked::default(),
             http: Http::default(),
-            bitcoin: Bitcoin::default(),
+            bitcoin: bitcoin::Settings::default(),
             stacks: Stacks::default(),
             receipts: Receipts::default(),
             seal: Seal::default(),
             log: Log::default(),
             webhook: Webhook::default(),
+            dev: Dev::default(),
         }
+    }
+}
+
+impl Settings {
+    /// The wall clock, shifted by `dev.clock_file` if that is set.
+    pub fn clock(&self) -> Result<Clock, Error> {
+        match &self.dev.clock_file {
+            Some(path) => Clock::system().shifted_by_file(path.clone()).map_err(Error::ClockFile),
+            None => Ok(Clock::system()),
+        }
+    }
+
+    /// Clients for the Bitcoin sources. No request is made yet.
+    pub fn connect_bitcoin(&self) -> Result<Finder, Error> {
+        Finder::connect(&self.bitcoin).map_err(Error::HttpClient)
     }
 }
 
@@ -96,14 +118,6 @@ impl Game {
     pub fn salts(&self) -> Salts {
         Salts { seed_salt: self.seed_salt, dice_salt: self.dice_salt }
     }
-}
-
-/// A program and its arguments. A string is split as a shell would, but no shell runs.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(untagged, expecting = "expected a command, as a string or a list of strings")]
-pub enum Command {
-    Line(String),
-    Words(Vec<String>),
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -152,154 +166,6 @@ impl Default for Http {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Bitcoin {
-    pub network: Network,
-    pub confirmations: u32,
-    pub min_difficulty: f64,
-    pub min_sources: usize,
-    #[serde(with = "humantime_serde")]
-    pub poll_interval: Duration,
-    #[serde(with = "humantime_serde")]
-    pub request_timeout: Duration,
-    pub requests_per_hour: Option<u32>,
-    pub sources: Vec<Source>,
-}
-
-impl Default for Bitcoin {
-    fn default() -> Self {
-        let sources = ["https://mempool.space/api", "https://blockstream.info/api"];
-        Self {
-            network: Network::Mainnet,
-            confirmations: 2,
-            min_difficulty: 3e13,
-            min_sources: 1,
-            poll_interval: Duration::from_secs(10),
-            request_timeout: Duration::from_secs(10),
-            requests_per_hour: None,
-            sources: sources
-                .map(|url| Source::new(SourceKind::Esplora, Endpoint::known(url)))
-                .into(),
-        }
-    }
-}
-
-impl Bitcoin {
-    pub fn rules(&self) -> Rules {
-        Rules::new(self.network, self.min_difficulty)
-    }
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Source {
-    pub kind: SourceKind,
-    pub url: Endpoint,
-    pub user: Option<String>,
-    pub password: Option<SecretString>,
-    pub cookie_file: Option<PathBuf>,
-}
-
-impl Source {
-    pub fn new(kind: SourceKind, url: Endpoint) -> Self {
-        Self { kind, url, user: None, password: None, cookie_file: None }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum SourceKind {
-    Esplora,
-    Core,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Stacks {
-    pub network: stacks::Network,
-    /// `None` is Hiro's node for the network.
-    pub nodes: Option<Vec<Endpoint>>,
-    pub public_node: Option<Endpoint>,
-    /// Parsed on use, so that commands which need no contract run without a valid one.
-    pub contract: Option<String>,
-    pub key_file: PathBuf,
-    pub api_key_file: Option<PathBuf>,
-    pub max_fee: Fee,
-    #[serde(with = "humantime_serde")]
-    pub poll_interval: Duration,
-    #[serde(with = "humantime_serde")]
-    pub bump_after: Duration,
-    #[serde(with = "humantime_serde")]
-    pub request_timeout: Duration,
-    pub requests_per_minute: Option<u32>,
-}
-
-impl Default for Stacks {
-    fn default() -> Self {
-        Self {
-            network: stacks::Network::Testnet,
-            nodes: None,
-            public_node: None,
-            contract: None,
-            key_file: "sealer.key".into(),
-            api_key_file: None,
-            max_fee: Fee::new(500_000),
-            poll_interval: Duration::from_secs(15),
-            bump_after: Duration::from_secs(600),
-            request_timeout: Duration::from_secs(15),
-            requests_per_minute: None,
-        }
-    }
-}
-
-impl Stacks {
-    pub fn nodes(&self) -> Vec<Endpoint> {
-        self.nodes.clone().unwrap_or_else(|| vec![self.hiro()])
-    }
-
-    /// The requests a minute that one node may be sent. Hiro allows 50 without a key.
-    pub fn budget(&self, loopback: bool) -> Option<u32> {
-        self.requests_per_minute.or((!loopback).then_some(48))
-    }
-
-    /// The node that the page suggests. The operator's own may be private, so it is never shown.
-    pub fn public_node(&self) -> Endpoint {
-        self.public_node.clone().unwrap_or_else(|| self.hiro())
-    }
-
-    pub fn contract(&self) -> Result<ContractId, Usage> {
-        let text = self.contract.as_deref().ok_or_else(|| {
-            Usage(
-                "stacks.contract is not set; `fairplay init` writes it in a new settings file"
-                    .into(),
-            )
-        })?;
-        let id: ContractId =
-            text.trim().parse().map_err(|e| Usage(format!("stacks.contract: {e}")))?;
-        if !id.address().is_on(self.network) {
-            return Err(Usage(format!(
-                "stacks.contract: {id} is not an address on {}",
-                self.network
-            )));
-        }
-        Ok(id)
-    }
-
-    /// How receipts name the contract.
-    pub fn board(&self) -> Result<Board, Usage> {
-        let contract = self.contract()?.to_string().parse().expect("a contract id has no `|`");
-        Ok(Board { chain_id: self.network.chain_id(), contract })
-    }
-
-    fn hiro(&self) -> Endpoint {
-        Endpoint::known(match self.network {
-            stacks::Network::Mainnet => "https://api.hiro.so",
-            stacks::Network::Testnet => "https://api.testnet.hiro.so",
-        })
-    }
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
 pub struct Receipts {
     pub key_file: PathBuf,
 }
@@ -328,31 +194,13 @@ impl Default for Seal {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Log {
-    pub format: LogFormat,
-    pub level: LogLevel,
-}
-
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum LogFormat {
-    #[default]
-    Text,
-    Json,
-}
-
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum LogLevel {
-    Error,
-    Warn,
-    #[default]
-    Info,
-    Debug,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
 pub struct Webhook {
     pub url: Option<Endpoint>,
+}
+
+/// For tests and demonstrations, and so only for regtest.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dev {
+    pub clock_file: Option<PathBuf>,
 }

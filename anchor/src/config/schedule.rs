@@ -15,6 +15,19 @@ pub struct Schedule {
     any_of: Vec<cron::Schedule>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ScheduleError {
+    #[error("expected five fields as in crontab, or six with seconds first")]
+    FieldCount,
+    #[error("expected weekdays from 0 (Sunday) to 7")]
+    Weekday,
+    /// The crate's message draws the expression over several lines, and ends with the reason.
+    #[error("`{text}` is not a schedule. {}", .cause.to_string().lines().last().unwrap_or_default())]
+    Syntax { text: String, cause: cron::error::Error },
+    #[error("`{0}` never fires")]
+    NeverFires(String),
+}
+
 impl Schedule {
     /// The first firing at or after `time`.
     pub fn next(&self, time: Timestamp) -> Timestamp {
@@ -27,17 +40,17 @@ impl Schedule {
 }
 
 impl FromStr for Schedule {
-    type Err = String;
+    type Err = ScheduleError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ScheduleError> {
         let mut fields: Vec<_> = text.split_whitespace().collect();
         if fields.len() == 5 {
             fields.insert(0, "0");
         }
         let [second, minute, hour, date, month, weekday] = fields[..] else {
-            return Err("expected five fields as in crontab, or six with seconds first".into());
+            return Err(ScheduleError::FieldCount);
         };
-        let weekdays = renumber(weekday).ok_or("expected weekdays from 0 (Sunday) to 7")?;
+        let weekdays = renumber(weekday).ok_or(ScheduleError::Weekday)?;
         // Given both a date and a weekday, crontab fires on either and the crate only on both.
         let days = if date.starts_with(['*', '?']) || weekday.starts_with(['*', '?']) {
             vec![(date, weekdays.as_str())]
@@ -50,13 +63,10 @@ impl FromStr for Schedule {
                 format!("{second} {minute} {hour} {date} {month} {weekday}").parse()
             })
             .collect::<Result<_, cron::error::Error>>()
-            .map_err(|error| {
-                let error = error.to_string();
-                format!("`{text}` is not a schedule. {}", error.lines().last().unwrap_or_default())
-            })?;
+            .map_err(|cause| ScheduleError::Syntax { text: text.into(), cause })?;
         let schedule = Self { text: fields.join(" "), any_of };
         if schedule.next(Timestamp::new(1)) == Day::MAX.end() {
-            return Err(format!("`{text}` never fires"));
+            return Err(ScheduleError::NeverFires(text.into()));
         }
         Ok(schedule)
     }
@@ -73,8 +83,9 @@ fn renumber(weekdays: &str) -> Option<String> {
         let (range, step) = item.split_once('/').unwrap_or((item, "1"));
         let (first, last) =
             range.split_once('-').unwrap_or((range, if range == item { range } else { "6" }));
-        let (first, last, step): (u8, u8, usize) =
-            (first.parse().ok()?, last.parse().ok()?, step.parse().ok()?);
+        let first: u8 = first.parse().ok()?;
+        let last: u8 = last.parse().ok()?;
+        let step: usize = step.parse().ok()?;
         if first > last || last > 7 || step == 0 {
             return None;
         }
@@ -84,9 +95,9 @@ fn renumber(weekdays: &str) -> Option<String> {
 }
 
 impl TryFrom<String> for Schedule {
-    type Error = String;
+    type Error = ScheduleError;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, ScheduleError> {
         text.parse()
     }
 }

@@ -1,24 +1,29 @@
-//! The daily cycle: three workers that each compare what should be with what is, and take the next
-//! step. They remember nothing that matters, so a restart, a missed tick and a long outage are all
-//! the ordinary path.
+//! The daily cycle: workers that each compare what should be with what is, and take the next step.
+//! All that they must not forget is in the store, so a restart, a missed tick and a long outage
+//! need no handling of their own.
 //!
-//! [`Publisher`] opens days, [`Freezer`] closes them, and [`Sealer`] writes them to Stacks. They
-//! meet only in the store, so a fault on one chain never delays the work on the other.
+//! [`Publisher`] opens days, [`Freezer`] closes them, [`Sealer`] writes them to Stacks, and
+//! [`Exporter`] keeps the mirror up to date. A fault on Stacks never delays a seed. A fault on
+//! Bitcoin does delay a seal, because a day closes only once the next day has its block.
 
+mod exporter;
 mod freezer;
 mod publisher;
-mod sealer;
+pub mod sealer;
 
 use std::convert::Infallible;
+use std::fmt::Display;
 use std::time::Duration;
 
 use fairplay_protocol::Day;
+use fairplay_protocol::record::HoldKind;
 
-use crate::day::{DayState, HoldKind, Note};
+use crate::day::{DayState, Hold, Note};
 use crate::store::{Error, Result, Store};
+pub use exporter::Exporter;
 pub use freezer::Freezer;
 pub use publisher::Publisher;
-pub use sealer::{Bounds, Plan, Sealer, Trouble, conflict};
+pub use sealer::Sealer;
 
 /// How soon to try again when the store fails.
 const RETRY: Duration = Duration::from_secs(2);
@@ -54,48 +59,37 @@ pub async fn drive(mut worker: impl Worker, store: Store, longest_nap: Duration)
 
 /// Records why a day waits, and logs it if that is news.
 fn set_note(store: &Store, state: &DayState, note: Option<Note>) -> Result<()> {
-    if state.note == note {
+    if state.note() == note.as_ref() {
         return Ok(());
     }
-    match note.as_ref().filter(|note| note.is_news(state.note.as_ref())) {
-        Some(Note::Problem(why)) => tracing::warn!(day = %state.day, "the day is delayed: {why}"),
-        Some(Note::Waiting(why)) => tracing::info!(day = %state.day, "the day waits: {why}"),
+    let day = state.day();
+    match note.as_ref().filter(|note| note.is_news(state.note())) {
+        Some(Note::Problem(why)) => tracing::warn!(%day, "the day is delayed: {why}"),
+        Some(Note::Waiting(why)) => tracing::info!(%day, "the day waits: {why}"),
         None => {}
     }
-    let unless_moved_on = |now: &mut DayState| {
-        if now.status() == state.status() && now.hold.is_none() {
-            now.note = note;
-        }
-    };
-    store.annotate(state.day, unless_moved_on).map(drop)
+    store.set_note(state, note).map(drop)
 }
 
-fn hold(store: &Store, seen: &DayState, kind: HoldKind, reason: String) -> Result<DayState> {
-    let held = store.advance(seen, |state| {
-        state.put_on_hold(kind, reason.clone());
-        // A day that is held before it freezes still takes runs.
-        state.closed = state.frozen.is_some();
-        state.on_chain = None;
-        // Such a day starts afresh if it is released, perhaps on another chain.
-        if matches!(kind, HoldKind::Aborted | HoldKind::Vanished | HoldKind::Conflict) {
-            (state.attempt, state.seal) = (None, None);
-        }
-    })?;
-    tracing::error!(day = %seen.day, "the day is held: {reason}");
-    Ok(held)
+/// Holds a day, and logs it. A crash before the commit leaves the cause to be found again.
+fn hold(store: &Store, seen: &DayState, kind: HoldKind, reason: impl Display) -> Result<()> {
+    store.advance(seen, |state| state.hold(Hold { kind, reason: reason.to_string() }))?;
+    tracing::error!(day = %seen.day(), "the day is held: {reason}");
+    Ok(())
 }
 
-fn hold_damaged(store: &Store, seen: &DayState, why: &str) -> Result<DayState> {
-    let day = seen.day;
-    let reason = format!("{why}. Repair or restore the database, then run `fairplay seal {day}`");
+fn hold_damaged(store: &Store, seen: &DayState, damage: impl Display) -> Result<()> {
+    let day = seen.day();
+    let reason =
+        format!("{damage}. Repair or restore the database, then run `fairplay seal {day}`");
     hold(store, seen, HoldKind::Damaged, reason)
 }
 
 /// The oldest day without a seed. Days only gain seeds, so each look starts where the last ended.
-struct Frontier(Day);
+struct FirstUnpublished(Day);
 
-impl Frontier {
-    fn get(&mut self, store: &Store) -> Result<Day> {
+impl FirstUnpublished {
+    fn find(&mut self, store: &Store) -> Result<Day> {
         self.0 = store.first_unpublished(self.0)?;
         Ok(self.0)
     }

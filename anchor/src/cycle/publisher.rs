@@ -3,15 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use fairplay_io::bitcoin::{Finder, Lookup};
 use fairplay_protocol::{Day, Game};
 use tokio::time::Instant;
 
-use super::{Frontier, Worker, set_note};
-use crate::bitcoin::Finder;
-use crate::clock::Clock;
+use super::{FirstUnpublished, Worker, set_note};
 use crate::day::{DayState, Note, Opening, Orphan};
-use crate::settings::Bitcoin;
 use crate::store::{Result, Store};
+use crate::sys::Clock;
 
 /// An anchor is watched until it has this many confirmations.
 const BURIED: u32 = 100;
@@ -30,29 +29,32 @@ pub struct Publisher {
     game: Game,
     first_day: Day,
     poll_interval: Duration,
-    frontier: Frontier,
+    first_unpublished: FirstUnpublished,
     next_poll: Instant,
     next_watch: Instant,
     watch_turn: usize,
+    /// How many requests are saved up, and as of when. It may be overdrawn.
     allowance: (f64, Instant),
 }
 
 impl Worker for Publisher {
     async fn step(&mut self) -> Result<Duration> {
         let now = self.clock.now();
-        let (today, oldest) = (now.day(), self.frontier.get(&self.store)?);
+        let today = now.day();
+        let oldest = self.first_unpublished.find(&self.store)?;
         // Players wait for today's seed, so it goes before the days that are being caught up.
         let mut pending = Vec::new();
         for day in [Some(today), Some(oldest).filter(|day| *day < today)].into_iter().flatten() {
             let state = self.store.day(day)?;
-            if day >= self.first_day && state.opening.is_none() {
+            if day >= self.first_day && state.opening().is_none() {
                 pending.push(state);
             }
         }
         let awaited = !pending.is_empty() || self.store.awaited_height()?.is_some();
 
         if awaited && Instant::now() >= self.next_poll {
-            let (started, requests) = (Instant::now(), self.requests());
+            let started = Instant::now();
+            let requests = self.requests();
             self.next_poll = started + self.poll_interval;
             let mut progress = false;
             for state in &pending {
@@ -72,22 +74,17 @@ impl Worker for Publisher {
 }
 
 impl Publisher {
-    pub fn new(
-        store: Store,
-        finder: Arc<Finder>,
-        clock: Clock,
-        game: Game,
-        settings: &Bitcoin,
-    ) -> Result<Self> {
-        let (first_day, now) = (store.installation()?.first_day, Instant::now());
+    pub fn new(store: Store, finder: Arc<Finder>, clock: Clock, game: Game) -> Result<Self> {
+        let first_day = store.installation()?.first_day;
+        let now = Instant::now();
         Ok(Self {
+            poll_interval: finder.settings().poll_interval,
             store,
             finder,
             clock,
             game,
             first_day,
-            poll_interval: settings.poll_interval,
-            frontier: Frontier(first_day),
+            first_unpublished: FirstUnpublished(first_day),
             next_poll: now,
             next_watch: now,
             watch_turn: 0,
@@ -97,13 +94,16 @@ impl Publisher {
 
     /// Says whether the day opened.
     async fn publish(&self, state: &DayState) -> Result<bool> {
-        let day = state.day;
+        let day = state.day();
+        let wait = |note| set_note(&self.store, state, Some(note)).map(|()| false);
         let found = match self.finder.anchor(day).await {
-            Ok(found) => found,
-            Err(note) => return set_note(&self.store, state, Some(note)).map(|()| false),
+            Ok(Lookup::Confirmed(found)) => found,
+            Ok(Lookup::Unconfirmed(why)) => return wait(Note::Waiting(why.to_string())),
+            Err(error) => return wait(Note::Problem(error.to_string())),
         };
+        let anchor = found.value.anchor;
         // The clock is read again, since it may have been set back during the search.
-        let (anchor, published_at) = (found.value.anchor, self.clock.now());
+        let published_at = self.clock.now();
         if published_at < day.start() {
             return Ok(false);
         }
@@ -113,7 +113,7 @@ impl Publisher {
         let buried = found.tip >= anchor.height.above(BURIED - 1);
         let opened = self.store.publish(day, opening, &found.value.chain, buried)?;
         tracing::info!(%day, height = anchor.height.get(), hash = %anchor.hash, seed, "the seed is published");
-        if let Some(hold) = opened.hold {
+        if let Some(hold) = opened.held() {
             tracing::error!(%day, "the day is held: {}", hold.reason);
         }
         Ok(true)
@@ -122,7 +122,7 @@ impl Publisher {
     /// Says whether a block that commitments wait for was confirmed.
     async fn settle_duels(&self) -> Result<bool> {
         let Some(height) = self.store.awaited_height()? else { return Ok(false) };
-        match self.finder.block(height).await {
+        match self.finder.block(height).await.and_then(Lookup::confirmed) {
             Ok(found) => self.store.settle_height(height, found.value.header.hash()).map(|()| true),
             Err(why) => {
                 tracing::debug!("commitments wait: {why}");
@@ -134,30 +134,30 @@ impl Publisher {
     /// Checks that one young anchor is still in the best chain. They take turns.
     async fn watch(&mut self) -> Result<()> {
         let mut young = self.store.unsettled_days()?;
-        young.retain(|state| !state.buried && state.opening.is_some());
+        young.retain(|state| !state.is_buried() && state.opening().is_some());
         self.watch_turn += 1;
         let Some(state) = young.get(self.watch_turn % young.len().max(1)) else { return Ok(()) };
-        let (Some(Opening { anchor, .. }), day) = (&state.opening, state.day) else {
-            return Ok(());
-        };
-        let found = match self.finder.block(anchor.height).await {
+        let Some(Opening { anchor, .. }) = state.opening() else { return Ok(()) };
+        let day = state.day();
+        let found = match self.finder.block(anchor.height).await.and_then(Lookup::confirmed) {
             Ok(found) => found,
-            Err(Note::Waiting(why) | Note::Problem(why)) => {
+            Err(why) => {
                 tracing::debug!(%day, "the anchor could not be checked: {why}");
                 return Ok(());
             }
         };
-        let (there, evidence) = (found.value.header, self.store.evidence(day)?);
+        let there = found.value.header;
+        let evidence = self.store.evidence(day)?;
         let header = evidence.as_ref().and_then(|chain| chain.at(anchor.height));
         let orphan = header
             .filter(|ours| **ours != there)
             .map(|&header| Orphan { header, replacement: there });
         let buried = found.tip >= anchor.height.above(BURIED - 1);
-        if orphan.is_some() && state.orphan.is_none() {
+        if orphan.is_some() && state.orphan().is_none() {
             tracing::error!(%day, hash = %anchor.hash, "the anchor has left the best chain; the seed stays");
         }
-        if buried || orphan != state.orphan {
-            self.store.annotate(day, |state| (state.orphan, state.buried) = (orphan, buried))?;
+        if buried || orphan.as_ref() != state.orphan() {
+            self.store.watch_anchor(day, orphan, buried)?;
         }
         Ok(())
     }

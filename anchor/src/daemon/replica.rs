@@ -5,13 +5,12 @@ use std::convert::Infallible;
 use futures_util::future::BoxFuture;
 use humantime::format_duration;
 
+use super::Error;
+use super::intake::Engines;
+use super::tasks::{TICK, Tasks};
+use crate::config::Settings;
 use crate::cycle::{Worker, drive};
-use crate::daemon::{TICK, Tasks};
-use crate::exit::Usage;
-use crate::intake::Engines;
-use crate::secrets;
-use crate::settings::Settings;
-use crate::store::{self, Agreement, Candidate, Lead, Store};
+use crate::store::{self, Agreement, Election, Incompatible, Lead, Store};
 
 /// A worker of the daily cycle, not yet started.
 pub type Job = BoxFuture<'static, Infallible>;
@@ -22,13 +21,13 @@ pub fn job(worker: impl Worker + 'static, store: &Store) -> Job {
 
 /// The settings by which two replicas would treat a run or a day differently. `None` where there
 /// can be no replicas.
-pub fn agreement(store: &Store, settings: &Settings) -> anyhow::Result<Option<Agreement>> {
+pub fn agreement(store: &Store, settings: &Settings) -> Result<Option<Agreement>, Error> {
     if settings.database_url.is_none() {
         return Ok(None);
     }
     let Settings { game, rules, bitcoin, stacks, seal, .. } = settings;
     let engine = Engines::new(game, &settings.folder)?.game(game).engine;
-    let sealer = secrets::stacks_key("stacks.key_file", &stacks.key_file)?.address(stacks.network);
+    let sealer = stacks.sealer_key()?.address(stacks.network);
     let values = [
         ("first_day", settings.first_day.unwrap_or(store.installation()?.first_day).to_string()),
         ("game.id", game.id.to_string()),
@@ -48,39 +47,52 @@ pub fn agreement(store: &Store, settings: &Settings) -> anyhow::Result<Option<Ag
     Ok(Some(values.into_iter().map(|(name, value)| (name.into(), value)).collect()))
 }
 
-/// Says what to do about a difference from the database's settings.
-pub fn explain(error: store::Error) -> anyhow::Error {
-    let store::Error::Incompatible(differences) = error else { return error.into() };
-    Usage(format!(
-        "replicas must agree, but {differences}. Copy the others' settings, or change them for \
-         all with `fairplay run --adopt-settings`"
-    ))
-    .into()
+/// Refuses settings that differ from the replicas'. It writes nothing.
+pub fn join(store: &Store, settings: &Settings) -> Result<(), Error> {
+    agreement(store, settings)?.map_or(Ok(()), |ours| store.join(&ours)).map_err(with_advice)
+}
+
+/// As [`join`], but first stores our settings if the database has none, or with `replace`. Says
+/// whether there can be replicas at all.
+pub fn agree(store: &Store, settings: &Settings, replace: bool) -> Result<bool, Error> {
+    let Some(ours) = agreement(store, settings)? else { return Ok(false) };
+    store.agree(&ours, replace).map_err(with_advice)?;
+    Ok(true)
+}
+
+fn with_advice(error: store::Error) -> Error {
+    match error {
+        store::Error::Incompatible(Incompatible::SharedSettings(differences)) => {
+            Error::ReplicasDisagree(differences)
+        }
+        other => other.into(),
+    }
 }
 
 /// Waits until another replica has changed the settings. Our writes fail from that instant.
-pub async fn outdated(store: Store) -> anyhow::Error {
+pub async fn until_outdated(store: Store) -> Error {
     loop {
         tokio::time::sleep(TICK).await;
-        if let Err(store::Error::Incompatible(differences)) = store.check_agreement() {
-            return anyhow::anyhow!(
-                "another replica has adopted new settings, so this one stops: {differences}"
-            );
+        if let Err(store::Error::Incompatible(Incompatible::SharedSettings(differences))) =
+            store.check_agreement()
+        {
+            return Error::Outdated(differences);
         }
     }
 }
 
-/// Runs a fresh set of `workers` whenever this process leads. It ends only if one of them dies.
+/// Runs a fresh set of `workers` whenever this process leads, at first with the lead that is `held`.
+/// It ends only if one of them dies.
 pub async fn lead(
-    mut candidate: Candidate,
+    mut election: Election,
     mut held: Option<Lead>,
-    workers: impl Fn() -> anyhow::Result<Vec<Job>>,
-) -> anyhow::Error {
+    workers: impl Fn() -> Result<Vec<Job>, Error>,
+) -> Error {
     loop {
         let lead = match held.take() {
             Some(lead) => lead,
             None => {
-                let lead = candidate.lead().await;
+                let lead = election.lead().await;
                 tracing::info!("this replica now drives the daily cycle");
                 lead
             }
@@ -90,11 +102,11 @@ pub async fn lead(
             Ok(jobs) => {
                 jobs.into_iter().for_each(|job| tasks.spawn(job));
                 tokio::select! {
-                    why = lead.lost() => why.into(),
-                    death = tasks.death() => return death,
+                    why = lead.lost() => why,
+                    failure = tasks.first_failure() => return failure,
                 }
             }
-            Err(why) if why.is::<store::Error>() => {
+            Err(Error::Store(why)) => {
                 drop(lead);
                 tokio::time::sleep(TICK).await;
                 why

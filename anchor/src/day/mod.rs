@@ -1,47 +1,76 @@
-//! What is stored about a day. The JSON of these types is part of the database format.
+//! A day's state. Its fields are private, and only the [transitions] change them.
+//!
+//! The JSON of these types is part of the database format, so no field or variant may be renamed
+//! in it.
 
-use std::fmt;
+mod note;
+mod record;
+mod seal;
+mod tally;
+#[cfg(test)]
+pub(crate) mod tests;
+mod transitions;
 
-use fairplay_chain_clients::stacks::{Fee, Nonce, Transaction, Txid};
 use fairplay_protocol::anchor::Anchor;
-use fairplay_protocol::seal::{Progress, Status};
-use fairplay_protocol::tree::Root;
-use fairplay_protocol::{Day, Digest, Fingerprint, Game, Header, Score, Seeds, Timestamp};
+use fairplay_protocol::board::{SealedDay, Summary};
+use fairplay_protocol::seal::Status;
+use fairplay_protocol::{Day, Game, Header, Seeds, Timestamp};
 use serde::{Deserialize, Serialize};
+
+pub use note::{Hold, Note};
+pub use record::explorer_url;
+pub use seal::{Attempt, Conflict, Frozen, NodeReply, Seal};
+pub use tally::Tally;
+pub use transitions::{OurNonce, Refused};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DayState {
-    pub day: Day,
-    /// Rises with each step of the cycle, so that a step decided on an older state is refused.
-    pub version: u64,
-    /// Kept by the writes that add runs and commitments, in a column of its own.
+    day: Day,
+    version: u64,
+    /// It changes with every run, so the store keeps it in a column of its own.
     #[serde(skip)]
-    pub tally: Tally,
-    /// Never changes once set.
-    pub opening: Option<Opening>,
-    pub orphan: Option<Orphan>,
-    /// The anchor's height is deep enough to stop watching it.
-    pub buried: bool,
-    /// It takes no more runs: its root is being computed, or has been.
-    pub closed: bool,
-    /// Never changes once set.
-    pub frozen: Option<Frozen>,
-    /// It had no runs and is left unsealed.
-    pub left_empty: bool,
-    /// The transaction under way. It is kept until the seal is final, in case of a fork.
-    pub attempt: Option<Attempt>,
-    /// How many nonces were ever signed for it.
-    pub attempts_made: u32,
-    pub seal: Option<Seal>,
-    pub hold: Option<Hold>,
-    /// What the chain holds for a day that is held while open, so that resent runs can match it.
-    pub on_chain: Option<Summary>,
-    /// A person asked for it to be sealed: no schedule, grace or emptiness delays it.
-    pub released: bool,
-    pub note: Option<Note>,
+    tally: Tally,
+    opening: Option<Opening>,
+    orphan: Option<Orphan>,
+    buried: bool,
+    closed: bool,
+    frozen: Option<Frozen>,
+    left_empty: bool,
+    attempt: Option<Attempt>,
+    attempts_made: u32,
+    seal: Option<Seal>,
+    hold: Option<Hold>,
+    on_chain: Option<Summary>,
+    released: bool,
+    note: Option<Note>,
+}
+
+/// What was published when the day opened.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Opening {
+    pub anchor: Anchor,
+    pub game: Game,
+    pub published_at: Timestamp,
+    /// The Bitcoin sources that agreed on the anchor.
+    pub sources: Vec<String>,
+}
+
+impl Opening {
+    pub fn seeds(&self) -> Seeds {
+        Seeds::new(self.anchor.hash, self.game.salts)
+    }
+}
+
+/// The anchor left the best chain after its seed was published.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Orphan {
+    pub header: Header,
+    /// The block that the best chain has at the anchor's height.
+    pub replacement: Header,
 }
 
 impl DayState {
+    /// A day about which nothing is known yet.
     pub fn pending(day: Day) -> Self {
         Self {
             day,
@@ -63,6 +92,20 @@ impl DayState {
         }
     }
 
+    /// Joins the two columns that a day is stored in.
+    pub(crate) fn from_columns(state: Self, tally: Tally) -> Self {
+        Self { tally, ..state }
+    }
+
+    pub fn day(&self) -> Day {
+        self.day
+    }
+
+    /// Rises with each step, so that the store can refuse a step that was decided on an older state.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
     pub fn status(&self) -> Status {
         match self {
             Self { seal: Some(Seal { is_final: true, .. }), .. } => Status::Final,
@@ -74,9 +117,69 @@ impl DayState {
         }
     }
 
-    /// Whether the daily cycle has nothing left to do for it.
-    pub fn is_settled(&self) -> bool {
-        self.buried && matches!(self.status(), Status::Final | Status::Empty)
+    pub fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    /// It never changes once it is there.
+    pub fn opening(&self) -> Option<&Opening> {
+        self.opening.as_ref()
+    }
+
+    pub fn orphan(&self) -> Option<&Orphan> {
+        self.orphan.as_ref()
+    }
+
+    /// It never changes once it is there.
+    pub fn frozen(&self) -> Option<&Frozen> {
+        self.frozen.as_ref()
+    }
+
+    /// The transaction under way. It is kept until the seal is final, in case of a fork.
+    pub fn attempt(&self) -> Option<&Attempt> {
+        self.attempt.as_ref()
+    }
+
+    /// How many nonces were ever signed for it.
+    pub fn attempts_made(&self) -> u32 {
+        self.attempts_made
+    }
+
+    pub fn seal(&self) -> Option<&Seal> {
+        self.seal.as_ref()
+    }
+
+    /// Why only a person can move it on, if that is so.
+    pub fn held(&self) -> Option<&Hold> {
+        self.hold.as_ref()
+    }
+
+    /// What the chain has sealed for a day that is still open here, as after a restore.
+    pub fn on_chain(&self) -> Option<Summary> {
+        self.on_chain
+    }
+
+    pub fn note(&self) -> Option<&Note> {
+        self.note.as_ref()
+    }
+
+    /// Whether so many blocks follow the anchor's height that it is no longer watched for a reorg.
+    pub fn is_buried(&self) -> bool {
+        self.buried
+    }
+
+    /// Whether it has stopped taking runs and commitments. Its root is being computed, or has been.
+    pub fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    /// Whether a person has asked for it to be sealed, so that no schedule or grace delays that.
+    pub fn is_released(&self) -> bool {
+        self.released
+    }
+
+    pub fn takes_runs(&self) -> bool {
+        self.opening.is_some() && !self.closed
     }
 
     /// Whether it is published and still to be sealed, now or later.
@@ -84,173 +187,29 @@ impl DayState {
         matches!(self.status(), Status::Open | Status::Frozen)
     }
 
-    pub fn put_on_hold(&mut self, kind: HoldKind, reason: String) {
-        (self.hold, self.released, self.note) = (Some(Hold { kind, reason }), false, None);
+    /// Whether the sealer should be working on it.
+    pub fn is_due(&self) -> bool {
+        self.status() == Status::Frozen && self.hold.is_none()
     }
-}
 
-/// What was published.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Opening {
-    pub anchor: Anchor,
-    pub game: Game,
-    pub published_at: Timestamp,
-    /// The sources that agreed.
-    pub sources: Vec<String>,
-}
-
-impl Opening {
-    pub fn seeds(&self) -> Seeds {
-        Seeds::new(self.anchor.hash, self.game.salts)
+    /// Whether the daily cycle has nothing left to do for it.
+    pub fn is_settled(&self) -> bool {
+        self.buried && matches!(self.status(), Status::Final | Status::Empty)
     }
-}
 
-/// The anchor left the best chain after its seed was published.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Orphan {
-    pub header: Header,
-    pub replacement: Header,
-}
-
-/// What was acknowledged, in a form that the stored rows can be checked against.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
-    pub runs: Sum,
-    pub commitments: Sum,
-    pub best: Option<(Score, Fingerprint)>,
-}
-
-impl Tally {
-    pub fn top_score(&self) -> Score {
-        self.best.map(|(score, _)| score).unwrap_or_default()
+    /// Whether the day has ended. Our clock may be wrong, so the `next` day must have its block too.
+    pub fn is_over(&self, now: Timestamp, next: &Self) -> bool {
+        self.frozen.is_some() || now >= self.day.end() && next.opening.is_some()
     }
-}
 
-/// A count, and a checksum that does not depend on order.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Sum {
-    pub count: u64,
-    checksum: Digest,
-}
-
-impl Default for Sum {
-    fn default() -> Self {
-        Self { count: 0, checksum: Digest::from_bytes([0; 32]) }
+    /// Whether it has got back at least as many runs as the chain has sealed for it. Freezing it
+    /// then shows whether they are the same runs, and waiting for more could not help.
+    pub fn has_caught_up_with_chain(&self) -> bool {
+        self.on_chain.is_some_and(|sealed| sealed.entries <= self.tally.runs.count)
     }
-}
 
-impl Sum {
-    pub fn add(&mut self, item: &[u8]) {
-        let (sum, item) = (self.checksum.to_bytes(), Digest::of(item).to_bytes());
-        self.checksum = Digest::from_bytes(std::array::from_fn(|i| sum[i] ^ item[i]));
-        self.count += 1;
-    }
-}
-
-/// The three values that every board stores.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Summary {
-    pub root: Root,
-    pub entries: u64,
-    pub top_score: u64,
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "root {}, {} entries, top score {}", self.root, self.entries, self.top_score)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Frozen {
-    pub summary: Summary,
-    /// The exact text whose hash is sealed.
-    pub manifest: String,
-}
-
-/// One nonce's worth of transactions. Any version may be the one that is mined.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
-    pub sender: String,
-    /// The newest version.
-    pub transaction: Transaction,
-    pub has_best_run: bool,
-    /// Every version, oldest first.
-    pub versions: Vec<(Txid, Fee)>,
-    /// The sender's balance at the last signing. A fall by one of our fees shows that we paid it.
-    pub balance: u64,
-    /// What a node last said to the newest version, and when. `None` asks for a prompt resend.
-    pub answer: Option<(Answer, Timestamp)>,
-}
-
-impl Attempt {
-    pub fn nonce(&self) -> Nonce {
-        self.transaction.nonce()
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Answer {
-    Accepted,
-    /// Another transaction holds the nonce.
-    Contested,
-    /// The node wants at least this fee.
-    Underpaid(Fee),
-    /// The node bars this txid, but not the call.
-    Barred,
-    Invalid,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Seal {
-    /// The Stacks block height, as the contract has it.
-    pub sealed_at: u64,
-    /// The mined version and its fee, once known.
-    pub mined: Option<(Txid, Fee)>,
-    /// Where the chain stood when we first read it back.
-    pub seen: Progress,
-    pub is_final: bool,
-}
-
-/// A day that only a person can move on.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Hold {
-    pub kind: HoldKind,
-    pub reason: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum HoldKind {
-    /// The database is older than the truth, so runs may be missing.
-    Restored,
-    /// The stored runs are not the ones that were acknowledged.
-    Damaged,
-    /// The chain holds another record for the day.
-    Conflict,
-    /// Our transaction was mined and failed, for no reason that can be read.
-    Aborted,
-    /// The seal is gone from the chain, as after a testnet reset.
-    Vanished,
-}
-
-/// Why something has not moved on. It is public, so it holds no secret.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[serde(rename_all = "snake_case")]
-pub enum Note {
-    /// The ordinary course of things.
-    #[error("{0}")]
-    Waiting(String),
-    /// A fault. It clears by itself when its cause does.
-    #[error("{0}")]
-    Problem(String),
-}
-
-impl Note {
-    /// Whether they differ in more than their figures, which is when a log line is due.
-    pub fn is_news(&self, before: Option<&Self>) -> bool {
-        let words = |note: &Self| note.to_string().replace(|c: char| !c.is_alphabetic(), "");
-        before.is_none_or(|before| words(before) != words(self))
+    /// How the chain's `record` differs from what this day froze with, if it is frozen and does.
+    pub fn conflict(&self, record: &SealedDay) -> Option<Conflict> {
+        self.frozen.as_ref()?.conflict(self.opening.as_ref()?.anchor, record)
     }
 }

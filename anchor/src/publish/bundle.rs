@@ -1,35 +1,41 @@
-//! A frozen day as JSON Lines, and the public form of commitments.
+//! A frozen day as JSON Lines: its record, and then each run in the order of the tree's leaves.
 
-use std::io::Write;
+use std::io::{self, Write};
 
+use fairplay_protocol::record::BundleHead;
 use fairplay_protocol::tree::{Tile, TileId};
-use fairplay_protocol::{Manifest, Timestamp};
 use serde::Serialize;
 
 use crate::day::{DayState, Tally};
-use crate::record::{BundleHead, CommitmentRecord, CommitmentStatus, DayRecord};
-use crate::store::{Commitment, Error, Result, Store, TreeKind};
+use crate::store::{self, Store, TreeKind};
 
 /// How many runs are read at a time. Each may be a megabyte.
 const BATCH: usize = 32;
 
-/// Streams the bundle, checking each run on the way. Damage ends it early with an error, so a
-/// bundle that ends well is right. `progress` is called for each run.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    /// The file or the connection that was being written to failed.
+    #[error(transparent)]
+    Output(#[from] io::Error),
+}
+
+/// Streams the bundle, and checks each run on the way. Damage ends it early with an error, so a
+/// bundle that is complete is also correct. `progress` is called for each run.
 pub fn write(
     store: &Store,
     state: &DayState,
     out: &mut dyn Write,
     mut progress: impl FnMut(),
-) -> Result<()> {
-    let (Some(opening), Some(frozen), day) = (&state.opening, &state.frozen, state.day) else {
-        return Err(Error::Stale);
-    };
+) -> Result<(), Error> {
+    let day = state.day();
+    let (opening, frozen) = state.opening().zip(state.frozen()).ok_or(store::Error::Stale)?;
     let board = store.installation()?.board;
-    let evidence = store
-        .evidence(day)?
-        .ok_or_else(|| Error::Damaged(format!("the headers of {day} are missing")))?;
-    let record = DayRecord::new(state, &board);
-    line(out, &BundleHead { format: BundleHead::FORMAT.into(), board, record, evidence })?;
+    let missing = || store::Error::damaged(format!("the headers of {day} are missing"));
+    let evidence = store.evidence(day)?.ok_or_else(missing)?;
+    let record = state.record(&board);
+    write_line(out, &BundleHead::new(board, record, evidence))?;
 
     let mut written = Tally::default();
     for index in 0..frozen.summary.entries.div_ceil(Tile::WIDTH as u64) {
@@ -38,63 +44,22 @@ pub fn write(
         for batch in leaves.chunks(BATCH) {
             for stored in store.runs(state, batch)? {
                 stored.verify(&opening.game)?;
-                stored.count_into(&mut written);
-                line(out, &stored.run)?;
+                written.add_run(stored.run.rank(), &stored.tallied_bytes());
+                write_line(out, &stored.run)?;
                 progress();
             }
         }
     }
-    if written.runs != state.tally.runs {
-        return Err(Error::Damaged(format!("the runs of {day} differ from what was acknowledged")));
+    if written.runs != state.tally().runs {
+        let why = format!("the runs of {day} differ from what was acknowledged");
+        return Err(store::Error::damaged(why).into());
     }
     Ok(())
 }
 
-/// A commitment as the public sees it at `now`. `state` is its day.
-pub fn commitment_record(
-    store: &Store,
-    state: &DayState,
-    commitment: Commitment,
-    now: Timestamp,
-) -> Result<CommitmentRecord> {
-    let Commitment { receipt, block_hash, revealed } = commitment;
-    let terms = &receipt.terms;
-    let manifest = state.frozen.as_ref().map(|frozen| frozen.manifest.clone());
-    let prove = |text: &String| {
-        let manifest: Manifest =
-            text.parse().map_err(|e| Error::Damaged(format!("manifest: {e}")))?;
-        store.proof(
-            terms.day,
-            TreeKind::Commitments,
-            terms.leaf(),
-            manifest.commitments_root,
-            manifest.commitments,
-        )
-    };
-    let (secret, revealed_at) = revealed.unzip();
-    Ok(CommitmentRecord {
-        digest: terms.digest,
-        day: terms.day,
-        status: match secret {
-            Some(_) => CommitmentStatus::Revealed,
-            None if now > terms.deadline => CommitmentStatus::Unopened,
-            None => CommitmentStatus::Committed,
-        },
-        members: terms.group.as_ref().map(|group| store.group_members(group)).transpose()?,
-        dice_seed: secret.as_ref().map(|secret| secret.dice_seed(block_hash)),
-        late: revealed_at.is_some_and(|at| at > terms.deadline),
-        proof: manifest.as_ref().map(prove).transpose()?,
-        block_hash,
-        secret,
-        revealed_at,
-        manifest,
-        receipt,
-    })
-}
-
 /// Writes one line of JSON.
-pub fn line(out: &mut dyn Write, value: &impl Serialize) -> Result<()> {
-    let mut bytes = serde_json::to_vec(value).map_err(std::io::Error::from)?;
+pub(super) fn write_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    let mut bytes = serde_json::to_vec(value)?;
     bytes.push(b'\n');
-    Ok(out.write_all(&bytes)?)
+    out.write_all(&bytes)
 }

@@ -4,7 +4,7 @@ use fairplay_chain_clients::stacks;
 use fairplay_protocol::{Board, Day, Network, Text};
 use serde::Serialize;
 
-use crate::settings::Settings;
+use crate::config::Settings;
 use crate::store::Installation;
 
 /// Each file's path on the site, and its content.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::meta::Key;
 use super::sql::Sql;
-use super::{Error, Result, Store};
+use super::{Difference, Incompatible, Result, Store};
 
 /// Values by the names of their settings.
 pub type Agreement = BTreeMap<String, String>;
@@ -50,10 +50,14 @@ impl Store {
 /// another version of the program, and is no difference.
 fn compare(sql: &mut dyn Sql, ours: &Agreement) -> Result<bool> {
     let Some(theirs) = AGREEMENT.get(sql)? else { return Ok(false) };
-    let difference = |(name, ours): (&String, &String)| {
-        let theirs = theirs.get(name).filter(|theirs| *theirs != ours)?;
-        Some(format!("{name} is `{ours}` here and `{theirs}` in the database"))
+    let difference = |(setting, ours): (&String, &String)| {
+        let stored = theirs.get(setting).filter(|stored| *stored != ours)?;
+        Some(Difference { setting: setting.clone(), ours: ours.clone(), stored: stored.clone() })
     };
     let differences: Vec<_> = ours.iter().filter_map(difference).collect();
-    if differences.is_empty() { Ok(true) } else { Err(Error::Incompatible(differences.join("; "))) }
+    if differences.is_empty() {
+        Ok(true)
+    } else {
+        Err(Incompatible::SharedSettings(differences).into())
+    }
 }

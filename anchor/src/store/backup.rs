@@ -5,12 +5,14 @@ use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use fairplay_io::file;
 use tempfile::TempDir;
 
+use super::schema::SCHEMA;
 use super::sql::{Row, Sql, Value};
-use super::{Error, Location, Result, Sqlite, Store, schema};
+use super::{Error, Incompatible, Location, Result, Sqlite, Store};
 use crate::day::Tally;
-use crate::durable;
+use crate::sys::durable;
 
 /// Every table of every format.
 const TABLES: [&str; 6] = ["meta", "days", "evidence", "runs", "commitments", "tiles"];
@@ -23,7 +25,7 @@ pub type Progress<'a> = &'a mut dyn FnMut(u64, u64);
 
 impl Location {
     /// Writes one snapshot to the new file `path`, in the format that the database has, so that a
-    /// newer program can back up before it upgrades. Gives the number of runs.
+    /// newer program can back up before it migrates. Gives the number of runs.
     ///
     /// A crash leaves no `path` or a whole one, and at worst a `.partial` folder beside it.
     pub fn back_up(&self, path: &Path, progress: Progress<'_>) -> Result<u64> {
@@ -31,18 +33,18 @@ impl Location {
         let draft = Draft::new(durable::folder_of(path))?;
         let target = draft.open()?;
         let runs = source.read(|from| {
-            let format = schema::existing_format(from, self)?;
+            let format = SCHEMA.existing_format(from, self)?;
             target.write(|to| {
-                schema::create(to, format)?;
+                SCHEMA.create(to, format)?;
                 copy(from, to, progress)
             })
         })?;
         drop(target);
         // Unlike a plain rename, this refuses a file that has appeared meanwhile.
-        tempfile::TempPath::try_from_path(draft.file())?
-            .persist_noclobber(path)
-            .map_err(io::Error::from)?;
-        durable::sync_folder(path)?;
+        tempfile::TempPath::try_from_path(draft.file())
+            .and_then(|file| Ok(file.persist_noclobber(path)?))
+            .and_then(|()| durable::sync_folder(path))
+            .map_err(file::Error::on("create", path))?;
         Ok(runs)
     }
 
@@ -62,13 +64,9 @@ pub struct Restoration {
 }
 
 impl Restoration {
-    /// Copies `backup` into `folder`, checks the file's structure, and upgrades its format.
+    /// Copies `backup` into `folder`, checks the file's structure, and migrates the copy.
     pub fn stage(backup: &Path, folder: &Path) -> Result<Self> {
         let draft = Draft::new(folder)?;
-        let duplicate = |from: &Path, to: &Path| {
-            let mut copy = File::options().write(true).create(true).truncate(true).open(to)?;
-            io::copy(&mut File::open(from)?, &mut copy).and_then(|_| copy.sync_all())
-        };
         duplicate(backup, &draft.file())?;
         // A database that was rescued from a data folder has its newest runs in its log.
         if beside(backup, "-wal").exists() {
@@ -76,16 +74,15 @@ impl Restoration {
         }
         let store = draft.open()?;
         let check = "PRAGMA integrity_check(1)";
-        let verdict = store.read(|sql| sql.all(check, &[], |row| row.get::<String>(0)))?.concat();
-        if verdict != "ok" {
-            return Err(Error::Damaged(verdict.replace('\n', " ")));
+        let outcome = store.read(|sql| sql.all(check, &[], |row| row.get::<String>(0)))?.concat();
+        if outcome != "ok" {
+            return Err(Error::damaged(outcome.replace('\n', " ")));
         }
-        match store.upgrade(&backup.display()) {
-            Err(Error::Missing(_)) => {
-                Err(Error::Incompatible("it is not a fairplay backup".into()))
-            }
-            result => result.map(|()| Self { store, draft }),
-        }
+        store.write(|sql| match SCHEMA.existing_format(sql, &backup.display()) {
+            Err(Error::Missing(_)) => Err(Incompatible::NotABackup.into()),
+            format => format.and_then(|_| SCHEMA.migrate(sql)),
+        })?;
+        Ok(Self { store, draft })
     }
 
     /// Makes it the database at `location`. A crash leaves all of it there or none.
@@ -95,21 +92,13 @@ impl Restoration {
         if let Some(file) = location.file() {
             location.require_unused()?;
             drop(self.store);
-            // A log left by the old database would be replayed into the new one.
-            for leftover in ["-wal", "-shm"].map(|suffix| beside(&file, suffix)) {
-                if leftover.exists() {
-                    fs::remove_file(leftover)?;
-                }
-            }
-            durable::sync_folder(&file)?;
-            fs::rename(self.draft.file(), &file)?;
-            return Ok(durable::sync_folder(&file)?);
+            return Ok(self.draft.replace(&file).map_err(file::Error::on("replace", &file))?);
         }
         let target = location.connect()?;
         self.store.read(|from| {
             target.write(|to| {
                 require_unused(to, location)?;
-                schema::migrate(to)?;
+                SCHEMA.migrate(to)?;
                 for table in TABLES {
                     to.execute(&format!("DELETE FROM {table}"), &[])?;
                 }
@@ -124,11 +113,30 @@ struct Draft(TempDir);
 
 impl Draft {
     fn new(parent: &Path) -> Result<Self> {
+        let failed = file::Error::on("write in", parent);
         let folder =
             tempfile::Builder::new().prefix("fairplay-").suffix(".partial").tempdir_in(parent);
-        let draft = Self(folder?);
-        File::options().write(true).create_new(true).mode(0o600).open(draft.file())?;
+        let draft = Self(folder.map_err(failed)?);
+        File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(draft.file())
+            .map_err(failed)?;
         Ok(draft)
+    }
+
+    /// Takes the place of the database `file`, which must not be open.
+    fn replace(self, file: &Path) -> io::Result<()> {
+        // A log left by the old database would be replayed into the new one.
+        for leftover in ["-wal", "-shm"].map(|suffix| beside(file, suffix)) {
+            if leftover.exists() {
+                fs::remove_file(leftover)?;
+            }
+        }
+        durable::sync_folder(file)?;
+        fs::rename(self.file(), file)?;
+        durable::sync_folder(file)
     }
 
     fn file(&self) -> PathBuf {
@@ -138,6 +146,15 @@ impl Draft {
     fn open(&self) -> Result<Store> {
         Ok(Store::new(Box::new(Sqlite::open_single_file(&self.file())?), self.0.path().into()))
     }
+}
+
+fn duplicate(from: &Path, to: &Path) -> Result<(), file::Error> {
+    let mut original = File::open(from).map_err(file::Error::on("read", from))?;
+    let copied = File::create(to).and_then(|mut copy| {
+        io::copy(&mut original, &mut copy)?;
+        copy.sync_all()
+    });
+    copied.map_err(file::Error::on("write", to))
 }
 
 fn beside(file: &Path, suffix: &str) -> PathBuf {
@@ -150,10 +167,7 @@ fn require_unused(sql: &mut dyn Sql, location: &Location) -> Result<()> {
     for table in ["evidence", "runs", "commitments"] {
         let query = format!("SELECT day FROM {table} LIMIT 1");
         if sql.has_table(table)? && sql.one(&query, &[], |_| Ok(()))?.is_some() {
-            return Err(Error::Incompatible(format!(
-                "{location} holds data, and a restore never overwrites any. Move it away, or name \
-                 another database"
-            )));
+            return Err(Incompatible::HoldsData(location.to_string()).into());
         }
     }
     Ok(())
@@ -182,7 +196,7 @@ fn copy(from: &mut dyn Sql, to: &mut dyn Sql, progress: Progress<'_>) -> Result<
     Ok(runs)
 }
 
-/// Rows that have outlived their query.
+/// Rows that were copied out of a query, to be inserted together.
 #[derive(Default)]
 struct Batch {
     rows: Vec<Vec<Cell>>,
@@ -240,7 +254,7 @@ fn no_table_is_left_out() {
     let folder = tempfile::tempdir().unwrap();
     let draft = Draft::new(folder.path()).unwrap();
     let names = draft.open().unwrap().write(|sql| {
-        schema::migrate(sql)?;
+        SCHEMA.migrate(sql)?;
         sql.all("SELECT name FROM sqlite_schema WHERE type = 'table'", &[], |row| {
             row.get::<String>(0)
         })

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sql::{Column, Sql, Value, json};
 use super::{Result, Store, days};
-use crate::day::{DayState, Tally};
+use crate::day::DayState;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Commitment {
@@ -17,11 +17,10 @@ pub struct Commitment {
 }
 
 impl Commitment {
-    pub fn count_into(&self, tally: &mut Tally) {
+    /// What its day's tally covers: all of it that never changes.
+    pub(super) fn tallied_bytes(&self) -> Vec<u8> {
         let CommitmentReceipt { terms, key, signature } = &self.receipt;
-        tally
-            .commitments
-            .add(&[terms.text().as_bytes(), key.as_bytes(), signature.as_bytes()].concat());
+        [terms.text().as_bytes(), key.as_bytes(), signature.as_bytes()].concat()
     }
 }
 
@@ -47,7 +46,7 @@ impl Store {
                 return Ok(Committed::Known(known.into()));
             }
             let mut state = days::load(sql, terms.day)?;
-            if state.closed {
+            if state.is_closed() {
                 return Ok(Committed::Closed);
             }
             if let Some(group) = &terms.group {
@@ -64,11 +63,11 @@ impl Store {
                 }
             }
             save(sql, commitment)?;
-            commitment.count_into(&mut state.tally);
+            state.count_commitment(&commitment.tallied_bytes())?;
             days::save(sql, &state).map(|()| Committed::New)
         })?;
         if terms.height.is_some() {
-            self.announce();
+            self.notify_workers();
         }
         Ok(outcome)
     }
@@ -81,7 +80,7 @@ impl Store {
         self.read(|sql| members(sql, group))
     }
 
-    /// Stores a secret that the caller has found ripe. The first reveal's time stands.
+    /// Stores a secret. The caller has checked that it may be revealed. A repeat changes nothing.
     pub fn reveal(&self, secret: &Secret, now: Timestamp) -> Result<Option<Commitment>> {
         self.write(|sql| {
             let Some(mut commitment) = load(sql, secret.digest())? else { return Ok(None) };

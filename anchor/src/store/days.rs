@@ -7,8 +7,8 @@ use fairplay_protocol::anchor::Chain;
 use parking_lot::Mutex;
 
 use super::sql::{Column, Row, Sql, Value, json};
-use super::{Error, Result, Store, meta};
-use crate::day::{DayState, Hold, Opening};
+use super::{Error, Incompatible, Result, Store, meta};
+use crate::day::{DayState, Hold, Note, Opening, Orphan, Refused};
 
 const SELECT: &str = "SELECT state, tally, changed, day FROM days";
 
@@ -29,6 +29,13 @@ impl Store {
     /// Every day that something is known about, oldest first.
     pub fn all_days(&self) -> Result<Vec<DayState>> {
         self.read(|sql| sql.all(&format!("{SELECT} ORDER BY day"), &[], decode))
+    }
+
+    /// The days that have a seed, oldest first.
+    pub fn published_days(&self) -> Result<Vec<DayState>> {
+        let mut days = self.all_days()?;
+        days.retain(|state| state.opening().is_some());
+        Ok(days)
     }
 
     /// The newest day whose seal is final.
@@ -71,44 +78,53 @@ impl Store {
         day: Day,
         opening: Opening,
         evidence: &Chain,
-        buried: bool,
+        is_buried: bool,
     ) -> Result<DayState> {
         self.change(day, |sql, state| {
-            if state.opening.is_some() {
+            if state.opening().is_some() {
                 return Err(Error::Stale);
             }
             let insert = "INSERT INTO evidence (day, chain) VALUES ($1, $2)";
             sql.execute(insert, &[day.value(), json(evidence).value()])?;
-            (state.opening, state.buried, state.note) = (Some(opening), buried, None);
-            state.hold =
-                meta::HOLD.get(sql)?.filter(|(last, _)| day <= *last).map(|(_, hold)| hold);
-            state.version += 1;
+            let hold = meta::HOLD.get(sql)?.filter(|(last, _)| day <= *last).map(|(_, hold)| hold);
+            Ok(state.open(opening, is_buried, hold)?)
+        })
+    }
+
+    /// Applies a transition that was decided on `seen`, unless someone has taken a step since.
+    pub fn advance(
+        &self,
+        seen: &DayState,
+        transition: impl FnOnce(&mut DayState) -> Result<(), Refused>,
+    ) -> Result<DayState> {
+        self.change(seen.day(), |sql, state| {
+            if state.version() != seen.version() {
+                return Err(Error::Stale);
+            }
+            transition(state)?;
+            if state.attempts_made() != seen.attempts_made() && nonce_is_taken(sql, state)? {
+                return Err(Error::Stale);
+            }
             Ok(())
         })
     }
 
-    /// Takes a step that was decided on `seen`, unless someone else has taken one since.
-    pub fn advance(&self, seen: &DayState, step: impl FnOnce(&mut DayState)) -> Result<DayState> {
-        self.change(seen.day, |sql, state| {
-            if state.version != seen.version {
-                return Err(Error::Stale);
-            }
-            let signed_before = state.attempts_made;
-            step(state);
-            state.version += 1;
-            if state.attempts_made != signed_before && nonce_is_taken(sql, state)? {
-                return Err(Error::Stale);
-            }
+    /// Says why the day `seen` waits, unless it has moved on since.
+    pub fn set_note(&self, seen: &DayState, note: Option<Note>) -> Result<DayState> {
+        self.change(seen.day(), |_, state| {
+            state.set_note(note, seen.status());
             Ok(())
         })
     }
 
-    /// Records a fact that no step depends on, such as a note.
-    pub fn annotate(&self, day: Day, edit: impl FnOnce(&mut DayState)) -> Result<DayState> {
-        self.change(day, |_, state| {
-            edit(state);
-            Ok(())
-        })
+    /// See [`DayState::watch_anchor`].
+    pub fn watch_anchor(
+        &self,
+        day: Day,
+        orphan: Option<Orphan>,
+        is_buried: bool,
+    ) -> Result<DayState> {
+        self.change(day, |_, state| Ok(state.watch_anchor(orphan, is_buried)?))
     }
 
     /// Holds every unsealed day up to `last`, and each such day that is published later.
@@ -122,16 +138,14 @@ impl Store {
             let last = meta::HOLD.get(sql)?.map_or(last, |(before, _)| before.max(last));
             meta::HOLD.set(sql, &(last, hold.clone()))?;
             for mut state in unsettled(sql)? {
-                if state.day <= last && state.is_unsealed() && state.hold.is_none() {
-                    state.put_on_hold(hold.kind, hold.reason.clone());
-                    state.closed = state.frozen.is_some();
-                    state.version += 1;
+                if state.day() <= last && state.is_unsealed() && state.held().is_none() {
+                    state.hold(hold.clone())?;
                     save(sql, &state)?;
                 }
             }
             Ok(())
         })?;
-        self.announce();
+        self.notify_workers();
         Ok(())
     }
 
@@ -149,29 +163,29 @@ impl Store {
             let before = load(sql, day)?;
             let mut state = before.clone();
             edit(sql, &mut state)?;
-            let keeps_seed = before.opening.is_none() || before.opening == state.opening;
-            let keeps_root = before.frozen.is_none() || before.frozen == state.frozen;
-            if !keeps_seed || !keeps_root || state.frozen.is_some() && !state.closed {
-                return Err(Error::Incompatible(format!("{day}'s seed and root can never change")));
+            // No transition does this. It is checked again because it could never be undone.
+            let keeps_seed = before.opening().is_none() || before.opening() == state.opening();
+            let keeps_root = before.frozen().is_none() || before.frozen() == state.frozen();
+            if !keeps_seed || !keeps_root {
+                return Err(Incompatible::Rewrite(day).into());
             }
             save(sql, &state).map(|()| state)
         })?;
-        self.announce();
+        self.notify_workers();
         Ok(state)
     }
 }
 
-/// Whether another unsealed day's transaction has the nonce that `state`'s has.
+/// Whether another day that is being sealed has a transaction at the nonce of `state`'s.
 fn nonce_is_taken(sql: &mut dyn Sql, state: &DayState) -> Result<bool> {
-    let slot = |state: &DayState| state.attempt.as_ref().map(|a| (a.sender.clone(), a.nonce()));
-    let rivals = unsettled(sql)?;
-    let mut rivals =
-        rivals.iter().filter(|r| r.day != state.day && r.is_unsealed() && r.hold.is_none());
-    Ok(state.attempt.is_some() && rivals.any(|rival| slot(rival) == slot(state)))
+    let Some(ours) = state.attempt() else { return Ok(false) };
+    let days = unsettled(sql)?;
+    let others = days.iter().filter(|other| other.day() != state.day() && other.is_due());
+    Ok(others.filter_map(DayState::attempt).any(|theirs| theirs.shares_nonce_with(ours)))
 }
 
 pub(super) fn require_unchanged(sql: &mut dyn Sql, seen: &DayState) -> Result<()> {
-    if load(sql, seen.day)?.version == seen.version { Ok(()) } else { Err(Error::Stale) }
+    if load(sql, seen.day())?.version() == seen.version() { Ok(()) } else { Err(Error::Stale) }
 }
 
 fn unsettled(sql: &mut dyn Sql) -> Result<Vec<DayState>> {
@@ -190,11 +204,11 @@ pub(super) fn save(sql: &mut dyn Sql, state: &DayState) -> Result<()> {
          ON CONFLICT (day) DO UPDATE SET status = excluded.status, settled = excluded.settled,
              state = excluded.state, tally = excluded.tally, changed = excluded.changed",
         &[
-            state.day.value(),
+            state.day().value(),
             state.status().to_string().value(),
             Value::Int(state.is_settled().into()),
             json(state).value(),
-            json(&state.tally).value(),
+            json(state.tally()).value(),
         ],
     )
 }
@@ -203,11 +217,12 @@ pub(super) fn save(sql: &mut dyn Sql, state: &DayState) -> Result<()> {
 /// a row whose text is unchanged is not decoded again.
 fn decode(row: Row<'_>) -> Result<DayState> {
     static DECODED: Mutex<BTreeMap<u64, ([String; 2], DayState)>> = Mutex::new(BTreeMap::new());
-    let (day, texts) = (row.get(3)?, [row.get(0)?, row.get(1)?]);
+    let day = row.get(3)?;
+    let texts = [row.get(0)?, row.get(1)?];
     if let Some((_, state)) = DECODED.lock().get(&day).filter(|(known, _)| *known == texts) {
         return Ok(state.clone());
     }
-    let state = DayState { tally: row.json(1)?, ..row.json(0)? };
+    let state = DayState::from_columns(row.json(0)?, row.json(1)?);
     let mut decoded = DECODED.lock();
     if decoded.len() == REMEMBERED {
         decoded.clear();

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use fairplay_io::{blocking, file};
+
 use super::postgres::{Postgres, Server};
 use super::sql::Database;
-use super::{Error, Result, Sqlite, Store};
-use crate::blocking::blocking;
-use crate::durable;
-use crate::settings::Settings;
+use super::{Result, Sqlite, Store};
+use crate::config::Settings;
+use crate::sys::durable;
 
 /// Where an installation's data is. It prints without a password.
 #[derive(Clone)]
@@ -42,9 +43,8 @@ impl Location {
         if folder.is_dir() {
             return Ok(());
         }
-        std::fs::create_dir_all(folder)
-            .and_then(|()| durable::sync_folder(folder))
-            .map_err(|error| Error::Unavailable(format!("{}: {error}", folder.display())))
+        let created = std::fs::create_dir_all(folder).and_then(|()| durable::sync_folder(folder));
+        Ok(created.map_err(file::Error::on("create", folder))?)
     }
 
     /// Reaches the database, whatever it holds.

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::sql::{Column, Sql, Value, json};
-use super::{Error, Result, Store};
+use super::{Error, Incompatible, Result, Store};
 use crate::day::{Hold, Note};
 
 pub(super) const FORMAT: Key<usize> = Key::new("format");
@@ -18,7 +18,8 @@ pub(super) const HOLD: Key<(Day, Hold)> = Key::new("hold_through");
 const RECEIPT_KEYS: Key<Vec<PublicKey>> = Key::new("receipt_keys");
 const UPTIME: Key<Uptime> = Key::new("uptime");
 const SEALER: Key<SealerReport> = Key::new("sealer");
-const BALLAST: Key<String> = Key::new("ballast");
+/// Filled and emptied again by [`Store::probe`].
+const PROBE: Key<String> = Key::new("ballast");
 
 /// The name and type of one row of `meta`.
 pub(super) struct Key<T>(&'static str, PhantomData<T>);
@@ -33,7 +34,7 @@ impl<T: Serialize + DeserializeOwned> Key<T> {
     }
 
     pub fn require(&self, sql: &mut dyn Sql) -> Result<T> {
-        self.get(sql)?.ok_or_else(|| Error::Damaged(format!("its `{}` record is missing", self.0)))
+        self.get(sql)?.ok_or_else(|| Error::damaged(format!("its `{}` record is missing", self.0)))
     }
 
     pub fn set(&self, sql: &mut dyn Sql, value: &T) -> Result<()> {
@@ -88,8 +89,8 @@ impl Store {
         }
     }
 
-    /// Makes `key` the one in use, unless it has been replaced, or is a stranger that no rotation
-    /// brought in.
+    /// Makes `key` the one in use. Fails if it was retired, or if it would replace a key that is in
+    /// use and no rotation brought it in.
     pub fn adopt_receipt_key(&self, key: PublicKey, rotated_in: bool) -> Result<()> {
         if self.read(|sql| RECEIPT_KEYS.get(sql))?.is_some_and(|keys| keys.last() == Some(&key)) {
             return Ok(());
@@ -128,19 +129,18 @@ impl Store {
         match keys.last() {
             Some(current) if *current == key => {}
             Some(current)
-                if keys.contains(&key) || !rotated_in && (is_shared || has_promises(sql)?) =>
+                if keys.contains(&key)
+                    || !rotated_in && (is_shared || has_receipts_or_seals(sql)?) =>
             {
-                return Err(Error::Incompatible(format!(
-                    "receipts.key_file ends with the key {key}, but this database signs with \
-                 {current}. Use the current key file, or `fairplay keys rotate-receipt`"
-                )));
+                return Err(Incompatible::ReceiptKey { offered: key, current: *current }.into());
             }
             _ => keys.push(key),
         }
         Ok(keys)
     }
 
-    /// Notes that runs can be stored at `now`. A crash or failure leaves a gap, which is the point.
+    /// Notes that runs can be stored at `now`. After a crash or a failure, the gap since the last
+    /// note shows the outage.
     pub fn heartbeat(&self, now: Timestamp) -> Result<Uptime> {
         self.probe()?;
         self.write(|sql| {
@@ -153,8 +153,8 @@ impl Store {
     /// refusal this makes one as large as a run may be.
     pub fn probe(&self) -> Result<()> {
         if self.0.refusing.load(Ordering::Relaxed) {
-            self.write(|sql| BALLAST.set(sql, &" ".repeat(1 << 20)))?;
-            self.write(|sql| BALLAST.set(sql, &String::new()))?;
+            self.write(|sql| PROBE.set(sql, &" ".repeat(1 << 20)))?;
+            self.write(|sql| PROBE.set(sql, &String::new()))?;
             self.0.refusing.store(false, Ordering::Relaxed);
         }
         Ok(())
@@ -184,31 +184,19 @@ fn adoption(
     let stored = INSTALLATION.require(sql)?;
     let earliest: Option<Day> =
         sql.one("SELECT day FROM evidence ORDER BY day LIMIT 1", &[], |row| row.get(0))?;
-    let refuse = |setting, was: String, why| {
-        Err(Error::Incompatible(format!(
-            "{setting} differs from this database's, {was}, {why}. Put it back, or start \
-             afresh with another database"
-        )))
-    };
     if earliest.is_some() && stored.bitcoin != bitcoin {
-        return refuse("bitcoin.network", stored.bitcoin.to_string(), "on which its seeds rest");
+        return Err(Incompatible::BitcoinNetwork(stored.bitcoin).into());
     }
-    if stored.board != *board && has_promises(sql)? {
-        let was = format!("{} on chain {}", stored.board.contract, stored.board.chain_id);
-        return refuse(
-            "stacks.contract or stacks.network",
-            was,
-            "which its receipts and seals name",
-        );
+    if stored.board != *board && has_receipts_or_seals(sql)? {
+        return Err(Incompatible::Board(stored.board).into());
     }
-    // A published day stays in, whatever the setting says.
+    // The first day cannot move past a day that is published.
     let first_day = first_day.unwrap_or(stored.first_day).min(earliest.unwrap_or(Day::MAX));
     let adopted = Installation { first_day, bitcoin, board: board.clone(), ..stored.clone() };
     Ok((stored, adopted))
 }
 
-/// Whether a receipt or a seal has gone out.
-fn has_promises(sql: &mut dyn Sql) -> Result<bool> {
+fn has_receipts_or_seals(sql: &mut dyn Sql) -> Result<bool> {
     let query = "SELECT day FROM days WHERE status IN ('sealed', 'final')
                  UNION ALL SELECT day FROM runs UNION ALL SELECT day FROM commitments LIMIT 1";
     Ok(sql.one(query, &[], |_| Ok(()))?.is_some())

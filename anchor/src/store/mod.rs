@@ -7,6 +7,7 @@ mod agreement;
 mod backup;
 mod commitments;
 mod days;
+mod error;
 mod leader;
 mod location;
 mod meta;
@@ -17,50 +18,28 @@ mod schema;
 pub mod sql;
 mod sqlite;
 mod tiles;
+pub mod verify;
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
+use fairplay_io::blocking;
 use tokio::sync::watch;
 
-use crate::blocking::blocking;
-use crate::settings::Settings;
 pub use agreement::Agreement;
 pub use backup::Restoration;
 pub use commitments::{Commitment, Committed};
-pub use leader::{Candidate, Lead};
+pub use error::{Difference, Error, Incompatible, Result};
+pub use leader::{Election, Lead};
 pub use location::Location;
 pub use meta::{Installation, SealerReport};
 #[cfg(feature = "internals")]
 pub use postgres::{Postgres, Server};
-pub use ranking::Rank;
 pub use runs::{Added, StoredRun};
 use sql::{Database, Sql};
 pub use sqlite::Sqlite;
 pub use tiles::TreeKind;
-
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-#[derive(Debug, Clone, thiserror::Error)]
-pub enum Error {
-    /// Full, read-only or away. A write that fails this way may still have landed.
-    #[error("the database is unavailable: {0}")]
-    Unavailable(String),
-    #[error("the stored data is damaged: {0}")]
-    Damaged(String),
-    /// Another worker or process moved the day on. Read it again.
-    #[error("the day was changed by someone else")]
-    Stale,
-    #[error(
-        "there is no database at {0}. If it should be there, check that its volume is mounted; \
-         otherwise run `fairplay init` or `fairplay restore`"
-    )]
-    Missing(String),
-    /// The database and this program or its settings do not belong together.
-    #[error("{0}")]
-    Incompatible(String),
-}
 
 /// A handle to the store. Its operations block, after moving other tasks off the thread.
 #[derive(Clone)]
@@ -77,27 +56,15 @@ struct Shared {
 }
 
 impl Store {
-    /// Opens the database that the settings name. It must exist.
-    pub fn open(settings: &Settings) -> Result<Self> {
-        let location = Location::new(settings)?;
-        let store = location.connect()?;
-        store.upgrade(&location)?;
-        Ok(store)
-    }
-
-    /// Creates the database that the settings name, unless it exists, and says whether it did.
-    pub fn create(settings: &Settings, installation: &Installation) -> Result<bool> {
-        Location::new(settings)?.create()?.initialize(installation)
-    }
-
     /// Wraps a database. Large sorts spill into unnamed files in `scratch`.
     pub fn new(database: Box<dyn Database>, scratch: PathBuf) -> Self {
-        let (changes, refusing, agreement) = Default::default();
-        Self(Arc::new(Shared { database, scratch, changes, refusing, agreement }))
-    }
-
-    pub fn scratch(&self) -> &std::path::Path {
-        &self.0.scratch
+        Self(Arc::new(Shared {
+            database,
+            scratch,
+            changes: watch::Sender::default(),
+            refusing: false.into(),
+            agreement: OnceLock::new(),
+        }))
     }
 
     /// Fires when there may be new work for the daily cycle.
@@ -106,7 +73,7 @@ impl Store {
     }
 
     /// Fires [`Store::changes`]. This process's own writes do so by themselves.
-    pub fn announce(&self) {
+    pub fn notify_workers(&self) {
         self.0.changes.send_replace(());
     }
 
@@ -122,12 +89,14 @@ impl Store {
     }
 }
 
-/// Carries a result out of a transaction, which a trait object cannot do.
+/// Runs `work` as a transaction and returns its value. [`Database`] is used as a trait object, so its
+/// own methods cannot be generic over that value.
 fn transact<T>(
     run: impl FnOnce(sql::Work<'_>) -> Result<()>,
     work: impl FnOnce(&mut dyn Sql) -> Result<T>,
 ) -> Result<T> {
-    let (mut work, mut output) = (Some(work), None);
+    let mut work = Some(work);
+    let mut output = None;
     blocking(|| {
         run(&mut |sql| {
             output = work.take().map(|work| work(sql)).transpose()?;

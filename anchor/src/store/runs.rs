@@ -1,6 +1,5 @@
 //! Adding runs and reading them back.
 
-use std::cmp::Reverse;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::Ordering;
@@ -9,10 +8,10 @@ use fairplay_protocol::anchor::Anchor;
 use fairplay_protocol::{Board, Day, Fingerprint, Game, Play, PublicKey, Receipt, Run};
 use fairplay_protocol::{Label, Signature, Timestamp};
 
-use super::ranking::shelves;
+use super::ranking::segments;
 use super::sql::{Column, Row, Sql, Value};
 use super::{Error, Result, Store, days};
-use crate::day::{DayState, Tally};
+use crate::day::DayState;
 
 /// The receipt's columns come first, so that a repeat need not read the taps.
 const RECEIPT_COLUMNS: &str =
@@ -41,7 +40,8 @@ impl StoredRun {
     pub fn receipt(&self, board: &Board) -> Receipt {
         let Self { run, received_at, key, signature } = self;
         let &Run { day, fingerprint, score, .. } = run;
-        let (board, player) = (board.clone(), run.player.clone());
+        let board = board.clone();
+        let player = run.player.clone();
         Receipt {
             board,
             day,
@@ -59,14 +59,14 @@ impl StoredRun {
         if self.run.is_consistent(&game.id) {
             return Ok(());
         }
-        Err(Error::Damaged(format!(
+        Err(Error::damaged(format!(
             "run {} no longer matches its fingerprint",
             self.run.fingerprint
         )))
     }
 
-    /// Counts it in, with all that the fingerprint does not cover.
-    pub fn count_into(&self, tally: &mut Tally) {
+    /// What its day's tally covers: the fingerprint, and all that the fingerprint does not cover.
+    pub fn tallied_bytes(&self) -> Vec<u8> {
         let Run { fingerprint, score, player, play, .. } = &self.run;
         let parts: [&[u8]; 7] = [
             fingerprint.as_bytes(),
@@ -77,16 +77,10 @@ impl StoredRun {
             &[play.is_some().into()],
             player.as_ref().map_or(&[], |player| player.as_str().as_bytes()),
         ];
-        tally.runs.add(&parts.concat());
-        if tally
-            .best
-            .is_none_or(|(top, best)| (*score, Reverse(*fingerprint)) > (top, Reverse(best)))
-        {
-            tally.best = Some((*score, *fingerprint));
-        }
+        parts.concat()
     }
 
-    fn columns(&self, shelf: u64) -> [Value<'_>; 13] {
+    fn columns(&self, segment: u64) -> [Value<'_>; 13] {
         let Self { run, received_at, key, signature } = self;
         let [steps, path, end, state, taps] = run.play.as_ref().map_or([Value::Null; 5], |p| {
             [p.steps.value(), p.path.value(), p.end.value(), p.state.value(), p.taps.value()]
@@ -104,7 +98,7 @@ impl StoredRun {
             end,
             state,
             taps,
-            Value::Int(shelf.cast_signed()),
+            Value::Int(segment.cast_signed()),
         ]
     }
 }
@@ -146,17 +140,17 @@ impl Store {
                 let (state, touched) = states.get_mut(day).expect("loaded above");
                 outcomes.push(match known.or_else(|| fresh.get(fingerprint).copied().cloned()) {
                     Some(first) => Added::Known(first.into()),
-                    None if state.closed || state.opening.is_none() => Added::Closed,
+                    None if !state.takes_runs() => Added::Closed,
                     None if first_run_only
                         && player.as_ref().is_some_and(|p| !played.insert((*day, p))) =>
                     {
                         Added::AlreadyPlayed
                     }
                     None => {
-                        stored.count_into(&mut state.tally);
+                        state.count_run(stored.run.rank(), &stored.tallied_bytes())?;
                         *touched = true;
                         fresh.insert(*fingerprint, stored);
-                        rows.push(stored.columns(*shelves(state).end()));
+                        rows.push(stored.columns(*segments(state).end()));
                         Added::New
                     }
                 });
@@ -198,15 +192,15 @@ impl Store {
             self.read(|sql| sql.one_each(&query, &keys, |row| decode(row, anchor(state))))?;
         let require = |(found, fingerprint): (Option<StoredRun>, _)| {
             found
-                .filter(|stored| stored.run.day == state.day)
-                .ok_or_else(|| Error::Damaged(format!("run {fingerprint} is missing")))
+                .filter(|stored| stored.run.day == state.day())
+                .ok_or_else(|| Error::damaged(format!("run {fingerprint} is missing")))
         };
         found.into_iter().zip(fingerprints).map(require).collect()
     }
 
     /// Shows `each` every run of a day, and gives the day as it was when they were read.
     ///
-    /// An open day is read from one snapshot. A closed one cannot change, so it is read a shelf at
+    /// An open day is read from one snapshot. A closed one cannot change, so it is read a segment at
     /// a time, which lets the database tidy its log meanwhile.
     pub fn scan_runs(
         &self,
@@ -216,20 +210,20 @@ impl Store {
         let query = format!(
             "SELECT {RECEIPT_COLUMNS}, {PLAY_COLUMNS} FROM runs WHERE day = $1 AND shelf = $2"
         );
-        let mut scan = |sql: &mut dyn Sql, state: &DayState, shelf: u64| {
-            sql.query_each(&query, &[&[day.value(), shelf.value()]], &mut |_, row| {
+        let mut scan = |sql: &mut dyn Sql, state: &DayState, segment: u64| {
+            sql.query_each(&query, &[&[day.value(), segment.value()]], &mut |_, row| {
                 each(decode(row, anchor(state))?)
             })
         };
         let state = self.read(|sql| {
             let state = days::load(sql, day)?;
-            if !state.closed {
-                shelves(&state).try_for_each(|shelf| scan(sql, &state, shelf))?;
+            if !state.is_closed() {
+                segments(&state).try_for_each(|segment| scan(sql, &state, segment))?;
             }
             Ok(state)
         })?;
-        if state.closed {
-            shelves(&state).try_for_each(|shelf| self.read(|sql| scan(sql, &state, shelf)))?;
+        if state.is_closed() {
+            segments(&state).try_for_each(|segment| self.read(|sql| scan(sql, &state, segment)))?;
         }
         Ok(state)
     }
@@ -252,7 +246,7 @@ fn players<'a>(sql: &mut dyn Sql, offered: &[&'a StoredRun]) -> Result<HashSet<(
 }
 
 fn anchor(state: &DayState) -> Option<Anchor> {
-    state.opening.as_ref().map(|opening| opening.anchor)
+    state.opening().map(|opening| opening.anchor)
 }
 
 /// Reads the [`Play`] too if given the day's anchor.

@@ -1,4 +1,5 @@
-//! What the store needs from a database. Every rule lives above this line, written once.
+//! What the store needs from a database. The store's rules are written once, on top of this, and
+//! serve both SQLite and PostgreSQL.
 
 use fairplay_protocol::{Day, Digest, Fingerprint, Height, Label, PublicKey, Score, Signature};
 use fairplay_protocol::{Steps, Text, Timestamp};
@@ -98,7 +99,7 @@ impl Row<'_> {
     pub fn get<T: Column>(self, index: usize) -> Result<T> {
         self.0.get(index).copied().and_then(T::from_value).ok_or_else(|| {
             let kind = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
-            Error::Damaged(format!("a stored value is not a valid {}", kind.trim_end_matches('>')))
+            Error::damaged(format!("a stored value is not a valid {}", kind.trim_end_matches('>')))
         })
     }
 
@@ -108,7 +109,7 @@ impl Row<'_> {
             _ => "",
         };
         serde_json::from_str(text)
-            .map_err(|e| Error::Damaged(format!("a stored record is not valid: {e}")))
+            .map_err(|e| Error::damaged(format!("a stored record is not valid: {e}")))
     }
 }
 

@@ -21,8 +21,8 @@ impl Store {
                       VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (day, tree, level, number)
                       DO UPDATE SET first_hash = excluded.first_hash, hashes = excluded.hashes";
         let row = |tile| {
-            let ([day, tree, level, number], hashes) =
-                (key(seen.day, tree, Tile::id(tile)), tile.as_bytes());
+            let [day, tree, level, number] = key(seen.day(), tree, Tile::id(tile));
+            let hashes = tile.as_bytes();
             [day, tree, level, number, Value::Blob(&hashes[..32]), Value::Blob(hashes)]
         };
         let rows: Vec<_> = tiles.iter().map(row).collect();
@@ -62,7 +62,7 @@ impl Store {
                 .transpose()
         })?;
         proof.filter(|proof| proof.verify(leaf, root, entries)).ok_or_else(|| {
-            Error::Damaged(format!("the stored tree of {day} does not prove {leaf}"))
+            Error::damaged(format!("the stored tree of {day} does not prove {leaf}"))
         })
     }
 }
@@ -77,5 +77,5 @@ fn tile(sql: &mut dyn Sql, day: Day, tree: TreeKind, id: TileId) -> Result<Tile>
     let bytes = sql.one(query, &key(day, tree, id), |row| row.get::<Vec<u8>>(0))?;
     bytes
         .and_then(|bytes| Tile::from_bytes(id, &bytes))
-        .ok_or_else(|| Error::Damaged(format!("a piece of {day}'s stored tree is missing")))
+        .ok_or_else(|| Error::damaged(format!("a piece of {day}'s stored tree is missing")))
 }

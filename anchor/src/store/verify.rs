@@ -1,23 +1,12 @@
-//! Recomputes a day from its stored rows, and holds it to what was acknowledged.
+//! Recomputes a day from its stored rows, and compares it with what was acknowledged.
 
-use std::{io, thread};
-
-use fairplay_protocol::tree::{Builder, Root, Tile};
+use fairplay_io::{Sorter, blocking};
+use fairplay_protocol::board::Summary;
+use fairplay_protocol::tree::Tile;
 use fairplay_protocol::{Day, Manifest};
 
-use crate::blocking::blocking;
-use crate::day::{DayState, Frozen, Summary, Tally};
-use crate::sorter::Sorter;
-use crate::store::{Error, Result, Store, TreeKind};
-
-/// How many tiles are handed over at a time: few enough that storing them stalls no other write.
-const TILE_BATCH: usize = 64;
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        Self::Unavailable(error.to_string())
-    }
-}
+use super::{Error, Result, Store, TreeKind};
+use crate::day::{DayState, Frozen, Tally};
 
 /// The root and manifest that `day` has, or would have if it froze now.
 ///
@@ -30,32 +19,32 @@ pub fn recompute(
     mut progress: impl FnMut(),
 ) -> Result<Frozen> {
     blocking(|| {
-        let opening = store.day(day)?.opening.ok_or(Error::Stale)?;
+        let opening = store.day(day)?.opening().cloned().ok_or(Error::Stale)?;
         let mut found = Tally::default();
 
-        let mut leaves = Sorter::new(store.scratch().into());
+        let mut leaves = Sorter::new(store.0.scratch.clone());
         let acknowledged = store.scan_runs(day, |stored| {
             stored.verify(&opening.game)?;
-            stored.count_into(&mut found);
+            found.add_run(stored.run.rank(), &stored.tallied_bytes());
             progress();
             Ok(leaves.push(stored.run.fingerprint)?)
         })?;
-        let acknowledged = acknowledged.tally;
-        if (found.runs, found.best) != (acknowledged.runs, acknowledged.best) {
+        let acknowledged = acknowledged.tally();
+        if found.runs != acknowledged.runs || found.best() != acknowledged.best() {
             return Err(mismatch(day, "runs", found.runs.count, acknowledged.runs.count));
         }
-        let root = build(leaves, |batch| tiles(TreeKind::Runs, batch))?;
+        let root = leaves.into_root(|batch| tiles(TreeKind::Runs, batch))?;
 
-        let mut leaves = Sorter::new(store.scratch().into());
+        let mut leaves = Sorter::new(store.0.scratch.clone());
         let acknowledged = store.scan_commitments(day, |commitment| {
-            commitment.count_into(&mut found);
+            found.add_commitment(&commitment.tallied_bytes());
             Ok(leaves.push(commitment.receipt.terms.leaf())?)
         })?;
-        let acknowledged = acknowledged.tally.commitments;
+        let acknowledged = acknowledged.tally().commitments;
         if found.commitments != acknowledged {
             return Err(mismatch(day, "commitments", found.commitments.count, acknowledged.count));
         }
-        let commitments_root = build(leaves, |batch| tiles(TreeKind::Commitments, batch))?;
+        let commitments_root = leaves.into_root(|batch| tiles(TreeKind::Commitments, batch))?;
 
         Ok(Frozen {
             summary: Summary {
@@ -71,14 +60,15 @@ pub fn recompute(
 
 /// Checks all that is stored for a day: its anchor's evidence, its rows, and its trees and root.
 pub fn check_day(store: &Store, state: &DayState, progress: impl FnMut()) -> Result<()> {
-    let (Some(opening), day) = (&state.opening, state.day) else { return Ok(()) };
+    let day = state.day();
+    let Some(opening) = state.opening() else { return Ok(()) };
     if store.evidence(day)?.and_then(|chain| chain.first_of(day)) != Some(opening.anchor) {
-        return Err(Error::Damaged(format!("the stored headers of {day} do not show its anchor")));
+        return Err(Error::damaged(format!("the stored headers of {day} do not show its anchor")));
     }
     let compare = |tree, tiles: &[Tile]| {
-        for tile in tiles.iter().filter(|_| state.frozen.is_some()) {
+        for tile in tiles.iter().filter(|_| state.frozen().is_some()) {
             if store.tile(day, tree, tile.id())? != *tile {
-                return Err(Error::Damaged(format!(
+                return Err(Error::damaged(format!(
                     "the stored tree of {day} does not match its rows"
                 )));
             }
@@ -86,8 +76,8 @@ pub fn check_day(store: &Store, state: &DayState, progress: impl FnMut()) -> Res
         Ok(())
     };
     let found = recompute(store, day, compare, progress)?;
-    match &state.frozen {
-        Some(frozen) if *frozen != found => Err(Error::Damaged(format!(
+    match state.frozen() {
+        Some(frozen) if *frozen != found => Err(Error::damaged(format!(
             "{day} froze with {}, but its rows give {}",
             frozen.summary, found.summary
         ))),
@@ -95,29 +85,8 @@ pub fn check_day(store: &Store, state: &DayState, progress: impl FnMut()) -> Res
     }
 }
 
-/// The root of the sorted leaves.
-pub fn build<E: From<io::Error>>(
-    leaves: Sorter,
-    mut tiles: impl FnMut(&[Tile]) -> Result<(), E>,
-) -> Result<Root, E> {
-    let mut builder =
-        thread::available_parallelism().map(Builder::with_threads).unwrap_or_default();
-    leaves.drain(|leaf| {
-        builder.push(leaf).expect("a sorter gives distinct leaves in order");
-        if builder.entries().is_multiple_of((TILE_BATCH * Tile::WIDTH) as u64) {
-            tiles(&builder.take_tiles())?;
-        }
-        Ok::<(), E>(())
-    })?;
-    let (root, rest) = builder.finish();
-    if !rest.is_empty() {
-        tiles(&rest)?;
-    }
-    Ok(root)
-}
-
 fn mismatch(day: Day, what: &str, found: u64, acknowledged: u64) -> Error {
-    Error::Damaged(if found == acknowledged {
+    Error::damaged(if found == acknowledged {
         format!("one of the {what} of {day} differs from what was acknowledged")
     } else {
         format!("{day} has {found} stored {what}, but {acknowledged} were acknowledged")

@@ -1,13 +1,12 @@
 //! Files that are whole or absent after a crash.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use fairplay_io::file::syncing_writer;
 use tempfile::NamedTempFile;
-
-/// How much may be written before it is synced.
-const UNSYNCED: usize = 4 << 20;
 
 /// Who may read a file.
 #[derive(Debug, Clone, Copy)]
@@ -45,12 +44,12 @@ pub fn sync_folder(path: &Path) -> io::Result<()> {
     File::open(folder_of(path))?.sync_all()
 }
 
+/// Fills a temporary file beside `path`, and syncs it.
 fn stage<E: From<io::Error>>(
     path: &Path,
     access: Access,
     fill: impl FnOnce(&mut dyn Write) -> Result<(), E>,
 ) -> Result<NamedTempFile, E> {
-    use std::os::unix::fs::PermissionsExt;
     fs::create_dir_all(folder_of(path))?;
     let file = NamedTempFile::new_in(folder_of(path))?;
     let mode = match access {
@@ -58,34 +57,9 @@ fn stage<E: From<io::Error>>(
         Access::Everyone => 0o644,
     };
     file.as_file().set_permissions(Permissions::from_mode(mode))?;
-    let mut writer = paced(file.as_file());
+    let mut writer = syncing_writer(file.as_file());
     fill(&mut writer)?;
     writer.into_inner().map_err(io::Error::from)?;
     file.as_file().sync_all()?;
     Ok(file)
-}
-
-/// Syncs a large file as it grows. Synced in one go, it would keep the disk from the database's
-/// commits for seconds.
-pub fn paced(file: &File) -> BufWriter<impl Write> {
-    BufWriter::with_capacity(1 << 16, Paced { file, unsynced: 0 })
-}
-
-struct Paced<'a> {
-    file: &'a File,
-    unsynced: usize,
-}
-
-impl Write for Paced<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.unsynced >= UNSYNCED {
-            self.file.sync_data()?;
-            self.unsynced = 0;
-        }
-        self.file.write(bytes).inspect(|written| self.unsynced += written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
 }

@@ -1,194 +1,128 @@
-//! `audit commitment`: rebuilds a duel's dice, and checks what was promised about them.
+//! Rebuilds a duel's dice, and checks what was promised about them.
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
-use std::io;
 use std::time::Duration;
 
-use fairplay_protocol::commitment::{CommitmentReceipt, Terms};
+use fairplay_protocol::commitment::Terms;
+use fairplay_protocol::record::{CommitmentRecord, CommitmentStatus};
 use fairplay_protocol::tree::Root;
-use fairplay_protocol::{BlockHash, Day, Digest, Manifest};
-use serde::{Deserialize, Deserializer};
+use fairplay_protocol::{BlockHash, Manifest};
+use serde_json::json;
 
-use super::day::check_manifest_hash;
-use super::origin::{Stream, Unreadable};
-use super::receipt::part;
-use super::report::{Report, grouped};
-use super::signer::Promise;
-use super::{Auditor, Ledger, Origin, Server};
-use crate::blocking::blocking;
-use crate::board::Record;
-use crate::exit::Usage;
-use crate::input::{self, Lines};
-use crate::record::{CommitmentRecord, CommitmentStatus};
-use crate::sorter::Sorter;
+use super::board::{check_seal, require_details, require_sealed_manifest};
+use super::signer::{Promise, check_binding};
+use crate::facts::{CommitmentFacts, OnChain, Served};
+use crate::report::{Report, grouped};
 
-/// Header times trail the real time by about an hour at worst.
+/// A header's time may trail the real time by about an hour. Three leave room for an honest block
+/// with a slow stamp, and for the operator's own clock.
 const HEADER_LAG: Duration = Duration::from_secs(3 * 3600);
-/// Room for a full group.
-const LONGEST_LINE: usize = 256 << 10;
 
-pub enum CommitmentQuery {
-    /// Needs a server, and on a mirror the day too.
-    Digest(Digest, Option<Day>),
-    /// A record or a receipt that the auditor holds.
-    Held(Origin),
-}
+/// Checks a commitment: its receipt, its block, its group, its secret, its dice and its seal.
+pub fn commitment(facts: &CommitmentFacts) -> Report {
+    let CommitmentFacts { on_chain, record: held, signer, served, .. } = facts;
+    let receipt = &held.receipt;
+    let terms = &receipt.terms;
+    let mut report = check_seal(on_chain);
+    report.set_field("digest", json!(terms.digest));
+    let promise = Promise {
+        board: &terms.board,
+        day: terms.day,
+        key: receipt.key,
+        is_signed: receipt.is_signed(),
+    };
+    let binds = check_binding(promise, on_chain, signer, &mut report);
 
-/// A commitment's record, or its receipt alone.
-struct Held(CommitmentRecord);
-
-impl<'de> Deserialize<'de> for Held {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let file = serde_json::Value::deserialize(deserializer)?;
-        if file.get("receipt").is_some() {
-            return part(&file).map(Self);
+    let mut record = held.clone();
+    let mut root_without_it = None;
+    match served {
+        Some(Ok(Served::Record(newer))) if newer.receipt.terms == *terms => {
+            record = merge(held, newer);
         }
-        let CommitmentReceipt { terms, .. } = part::<_, D::Error>(&file)?;
-        let record = serde_json::json!({
-            "digest": terms.digest, "day": terms.day, "status": "committed", "receipt": file,
-        });
-        part(&record).map(Self)
+        Some(Ok(Served::Record(_))) => {
+            report.fail("server", "it shows other terms for this digest than the receipt does");
+        }
+        Some(Ok(Served::Unlisted { root, manifest })) => {
+            root_without_it = Some(*root);
+            record.manifest.get_or_insert_with(|| manifest.clone());
+        }
+        Some(Err(why)) => report.cannot_tell("server", why),
+        None => {}
     }
+    check_terms(&record, &mut report);
+    let block = check_block(facts, &record, &mut report);
+    check_group(&record, &mut report);
+    check_reveal(&record, block, &mut report);
+    check_inclusion(on_chain, &record, root_without_it, binds, &mut report);
+    report
 }
 
-enum Lookup {
-    Found(Box<CommitmentRecord>),
-    /// A mirror's list lacks it. That list has this root, and comes with this manifest.
-    Unlisted {
-        root: Root,
-        manifest: Option<String>,
-    },
+/// The server's newer record, except where the player was shown a value earlier. The round was
+/// played with that one, so it is the one to check.
+fn merge(held: &CommitmentRecord, newer: &CommitmentRecord) -> CommitmentRecord {
+    let mut merged = newer.clone();
+    merged.block_hash = held.block_hash.or(merged.block_hash);
+    merged.secret = held.secret.clone().or(merged.secret);
+    merged.dice_seed = held.dice_seed.or(merged.dice_seed);
+    merged.revealed_at = held.revealed_at.or(merged.revealed_at);
+    merged
 }
 
-impl Auditor {
-    pub async fn commitment(&self, query: CommitmentQuery) -> anyhow::Result<Report> {
-        let (mut record, update) = match (query, &self.server) {
-            (CommitmentQuery::Digest(..), None) => {
-                return Err(Usage(
-                    "a digest needs --server; or give the commitment's record as a file".into(),
-                )
-                .into());
-            }
-            (CommitmentQuery::Digest(digest, day), Some(server)) => {
-                match look_up(server, digest, day).await.map_err(Unreadable::fatal)? {
-                    Lookup::Found(record) => (*record, None),
-                    Lookup::Unlisted { .. } => {
-                        return Err(Unreadable::NotFound(format!(
-                            "the mirror does not list {digest}"
-                        ))
-                        .fatal());
-                    }
-                }
-            }
-            (CommitmentQuery::Held(origin), server) => {
-                let Held(record) = origin.json("a commitment").await.map_err(Unreadable::fatal)?;
-                let Terms { digest, day, .. } = record.receipt.terms;
-                match server {
-                    Some(server) => (record, Some(look_up(server, digest, Some(day)).await)),
-                    None => (record, None),
-                }
-            }
-        };
-        let receipt = record.receipt.clone();
-        let terms = &receipt.terms;
-        let (mut report, ledger, sealed) = self.begin(terms.day).await;
-        report.state("digest", terms.digest);
-        let promise = Promise {
-            board: &terms.board,
-            day: terms.day,
-            key: receipt.key,
-            is_signed: receipt.is_signed(),
-        };
-        let binds = self.binds(promise, ledger.as_ref(), sealed.is_some(), &mut report).await;
-
-        let mut listed_root = None;
-        match update {
-            Some(Ok(Lookup::Found(newer))) if newer.receipt.terms == *terms => {
-                record = merge(record, *newer)
-            }
-            Some(Ok(Lookup::Found(_))) => {
-                report.fail("server", "it shows other terms for this digest than the receipt does")
-            }
-            Some(Ok(Lookup::Unlisted { root, manifest })) => {
-                (listed_root, record.manifest) = (Some(root), record.manifest.or(manifest))
-            }
-            Some(Err(why)) => report.cannot_tell("server", why),
-            None => {}
+fn check_terms(record: &CommitmentRecord, report: &mut Report) {
+    let terms = &record.receipt.terms;
+    match terms.check() {
+        _ if (record.digest, record.day) != (terms.digest, terms.day) => {
+            report.fail("terms", "the record names another digest or day than its receipt");
         }
-        report.judge(
+        Ok(()) => report.pass(
             "terms",
-            match terms.check() {
-                _ if (record.digest, record.day) != (terms.digest, terms.day) => {
-                    Err("the record names another digest or day than its receipt".into())
-                }
-                Ok(()) => Ok(format!(
-                    "by the operator's word it came at {}, when the tip was block {}",
-                    terms.received_at,
-                    grouped(terms.tip_height.get())
-                )),
-                Err(why) => Err(why.to_string()),
-            },
-        );
-        let block = self.check_block(&record, &mut report).await;
-        check_group(&record, &mut report);
-        check_reveal(&record, block, &mut report);
-        if let Some((ledger, sealed)) = ledger.as_ref().zip(sealed.as_ref()) {
-            check_inclusion(&record, listed_root, binds, ledger, sealed, &mut report);
-        }
-        Ok(report)
-    }
-
-    /// For a round that is tied to a block, adds the checks `tip` and `block`, and gives its hash.
-    async fn check_block(
-        &self,
-        record: &CommitmentRecord,
-        report: &mut Report,
-    ) -> Option<BlockHash> {
-        let Terms { tip_height, tip_hash, height, received_at, .. } = record.receipt.terms;
-        let (height, tip) = (height?, grouped(tip_height.get()));
-        match self.header_at(tip_height).await {
-            Ok(header) if header.hash() == tip_hash => {
-                report.pass("tip", format!("block {tip} is the tip that the receipt names"))
-            }
-            Ok(_) => report.cannot_tell(
-                "tip",
-                format!(
-                    "the receipt's tip is not block {tip} of the best chain: it went stale, or \
-                     never was"
-                ),
+            format!(
+                "by the operator's word it came at {}, when the tip was block {}",
+                terms.received_at,
+                grouped(terms.tip_height.get())
             ),
-            Err(why) => report.cannot_tell("tip", why),
-        }
-        let header =
-            self.header_at(height).await.map_err(|why| report.cannot_tell("block", why)).ok()?;
-        let (hash, time, height) = (header.hash(), header.time(), grouped(height.get()));
-        match record.block_hash {
-            Some(used) if used != hash => {
-                report.fail("block", format!("the round used {used}, but block {height} is {hash}"))
-            }
-            _ if time + HEADER_LAG < received_at => report.cannot_tell(
-                "block",
-                format!(
-                    "block {height} is stamped {time}, so it may have been known when the round \
-                     was tied to it"
-                ),
-            ),
-            _ => report.pass("block", format!("block {height} is {hash}")),
-        }
-        Some(hash)
+        ),
+        Err(why) => report.fail("terms", why),
     }
 }
 
-/// The server's record, but what the player was shown earlier still stands to be checked.
-fn merge(held: CommitmentRecord, newer: CommitmentRecord) -> CommitmentRecord {
-    CommitmentRecord {
-        block_hash: held.block_hash.or(newer.block_hash),
-        secret: held.secret.or(newer.secret),
-        dice_seed: held.dice_seed.or(newer.dice_seed),
-        revealed_at: held.revealed_at.or(newer.revealed_at),
-        ..newer
+/// For a round that is tied to a block, adds the checks `tip` and `block`, and gives its true hash.
+fn check_block(
+    facts: &CommitmentFacts,
+    record: &CommitmentRecord,
+    report: &mut Report,
+) -> Option<BlockHash> {
+    let Terms { tip_height, tip_hash, height, received_at, .. } = record.receipt.terms;
+    let height = grouped(height?.get());
+    let tip = grouped(tip_height.get());
+    match &facts.tip {
+        Ok(header) if header.hash() == tip_hash => {
+            report.pass("tip", format!("block {tip} is the tip that the receipt names"));
+        }
+        Ok(_) => report.cannot_tell(
+            "tip",
+            format!("the receipt's tip is not block {tip} of the best chain: it went stale, or never was"),
+        ),
+        Err(why) => report.cannot_tell("tip", why),
     }
+    let header = facts.block.as_ref().map_err(|why| report.cannot_tell("block", why)).ok()?;
+    let hash = header.hash();
+    let time = header.time();
+    match record.block_hash {
+        Some(used) if used != hash => {
+            report.fail("block", format!("the round used {used}, but block {height} is {hash}"));
+        }
+        _ if time + HEADER_LAG < received_at => report.cannot_tell(
+            "block",
+            format!(
+                "block {height} is stamped {time}, so it may have been known when the round was \
+                 tied to it"
+            ),
+        ),
+        _ => report.pass("block", format!("block {height} is {hash}")),
+    }
+    Some(hash)
 }
 
 fn check_group(record: &CommitmentRecord, report: &mut Report) {
@@ -238,112 +172,58 @@ fn check_reveal(record: &CommitmentRecord, block: Option<BlockHash>, report: &mu
         return report.cannot_tell("dice", "they depend on the block");
     }
     let dice_seed = secret.dice_seed(block);
-    report.state("dice_seed", dice_seed);
-    report.judge(
-        "dice",
-        match record.dice_seed {
-            Some(used) if used != dice_seed => {
-                Err(format!("the round used dice seed {used}, but it should be {dice_seed}"))
-            }
-            _ => Ok(format!("the dice seed is {dice_seed}")),
-        },
-    );
+    report.set_field("dice_seed", dice_seed.into());
+    match record.dice_seed {
+        Some(used) if used != dice_seed => {
+            let reason = format!("the round used dice seed {used}, but it should be {dice_seed}");
+            report.fail("dice", reason);
+        }
+        _ => report.pass("dice", format!("the dice seed is {dice_seed}")),
+    }
 }
 
+/// `root_without_it` is the root of a mirror's list of the day's commitments, if that lacks this one.
 fn check_inclusion(
+    on_chain: &OnChain,
     record: &CommitmentRecord,
-    listed_root: Option<Root>,
+    root_without_it: Option<Root>,
     binds: bool,
-    ledger: &Ledger,
-    sealed: &Record,
     report: &mut Report,
 ) {
-    let Some(details) =
-        ledger.details(sealed, "inclusion", "manifest, and so no commitments", report)
-    else {
-        return;
-    };
+    let what = "manifest, and so no commitments";
+    let Some(details) = require_details(on_chain, "inclusion", what, report) else { return };
     let Some(text) = &record.manifest else {
         return report.cannot_tell(
             "inclusion",
             "this record is from before its day was frozen: fetch it again, or give --server",
         );
     };
-    let manifest = check_manifest_hash(text, details).and_then(|_| {
-        text.parse().map_err(|why| format!("the sealed manifest cannot be read: {why}"))
-    });
-    let Manifest { commitments: count, commitments_root: root, .. } = match manifest {
+    if !require_sealed_manifest(text, details, "inclusion", report) {
+        return;
+    }
+    let Manifest { commitments: count, commitments_root: root, .. } = match text.parse() {
         Ok(manifest) => manifest,
-        Err(why) => return report.fail("inclusion", why),
+        Err(why) => {
+            return report.fail("inclusion", format!("the sealed manifest cannot be read: {why}"));
+        }
     };
     match &record.proof {
-        Some(proof) if proof.verify(record.receipt.terms.leaf(), root, count) => {
-            report.pass(
-                "inclusion",
-                format!(
-                    "it is leaf {} of the {} commitments in the sealed manifest",
-                    grouped(proof.index + 1),
-                    grouped(count)
-                ),
-            );
-        }
+        Some(proof) if proof.verify(record.receipt.terms.leaf(), root, count) => report.pass(
+            "inclusion",
+            format!(
+                "it is leaf {} of the {} commitments in the sealed manifest",
+                grouped(proof.index + 1),
+                grouped(count)
+            ),
+        ),
         Some(_) => report.fail(
             "inclusion",
             "its proof does not lead to the commitments' root in the sealed manifest",
         ),
-        None if binds && (count == 0 || listed_root == Some(root)) => report.fail(
+        None if binds && (count == 0 || root_without_it == Some(root)) => report.fail(
             "inclusion",
             "the operator dropped it: it is not among the day's sealed commitments",
         ),
         None => report.cannot_tell("inclusion", "there is no proof of it"),
     }
-}
-
-/// Asks a daemon, or else goes through a mirror's list for `day`.
-async fn look_up(server: &Server, digest: Digest, day: Option<Day>) -> Result<Lookup, Unreadable> {
-    let served = server
-        .at(&[&format!("v1/commitments/{digest}")])
-        .json::<CommitmentRecord>("a commitment")
-        .await;
-    let day = match (served, day) {
-        (Ok(record), _) if record.receipt.terms.digest == digest => {
-            return Ok(Lookup::Found(record.into()));
-        }
-        (Ok(_), _) => {
-            return Err(Unreadable::Unavailable(
-                "the server answered with another commitment".into(),
-            ));
-        }
-        (Err(Unreadable::NotFound(_)), Some(day)) => day,
-        (Err(Unreadable::NotFound(why)), None) => {
-            return Err(Unreadable::NotFound(format!("{why}; a mirror needs --day")));
-        }
-        (Err(why), _) => return Err(why),
-    };
-    let list = server.at(&[&format!("days/{day}.commitments.jsonl")]);
-    let scanned = match list.open().await {
-        Ok(stream) => blocking(|| scan(stream, digest)).map_err(|error| list.unreadable(error))?,
-        // A day without commitments has no list.
-        Err(Unreadable::NotFound(_)) => Lookup::Unlisted { root: Root::empty(), manifest: None },
-        Err(why) => return Err(why),
-    };
-    let Lookup::Unlisted { root, .. } = scanned else { return Ok(scanned) };
-    Ok(Lookup::Unlisted { root, manifest: Some(server.head(day).await?.manifest) })
-}
-
-fn scan(stream: Stream, digest: Digest) -> io::Result<Lookup> {
-    let (mut lines, mut leaves) =
-        (Lines::new(stream, LONGEST_LINE), Sorter::new(std::env::temp_dir()));
-    while let Some((number, line)) = lines.next_line()? {
-        let record: CommitmentRecord = input::json_object(line)
-            .map_err(|why| io::Error::other(format!("line {number}: {why}")))?;
-        if record.receipt.terms.digest == digest {
-            return Ok(Lookup::Found(record.into()));
-        }
-        leaves.push(record.receipt.terms.leaf())?;
-    }
-    Ok(Lookup::Unlisted {
-        root: crate::verify::build(leaves, |_| io::Result::Ok(()))?,
-        manifest: None,
-    })
 }

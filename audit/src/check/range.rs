@@ -1,233 +1,74 @@
-//! `audit range`: which days are sealed, how late, and which were skipped.
-
-use std::fmt;
-use std::time::Duration;
+//! Which days are sealed, how late, and which were skipped.
 
 use fairplay_protocol::Day;
-use serde::Serialize;
-use tokio::time::sleep;
+use fairplay_protocol::board::{Edition, SealedDay};
 
-use super::report::{Report, Verdict, grouped, printable};
-use super::{Auditor, Ledger};
-use crate::board::{Edition, Record, Unknown};
-use crate::cli::output::{progress, table};
-use crate::day::Summary;
+use super::board::check_contract;
+use crate::facts::{Fact, RangeFacts};
+use crate::report::{DayRow, RangeReport, Verdict, grouped};
 
-/// How many days beyond an unsealed end of the range are searched for a seal.
-const LOOK_AROUND: i32 = 14;
-/// How often in a row a failed read is tried again, before the rest are given one try each.
-const RETRIES: u32 = 2;
-
-#[derive(Serialize)]
-pub struct Range {
-    #[serde(flatten)]
-    report: Report,
-    days: Vec<Row>,
-}
-
-#[derive(Serialize)]
-struct Row {
-    day: Day,
-    verdict: Verdict,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
-    #[serde(flatten)]
-    summary: Option<Summary>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    sealed_at: Option<u64>,
-    /// From the day's end to its seal.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    late_seconds: Option<u64>,
-}
-
-type Answer = Result<Option<Record>, Unknown>;
-
-/// Reads day after day, within the nodes' limits.
-struct Survey<'a> {
-    ledger: &'a Ledger,
-    pause: Duration,
-    retry_after: Duration,
-    failures: u32,
-}
-
-impl Survey<'_> {
-    async fn read(&mut self, day: Day) -> Answer {
-        loop {
-            let (answer, ()) = tokio::join!(self.ledger.record(day), sleep(self.pause));
-            self.failures = if answer.is_ok() { 0 } else { self.failures + 1 };
-            if !(1..=RETRIES).contains(&self.failures) {
-                return answer;
-            }
-            sleep(self.retry_after * self.failures).await;
-        }
+/// Checks that no day of a range was left unsealed.
+pub fn range(facts: &RangeFacts) -> RangeReport {
+    let mut report = check_contract(&facts.contract);
+    if facts.contract.edition.is_err() {
+        return RangeReport { report, days: Vec::new() };
     }
+    let gaps = Gaps { sealed_span: facts.sealed_span(), doubtful: facts.doubtful_gaps() };
+    let days: Vec<_> =
+        facts.seals.iter().map(|(day, seal)| row(facts, &gaps, *day, seal)).collect();
 
-    async fn first_sealed(&mut self, days: impl Iterator<Item = Day>) -> Option<Day> {
-        for day in days {
-            if let Ok(Some(_)) = self.read(day).await {
-                return Some(day);
-            }
-        }
-        None
-    }
+    let count = |verdict| grouped(days.iter().filter(|row| row.verdict == verdict).count() as u64);
+    let totals = format!(
+        "{} sealed, {} skipped, {} in doubt",
+        count(Verdict::Pass),
+        count(Verdict::Fail),
+        count(Verdict::CannotTell)
+    );
+    // A range of days that are not over yet has shown nothing, so it does not pass.
+    let worst = days.iter().map(|row| row.verdict).max().filter(|worst| *worst >= Verdict::Pass);
+    report.add("days", worst.unwrap_or(Verdict::CannotTell), totals);
+    RangeReport { report, days }
 }
 
-impl Auditor {
-    pub async fn range(&self, first: Day, last: Day, today: Day) -> Range {
-        let (mut report, mut days) = (Report::default(), Vec::new());
-        let Some(ledger) = Ledger::open(&self.nodes, &mut report).await else {
-            return Range { report, days };
-        };
-        let (stacks, count) = (&self.settings.stacks, first.through(last).count() as u64);
-        // A node's budget refuses a burst that would have to wait long, so a long range keeps a pace.
-        let budget =
-            stacks.nodes().iter().filter_map(|node| stacks.budget(node.is_loopback())).min();
-        let pace = budget
-            .filter(|budget| count + 2 * LOOK_AROUND as u64 > u64::from(*budget))
-            .map(|budget| Duration::from_secs(60) / budget);
-        let mut survey = Survey {
-            ledger: &ledger,
-            pause: pace.unwrap_or_default(),
-            retry_after: stacks.poll_interval,
-            failures: 0,
-        };
+/// What the whole range shows about its unsealed days.
+struct Gaps {
+    sealed_span: Option<(Day, Day)>,
+    doubtful: Vec<Day>,
+}
 
-        // Newest first: a seal that lands meanwhile then cannot make the day before it look skipped.
-        let (bar, mut answers) = (progress("Reading seals", count), Vec::new());
-        let mut latest = None;
-        if let Ok(None) = survey.read(last).await {
-            latest =
-                survey.first_sealed(last.next().through(last.offset(LOOK_AROUND).min(today))).await;
-        }
-        for day in first.through(last).rev() {
-            answers.push((day, survey.read(day).await));
-            bar.inc(1);
-        }
-        let mut earliest = None;
-        if let Some((_, Ok(None))) = answers.last() {
-            earliest = survey
-                .first_sealed(first.offset(-LOOK_AROUND).through(first.previous()).rev())
-                .await;
-        }
-        let sealed = || {
-            answers
-                .iter()
-                .filter(|(_, answer)| matches!(answer, Ok(Some(_))))
-                .map(|(day, _)| *day)
-                .chain(earliest)
-                .chain(latest)
-        };
-        let (earliest, latest) = (sealed().min(), sealed().max());
-
-        for (day, answer) in answers.into_iter().rev() {
-            let (verdict, reason) = match &answer {
-                Ok(Some(Record { details: None, .. })) if ledger.edition == Edition::Full => (
-                    Verdict::Pass,
-                    Some("sealed through seal-week, without anchor or manifest".into()),
-                ),
-                Ok(Some(_)) => (Verdict::Pass, None),
-                Ok(None) if latest.is_some_and(|latest| latest > day) => {
-                    let (verdict, reason) = self
-                        .judge_gap(
-                            day,
-                            ledger.edition,
-                            earliest.is_some_and(|earliest| earliest < day),
-                        )
-                        .await;
-                    (verdict, Some(reason))
-                }
-                Ok(None) if day >= today => (Verdict::Note, Some("not over yet".into())),
-                Ok(None) => (Verdict::CannotTell, Some("not sealed yet".into())),
-                Err(why) => (Verdict::CannotTell, Some(printable(why))),
-            };
-            let record = answer.ok().flatten();
-            let late = record
-                .as_ref()
-                .and_then(|record| record.sealed_time)
-                .map(|time| time.since(day.end()).as_secs());
-            days.push(Row {
-                day,
-                verdict,
-                reason,
-                summary: record.as_ref().map(|record| record.summary),
-                sealed_at: record.map(|record| record.sealed_at),
-                late_seconds: late,
-            });
-        }
-        let with =
-            |verdict| grouped(days.iter().filter(|row| row.verdict == verdict).count() as u64);
-        let verdict =
-            days.iter().map(|row| row.verdict).max().filter(|verdict| *verdict >= Verdict::Pass);
-        let totals = format!(
-            "{} sealed, {} skipped, {} in doubt",
-            with(Verdict::Pass),
-            with(Verdict::Fail),
-            with(Verdict::CannotTell)
-        );
-        report.add("days", verdict.unwrap_or(Verdict::CannotTell), totals);
-        Range { report, days }
-    }
-
-    /// An unsealed day that has a sealed one after it.
-    async fn judge_gap(
-        &self,
-        day: Day,
-        edition: Edition,
-        follows_a_seal: bool,
-    ) -> (Verdict, String) {
-        if edition == Edition::Full && follows_a_seal {
-            return (Verdict::Fail, "skipped: days before and after it are sealed".into());
-        }
-        if let Some(server) = &self.server
-            && server.head(day).await.is_ok_and(|head| head.day == day && head.open.entries > 0)
+fn row(facts: &RangeFacts, gaps: &Gaps, day: Day, seal: &Fact<Option<SealedDay>>) -> DayRow {
+    let (verdict, reason) = match seal {
+        Ok(Some(SealedDay { details: None, .. }))
+            if facts.contract.edition == Ok(Edition::Full) =>
         {
-            return (
-                Verdict::Fail,
-                "skipped: the operator lists runs for it, and a later day is sealed".into(),
-            );
+            (Verdict::Pass, Some("sealed through seal-week, without anchor or manifest".into()))
         }
-        (
-            Verdict::CannotTell,
-            match follows_a_seal {
-                true => "not sealed: it was skipped, or had no runs, which this board cannot \
-                         record"
-                    .into(),
-                false => "not sealed: it was skipped, or the game began later".into(),
-            },
-        )
-    }
+        Ok(Some(_)) => (Verdict::Pass, None),
+        Ok(None) => {
+            let (verdict, reason) = judge_unsealed(facts, gaps, day);
+            (verdict, Some(reason.into()))
+        }
+        Err(why) => (Verdict::CannotTell, Some(why.to_string())),
+    };
+    DayRow::new(day, verdict, reason, seal.clone().ok().flatten())
 }
 
-impl Range {
-    pub fn verdict(&self) -> Verdict {
-        self.report.verdict()
-    }
-}
-
-impl fmt::Display for Range {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let number = |number: Option<u64>| {
-            number.map_or_else(|| "-".into(), |number| grouped(number).to_string())
+fn judge_unsealed(facts: &RangeFacts, gaps: &Gaps, day: Day) -> (Verdict, &'static str) {
+    let Some((earliest, _)) = gaps.sealed_span.filter(|(_, latest)| day < *latest) else {
+        return if day >= facts.today {
+            (Verdict::Note, "not over yet")
+        } else {
+            (Verdict::CannotTell, "not sealed yet")
         };
-        let row = |row: &Row| {
-            [
-                row.day.to_string(),
-                row.verdict.to_string(),
-                number(row.summary.map(|summary| summary.entries)),
-                number(row.summary.map(|summary| summary.top_score)),
-                number(row.sealed_at),
-                row.late_seconds.map_or_else(
-                    || "-".into(),
-                    |late| format!("{}h {:02}m", late / 3600, late / 60 % 60),
-                ),
-                row.reason.clone().unwrap_or_default(),
-            ]
-        };
-        if !self.days.is_empty() {
-            let titles = ["day", "verdict", "runs", "top score", "Stacks block", "late by", ""]
-                .map(String::from);
-            writeln!(f, "{}\n", table([titles].into_iter().chain(self.days.iter().map(row))))?;
-        }
-        self.report.fmt(f)
+    };
+    if !gaps.doubtful.contains(&day) {
+        (Verdict::Fail, "skipped: days before and after it are sealed")
+    } else if facts.days_with_runs.contains(&day) {
+        (Verdict::Fail, "skipped: the operator lists runs for it, and a later day is sealed")
+    } else if earliest < day {
+        let reason = "not sealed: it was skipped, or had no runs, which this board cannot record";
+        (Verdict::CannotTell, reason)
+    } else {
+        (Verdict::CannotTell, "not sealed: it was skipped, or the game began later")
     }
 }

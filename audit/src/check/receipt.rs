@@ -1,172 +1,77 @@
-//! `audit receipt`: whether the operator kept a signed promise, and the evidence if not.
+//! Whether the operator kept the promise of a receipt, and the evidence if not.
 
-use std::path::PathBuf;
+use fairplay_protocol::Receipt;
+use fairplay_protocol::record::DroppedRun;
+use serde_json::json;
 
-use fairplay_protocol::{Label, Receipt, Score};
-use serde::de::{DeserializeOwned, Error};
-use serde::{Deserialize, Deserializer, Serialize};
+use super::board::check_seal;
+use super::run::{Inclusion, check_inclusion};
+use super::signer::{Promise, check_binding};
+use crate::facts::{Listing, ReceiptFacts};
+use crate::report::{Report, grouped};
 
-use super::inclusion::{Gap, Place};
-use super::report::{Report, grouped};
-use super::run::{Witness, locate};
-use super::signer::Promise;
-use super::{Auditor, Origin};
-use crate::durable::{self, Access};
-use crate::input;
+/// Checks that a receipt is the operator's, and that its run was sealed as it says.
+pub fn receipt(facts: &ReceiptFacts) -> Report {
+    let ReceiptFacts { on_chain, receipt, signer, exhibit, .. } = facts;
+    let Receipt { day, fingerprint, key, .. } = *receipt;
+    let mut report = check_seal(on_chain);
+    report.set_field("fingerprint", json!(fingerprint));
+    report.set_field("dropped", false.into());
+    let promise = Promise { board: &receipt.board, day, key, is_signed: receipt.is_signed() };
+    let binds = check_binding(promise, on_chain, signer, &mut report);
 
-const FORMAT: &str = "fairplay-dropped/v1";
-
-/// A receipt alone, the reply that it came in, or the evidence of a dropped run.
-#[derive(Debug, Serialize)]
-pub struct Claim {
-    pub receipt: Receipt,
-    #[serde(flatten)]
-    pub gap: Option<Gap>,
-}
-
-impl<'de> Deserialize<'de> for Claim {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let file = serde_json::Value::deserialize(deserializer)?;
-        let gap = match file.get("format") {
-            None => None,
-            Some(format) if format == FORMAT => Some(part::<_, D::Error>(&file)?),
-            Some(_) => return Err(D::Error::custom(format_args!("format: expected {FORMAT}"))),
-        };
-        Ok(Self { receipt: part::<_, D::Error>(file.get("receipt").unwrap_or(&file))?, gap })
-    }
-}
-
-/// Reads part of a document, and names the field that is at fault.
-pub(super) fn part<T: DeserializeOwned, E: Error>(value: &serde_json::Value) -> Result<T, E> {
-    input::json_object(&value.to_string()).map_err(E::custom)
-}
-
-/// What a receipt says of its run beyond the fingerprint.
-#[derive(PartialEq, Deserialize)]
-struct Listing {
-    score: Score,
-    player: Option<Label>,
-}
-
-impl Auditor {
-    /// If the run was dropped, the evidence goes to `evidence_file`.
-    pub async fn receipt(
-        &self,
-        claim: Claim,
-        proof: Option<Origin>,
-        bundle: Option<Origin>,
-        evidence_file: Option<PathBuf>,
-    ) -> anyhow::Result<Report> {
-        let Claim { receipt, gap } = claim;
-        let Receipt { day, fingerprint, score, key, .. } = receipt;
-        let (mut report, ledger, record) = self.begin(day).await;
-        report.state("fingerprint", fingerprint);
-        report.state("dropped", false);
-        let promise = Promise { board: &receipt.board, day, key, is_signed: receipt.is_signed() };
-        let binds = self.binds(promise, ledger.as_ref(), record.is_some(), &mut report).await;
-        let Some(sealed) = record.map(|record| record.summary) else { return Ok(report) };
-
-        let is_evidence = gap.is_some();
-        let from_server = !is_evidence && proof.is_none() && bundle.is_none();
-        let witness = match gap {
-            Some(gap) => Witness::Gap(gap),
-            None => self.witness(fingerprint, Some(day), proof, bundle).await?,
-        };
-        match locate(fingerprint, day, sealed, witness, &mut report).await? {
-            Some((Place::Absent(gap), _)) if binds => {
-                report.fail(
-                    "inclusion",
-                    format!(
-                        "the operator dropped this run: {fingerprint} is not in the sealed tree"
-                    ),
-                );
-                report.state("dropped", true);
-                if !is_evidence || evidence_file.is_some() {
-                    let path = evidence_file.unwrap_or_else(|| {
-                        format!("dropped-{day}-{}.json", &fingerprint.to_string()[..16]).into()
-                    });
-                    write_evidence(&Claim { receipt, gap: Some(gap) }, path, &mut report);
-                }
-            }
-            Some((Place::Absent(_), _)) => report.cannot_tell(
-                "inclusion",
-                "the run is not in the sealed tree, but this receipt does not show that it should \
-                 be",
-            ),
-            Some((Place::Present(_), _)) if binds && score.get() > sealed.top_score => {
-                let (score, top) = (grouped(score.get()), grouped(sealed.top_score));
-                report.fail(
-                    "score",
-                    format!(
-                        "the receipt is for a score of {score}, but the sealed top score is {top}"
-                    ),
-                );
-            }
-            Some((Place::Present(_), run)) if binds => {
-                let listed = match (run, self.server.as_ref().filter(|_| from_server)) {
-                    (Some(run), _) => Ok(Listing { score: run.score, player: run.player }),
-                    (None, Some(server)) => {
-                        server.at(&[&format!("v1/runs/{fingerprint}")]).json("a run").await
-                    }
-                    (None, None) => return Ok(report),
-                };
-                match listed {
-                    Ok(listed) => check_listing(&receipt, &listed, &mut report),
-                    Err(why) => report.cannot_tell("score", why),
-                }
-            }
-            _ => {}
+    match check_inclusion(on_chain, fingerprint, exhibit, &mut report) {
+        Inclusion::Absent(absence) if binds => {
+            let reason =
+                format!("the operator dropped this run: {fingerprint} is not in the sealed tree");
+            report.fail("inclusion", reason);
+            report.set_dropped_run(DroppedRun::new(receipt.clone(), absence));
         }
-        Ok(report)
+        Inclusion::Absent(_) => report.cannot_tell(
+            "inclusion",
+            "the run is not in the sealed tree, but this receipt does not show that it should be",
+        ),
+        Inclusion::Present(in_bundle) if binds => check_score(facts, in_bundle, &mut report),
+        Inclusion::Present(_) | Inclusion::Unproven => {}
     }
+    report
 }
 
-/// A player, and a bare run's score, are not under the root: only the receipt binds them.
-fn check_listing(receipt: &Receipt, listed: &Listing, report: &mut Report) {
-    let promised = Listing {
-        score: receipt.score,
-        player: receipt.player.clone().filter(|id| !id.as_str().is_empty()),
+/// The root covers neither a run's player nor a bare run's score. Only the receipt binds the
+/// operator to them, so they are compared with what the server lists.
+fn check_score(facts: &ReceiptFacts, in_bundle: Option<&Listing>, report: &mut Report) {
+    let Receipt { score, player, .. } = &facts.receipt;
+    let top_score = facts.on_chain.sealed().map(|seal| seal.summary.top_score);
+    if let Some(top_score) = top_score.filter(|top_score| score.get() > *top_score) {
+        return report.fail(
+            "score",
+            format!(
+                "the receipt is for a score of {}, but the sealed top score is {}",
+                grouped(score.get()),
+                grouped(top_score)
+            ),
+        );
+    }
+    let listed = match (in_bundle, &facts.listing) {
+        (Some(listed), _) | (None, Some(Ok(listed))) => listed,
+        (None, Some(Err(why))) => return report.cannot_tell("score", why),
+        (None, None) => return,
     };
+    let player = player.clone().filter(|id| !id.as_str().is_empty());
+    let promised = Listing { score: *score, player };
     let show = |Listing { score, player }: &Listing| match player {
         Some(player) => format!("a score of {} by {player}", grouped(score.get())),
         None => format!("a score of {}", grouped(score.get())),
     };
-    report.judge(
-        "score",
-        match promised == *listed {
-            true => Ok(format!("the operator lists it with {}, as the receipt says", show(listed))),
-            false => Err(format!(
-                "the receipt is for {}, but the operator lists {}",
-                show(&promised),
-                show(listed)
-            )),
-        },
-    );
-}
-
-fn write_evidence(claim: &Claim, path: PathBuf, report: &mut Report) {
-    #[derive(Serialize)]
-    struct Evidence<'a> {
-        format: &'a str,
-        #[serde(flatten)]
-        claim: &'a Claim,
-    }
-    let written = durable::replace(&path, Access::Everyone, |file| {
-        serde_json::to_writer_pretty(&mut *file, &Evidence { format: FORMAT, claim })?;
-        writeln!(file)
-    });
-    let name = path.display();
-    match written {
-        Ok(()) => {
-            report.note(
-                "evidence",
-                format!("anyone can confirm this with `fairplay audit receipt {name}`"),
-            );
-            report.state("evidence", name.to_string());
-        }
-        Err(error) => report.note(
-            "evidence",
-            format!("cannot write {name}: {error}; choose another place with --evidence"),
-        ),
+    if promised == *listed {
+        let reason = format!("the operator lists it with {}, as the receipt says", show(listed));
+        report.pass("score", reason);
+    } else {
+        let reason = format!(
+            "the receipt is for {}, but the operator lists {}",
+            show(&promised),
+            show(listed)
+        );
+        report.fail("score", reason);
     }
 }

@@ -1,156 +1,151 @@
 //! The contract, as all of the auditor's nodes show it.
 
+use fairplay_io::board::{self, Nodes, Reader, Unusable};
+use fairplay_io::joined;
+use fairplay_protocol::board::{Edition, SealedDay};
 use fairplay_protocol::{Day, PublicKey};
 use futures_util::future::join_all;
 
-use super::report::{Report, Verdict, grouped};
-use crate::board::{self, Details, Edition, Nodes, Reader, Record, Unknown};
+use super::Auditor;
+use crate::facts::{Contract, Fact, OnChain, Signer, Unknown, not_looked_up};
+use crate::report::grouped;
 
-pub struct Ledger {
-    readers: Vec<Reader>,
-    pub edition: Edition,
-}
+/// The auditor's nodes that can be used. Each question goes to all of them.
+pub struct AllNodes(Vec<Reader>);
 
-impl Ledger {
-    /// Adds the check `contract`, and gives the ledger if there is a board to read.
-    pub async fn open(nodes: &Nodes, report: &mut Report) -> Option<Self> {
-        report.state("contract", &nodes.contract);
-        let opened = Self::connect(nodes).await;
-        let ledger = opened.map_err(|why| report.cannot_tell("contract", why)).ok()?;
-        let contract = &nodes.contract;
-        if ledger.edition == Edition::FourFunction {
-            report.note(
-                "contract",
-                format!(
-                    "{contract} is a four-function board; read its source to see that a seal \
-                     cannot change"
-                ),
-            );
-            return Some(ledger);
-        }
-        // Functions of the right names prove nothing: another one might rewrite a sealed day.
-        match ledger.ask(Reader::source).await {
-            Ok(Some(source)) if board::is_ours(&source) => {
-                report.pass("contract", format!("{contract} has fairplay-board's source"))
+impl AllNodes {
+    /// Reaches the nodes, and reads what kind of contract they have.
+    pub async fn inspect(nodes: &Nodes) -> (Self, Contract) {
+        let mut readers = Vec::new();
+        let mut failures = Vec::new();
+        for reached in join_all((0..nodes.count()).map(|position| nodes.reader_at(position))).await
+        {
+            match reached {
+                Ok(reader) => readers.push(reader),
+                Err(why) => failures.push(why),
             }
-            Ok(_) => report.cannot_tell(
-                "contract",
-                format!(
-                    "{contract} has other source than fairplay-board's, so its seals may be able \
-                     to change"
-                ),
-            ),
-            Err(why) => report.cannot_tell("contract", why),
         }
-        Some(ledger)
+        let all = Self(readers);
+        let edition = if all.0.is_empty() {
+            Err(Unknown::new(board::Unknown::NoNode(failures)))
+        } else {
+            all.edition(nodes).await
+        };
+        let has_our_source = match edition {
+            Ok(Edition::Full) => {
+                all.ask(Reader::has_our_source).await.map(|ours| ours == Some(true))
+            }
+            _ => not_looked_up(),
+        };
+        let board = nodes.settings().board();
+        let contract = Contract { board, edition, has_our_source, tip_height: all.tip_height() };
+        (all, contract)
     }
 
-    async fn connect(nodes: &Nodes) -> Result<Self, Unknown> {
-        let (readers, failures) =
-            split(join_all((0..nodes.count()).map(|i| nodes.reader_at(i))).await);
-        if readers.is_empty() {
-            return Err(Unknown(format!("no Stacks node could be used: {failures}")));
-        }
-        let (ledger, contract) = (Self { readers, edition: Edition::Foreign }, &nodes.contract);
-        match ledger.ask(Reader::edition).await? {
-            Some(Edition::Foreign) => Err(Unknown(format!("{contract} is not a board"))),
-            Some(edition) => Ok(Self { edition, ..ledger }),
-            None => Err(Unknown(format!(
+    async fn edition(&self, nodes: &Nodes) -> Fact<Edition> {
+        let found = self.ask(|reader| async {
+            Ok(Some(reader.edition().await?).filter(|found| *found != Err(Unusable::NotDeployed)))
+        });
+        let contract = nodes.contract();
+        match found.await? {
+            Some(Ok(edition)) => Ok(edition),
+            Some(Err(_)) => Err(Unknown::new(format_args!("{contract} is not a board"))),
+            None => Err(Unknown::new(format_args!(
                 "{contract} is not deployed on {}, as of Stacks block {}",
-                nodes.network,
-                grouped(ledger.height())
+                nodes.network(),
+                grouped(self.tip_height())
             ))),
         }
     }
 
-    /// The highest tip among the nodes.
-    pub fn height(&self) -> u64 {
-        self.readers.iter().map(|reader| reader.info.tip_height).max().unwrap_or_default()
+    pub async fn seal(&self, edition: Edition, day: Day) -> Fact<Option<SealedDay>> {
+        self.ask(|reader| reader.sealed_day(edition, day)).await
     }
 
-    /// Asks every node about something that never changes once it is there.
+    pub async fn best_run(&self, day: Day) -> Fact<Option<Vec<u8>>> {
+        self.ask(|reader| reader.best_run(day)).await
+    }
+
+    pub async fn has_receipt_key(&self) -> Fact<bool> {
+        let first =
+            self.ask(|reader| async { Ok(reader.registered_key(0).await?.map(|first| first.key)) });
+        Ok(first.await?.is_some())
+    }
+
+    async fn key_covers(&self, key: PublicKey, day: Day) -> Fact<bool> {
+        let covers =
+            self.ask(|reader| async move { Ok(reader.key_covers(key, day).await?.then_some(())) });
+        Ok(covers.await?.is_some())
+    }
+
+    fn tip_height(&self) -> u64 {
+        self.0.iter().map(|reader| reader.info.tip_height).max().unwrap_or_default()
+    }
+
+    /// Asks every node about something that never changes once it is on chain.
     ///
-    /// Those that have it must agree. That it is not there is believed only of a node at the
-    /// highest tip, since any other may be lagging.
-    pub async fn ask<T: PartialEq>(
-        &self,
-        question: impl AsyncFn(&Reader) -> Result<Option<T>, Unknown>,
-    ) -> Result<Option<T>, Unknown> {
-        let ask = async |reader: &Reader| match question(reader).await? {
-            None if reader.info.tip_height < self.height() => {
-                Err(Unknown(format!("{}: is behind another node", reader.node.name())))
+    /// The nodes that have it must give the same value. That it is not there is believed only of a
+    /// node at the highest tip, since any other may not have seen it yet.
+    async fn ask<'a, T: PartialEq, F>(
+        &'a self,
+        question: impl Fn(&'a Reader) -> F,
+    ) -> Fact<Option<T>>
+    where
+        F: Future<Output = Result<Option<T>, board::Unknown>>,
+    {
+        let replies = join_all(self.0.iter().map(question)).await;
+        let mut answers = Vec::new();
+        let mut failures = Vec::new();
+        for (reader, reply) in self.0.iter().zip(replies) {
+            match reply {
+                Ok(None) if reader.info.tip_height < self.tip_height() => {
+                    failures.push(format!("{}: is behind another node", reader.node.name()));
+                }
+                Ok(answer) => answers.push(answer),
+                Err(why) => failures.push(why.to_string()),
             }
-            answer => Ok(answer),
-        };
-        let (answers, failures) = split(join_all(self.readers.iter().map(ask)).await);
-        if answers.is_empty() {
-            return Err(Unknown(failures));
         }
-        let mut found = answers.into_iter().flatten();
-        let first = found.next();
-        if found.any(|other| Some(&other) != first.as_ref()) {
-            return Err(Unknown("the Stacks nodes give different answers".into()));
+        if answers.is_empty() {
+            return Err(Unknown::new(joined(&failures)));
+        }
+        let mut values = answers.into_iter().flatten();
+        let first = values.next();
+        if values.any(|other| Some(&other) != first.as_ref()) {
+            return Err(Unknown::new("the Stacks nodes give different answers"));
         }
         Ok(first)
     }
-
-    pub async fn record(&self, day: Day) -> Result<Option<Record>, Unknown> {
-        self.ask(async |reader| reader.record(self.edition, day).await).await
-    }
-
-    pub async fn first_receipt_key(&self) -> Result<Option<PublicKey>, Unknown> {
-        self.ask(async |reader| Ok(reader.registered_key(0).await?.map(|first| first.key))).await
-    }
-
-    /// Adds the check `seal`, and gives the day's record if it has one.
-    pub async fn seal(&self, day: Day, report: &mut Report) -> Option<Record> {
-        let record = self.record(day).await.map_err(|why| report.cannot_tell("seal", why)).ok()?;
-        match &record {
-            Some(Record { summary, sealed_at, .. }) => {
-                report.pass(
-                    "seal",
-                    format!("{day} is sealed in Stacks block {}", grouped(*sealed_at)),
-                );
-                report.state("sealed", summary);
-            }
-            None => report.cannot_tell(
-                "seal",
-                format!(
-                    "{day} is not sealed as of Stacks block {}; `fairplay audit range` shows \
-                     whether it was skipped",
-                    grouped(self.height())
-                ),
-            ),
-        }
-        record
-    }
-
-    /// What only `seal-day` writes. Where it is missing, `check` is added to say so.
-    pub fn details(
-        &self,
-        record: &Record,
-        check: &'static str,
-        what: &str,
-        report: &mut Report,
-    ) -> Option<Details> {
-        match (record.details, self.edition) {
-            (Some(_), _) => {}
-            (None, Edition::Full) => report.cannot_tell(
-                check,
-                format!("the day was sealed through seal-week, which stores no {what}"),
-            ),
-            (None, _) => report.add(check, Verdict::NotOnThisBoard, format!("it stores no {what}")),
-        }
-        record.details
-    }
 }
 
-/// The answers, and why there are no more.
-fn split<T>(results: Vec<Result<T, Unknown>>) -> (Vec<T>, String) {
-    let mut failures = Vec::new();
-    let answers = results
-        .into_iter()
-        .filter_map(|result| result.map_err(|why| failures.push(why.0)).ok())
-        .collect();
-    (answers, failures.join("; "))
+impl Auditor {
+    /// The contract and `day`'s seal, with the nodes for any further question.
+    pub(super) async fn on_chain(&self, day: Day) -> (AllNodes, OnChain) {
+        let (nodes, contract) = AllNodes::inspect(&self.nodes).await;
+        let seal = match contract.edition {
+            Ok(edition) => nodes.seal(edition, day).await,
+            Err(_) => not_looked_up(),
+        };
+        (nodes, OnChain { contract, day, seal })
+    }
+
+    /// Whether `key` signs for the operator on that day.
+    pub(super) async fn signer(
+        &self,
+        nodes: &AllNodes,
+        on_chain: &OnChain,
+        key: PublicKey,
+    ) -> Signer {
+        let mut signer = Signer {
+            is_registered: not_looked_up(),
+            has_receipt_key: not_looked_up(),
+            trusted_keys: self.receipt_keys.clone(),
+        };
+        if on_chain.edition() == Some(Edition::Full) {
+            signer.is_registered = nodes.key_covers(key, on_chain.day).await;
+        }
+        if signer.is_registered == Ok(false) {
+            signer.has_receipt_key = nodes.has_receipt_key().await;
+        }
+        signer
+    }
 }

@@ -3,124 +3,119 @@
 use std::io::{self, Read};
 use std::time::Duration;
 
-use bytes::Bytes;
-use fairplay_chain_clients::http_client;
-use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE, LOCATION};
-use reqwest::{Response, StatusCode};
-use tokio::runtime::Handle;
-use tokio::time::timeout;
+use fairplay_chain_clients::http_client_with;
+use fairplay_io::Endpoint;
+use futures_util::TryStreamExt;
+use reqwest::StatusCode;
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE};
+use reqwest::redirect::Policy;
+use tokio_util::io::{StreamReader, SyncIoBridge};
 
-use super::Unreadable;
-use crate::settings::Endpoint;
+use super::error::{Kind, Unreadable};
 
 /// How long a server may stay silent. A whole download may take any time.
 const SILENCE: Duration = Duration::from_secs(20);
 const MOST_REDIRECTS: usize = 8;
 
-/// Reading it blocks, so do that inside `blocking`.
-pub struct Download {
-    host: String,
-    response: Response,
-    unread: Bytes,
-    runtime: Handle,
+#[derive(Debug, PartialEq, thiserror::Error)]
+enum RedirectError {
+    #[error("redirects more than {MOST_REDIRECTS} times")]
+    TooMany,
+    #[error("redirects to something that is no HTTP URL")]
+    NotHttp,
+    #[error("redirects to this machine")]
+    ToLoopback,
 }
 
-impl Download {
-    /// Follows redirects, which static hosts rely on.
-    pub async fn start(url: &Endpoint) -> Result<Self, Unreadable> {
-        let client = http_client().map_err(|error| Unreadable::Unavailable(error.to_string()))?;
-        let mut url = url.clone();
-        for _ in 0..=MOST_REDIRECTS {
-            let host = host(&url);
-            let unavailable = |why: &str| Unreadable::Unavailable(format!("{host}: {why}"));
-            let request = client.get(url.expose().clone()).header(ACCEPT_ENCODING, "gzip");
-            let reply =
-                timeout(SILENCE, request.send()).await.map_err(|_| unavailable("timed out"))?;
-            let response = reply.map_err(|error| unavailable(&cause(error)))?;
-            let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-            let status = response.status();
-            match (status, header(LOCATION)) {
-                (_, Some(location)) if status.is_redirection() => {
-                    url = redirect(&url, location).map_err(unavailable)?
-                }
-                // Some hosts answer every unknown path with their front page, and buckets with 403.
-                (StatusCode::OK, _)
-                    if header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/html")) =>
-                {
-                    return Err(Unreadable::NotFound(format!(
-                        "{host}: an HTML page in place of data"
-                    )));
-                }
-                (StatusCode::NOT_FOUND | StatusCode::FORBIDDEN, _) => {
-                    return Err(Unreadable::NotFound(format!("{host}: HTTP {status}")));
-                }
-                (StatusCode::OK, _) => {
-                    return Ok(Self {
-                        host,
-                        response,
-                        unread: Bytes::new(),
-                        runtime: Handle::current(),
-                    });
-                }
-                (StatusCode::ACCEPTED, _) => return Err(unavailable("the day is not frozen yet")),
-                _ => return Err(unavailable(&format!("HTTP {status}"))),
-            }
+#[derive(Debug, thiserror::Error)]
+enum DownloadError {
+    #[error("{}", innermost(.0))]
+    Request(reqwest::Error),
+    #[error("the download from {host} was cut short: {}", innermost(.cause))]
+    CutShort { host: String, cause: reqwest::Error },
+    #[error("an HTML page in place of data")]
+    Html,
+    #[error("the day is not frozen yet")]
+    NotFrozen,
+    #[error("HTTP {0}")]
+    Status(StatusCode),
+}
+
+/// Asks for `url`, and gives the body. Reading that blocks.
+pub async fn start(url: &Endpoint) -> Result<impl Read + Send + use<>, Unreadable> {
+    let broken = |cause: reqwest::Error| {
+        let cause = DownloadError::Request(cause.without_url());
+        Unreadable::new(Kind::Unavailable, Some(url.host()), cause)
+    };
+    let client = http_client_with(|builder| {
+        // Static hosts rely on redirects. A `Referer` would tell the next host our URL's token.
+        let policy = Policy::custom(|next| match check_redirect(next.previous(), next.url()) {
+            Ok(()) => next.follow(),
+            Err(why) => next.error(why),
+        });
+        builder.redirect(policy).referer(false).connect_timeout(SILENCE).read_timeout(SILENCE)
+    });
+    let request = client.map_err(broken)?.get(url.expose().clone()).header(ACCEPT_ENCODING, "gzip");
+    let response = request.send().await.map_err(broken)?;
+
+    let last_url = response.url().as_str().parse::<Endpoint>();
+    let host = last_url.as_ref().unwrap_or(url).host().to_owned();
+    let content_type = response.headers().get(CONTENT_TYPE);
+    let is_html = content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
+    // Some hosts answer every unknown path with their front page, and buckets answer it with 403.
+    let (kind, cause) = match response.status() {
+        StatusCode::OK if is_html => (Kind::NotFound, DownloadError::Html),
+        StatusCode::OK => {
+            let chunks = response.bytes_stream().map_err(move |cause| {
+                let cause = cause.without_url();
+                io::Error::other(DownloadError::CutShort { host: host.clone(), cause })
+            });
+            return Ok(SyncIoBridge::new(StreamReader::new(chunks)));
         }
-        Err(Unreadable::Unavailable(format!(
-            "{}: redirects more than {MOST_REDIRECTS} times",
-            host(&url)
-        )))
-    }
-}
-
-impl Read for Download {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.unread.is_empty() {
-            let cut = |why: String| {
-                io::Error::other(format!("the download from {} was cut short: {why}", self.host))
-            };
-            let chunk =
-                self.runtime.block_on(async { timeout(SILENCE, self.response.chunk()).await });
-            match chunk.map_err(|_| cut("timed out".into()))?.map_err(|error| cut(cause(error)))? {
-                Some(chunk) => self.unread = chunk,
-                None => return Ok(0),
-            }
+        status @ (StatusCode::NOT_FOUND | StatusCode::FORBIDDEN) => {
+            (Kind::NotFound, DownloadError::Status(status))
         }
-        let part = self.unread.split_to(self.unread.len().min(buffer.len()));
-        buffer[..part.len()].copy_from_slice(&part);
-        Ok(part.len())
+        StatusCode::ACCEPTED => (Kind::Unavailable, DownloadError::NotFrozen),
+        status => (Kind::Unavailable, DownloadError::Status(status)),
+    };
+    Err(Unreadable::new(kind, Some(&host), cause))
+}
+
+/// A hostile server must not be able to point the auditor at services on the auditor's own machine.
+fn check_redirect(previous: &[reqwest::Url], next: &reqwest::Url) -> Result<(), RedirectError> {
+    let is_loopback = |url: &reqwest::Url| {
+        let endpoint = url.as_str().parse::<Endpoint>();
+        endpoint.map(|endpoint| endpoint.is_loopback()).map_err(|_| RedirectError::NotHttp)
+    };
+    if previous.len() > MOST_REDIRECTS {
+        return Err(RedirectError::TooMany);
     }
-}
-
-fn redirect(from: &Endpoint, location: &str) -> Result<Endpoint, &'static str> {
-    let to = from
-        .expose()
-        .join(location)
-        .ok()
-        .and_then(|url| Endpoint::try_from(String::from(url)).ok());
-    let to = to.ok_or("redirects to something that is no HTTP URL")?;
-    if to.is_loopback() && !from.is_loopback() {
-        return Err("redirects to this machine");
+    if is_loopback(next)? && previous.iter().any(|url| is_loopback(url) != Ok(true)) {
+        return Err(RedirectError::ToLoopback);
     }
-    Ok(to)
+    Ok(())
 }
 
-/// The rest of a URL may hold a password or a token.
-pub fn host(url: &Endpoint) -> String {
-    url.expose().authority().rsplit('@').next().unwrap_or_default().into()
-}
-
-fn cause(error: reqwest::Error) -> String {
-    anyhow::Error::from(error.without_url()).root_cause().to_string()
+/// The layers above the innermost cause say only that a request failed.
+fn innermost(error: &reqwest::Error) -> String {
+    if error.is_timeout() {
+        return "timed out".into();
+    }
+    let causes =
+        std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
 #[cfg(test)]
 #[test]
-fn a_redirect_stays_on_the_web_and_leaves_the_password_behind() {
-    let from = Endpoint::try_from("https://ann:secret@mirror.example/days/a".to_owned()).unwrap();
-    let follow = |location| redirect(&from, location).map(|to| to.expose().to_string());
-    assert_eq!(follow("b").unwrap(), "https://ann:secret@mirror.example/days/b");
-    assert_eq!(follow("//cdn.example/b").unwrap(), "https://cdn.example/b");
-    assert!(follow("file:///b").is_err() && follow("http://127.0.0.1/b").is_err());
-    assert_eq!(host(&from), "mirror.example");
+fn a_redirect_stays_on_the_web_and_off_this_machine() {
+    let follow = |from: &str, hops, to: &str| {
+        check_redirect(&vec![from.parse().unwrap(); hops], &to.parse().unwrap())
+    };
+    let mirror = "https://mirror.example/days/a";
+    assert_eq!(follow(mirror, MOST_REDIRECTS, "https://cdn.example/b"), Ok(()));
+    assert_eq!(follow("http://localhost/a", 1, "http://127.0.0.1/b"), Ok(()));
+    assert_eq!(follow(mirror, MOST_REDIRECTS + 1, mirror), Err(RedirectError::TooMany));
+    assert_eq!(follow(mirror, 1, "file:///b"), Err(RedirectError::NotHttp));
+    assert_eq!(follow(mirror, 1, "http://127.0.0.1/b"), Err(RedirectError::ToLoopback));
 }

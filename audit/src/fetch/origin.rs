@@ -1,167 +1,143 @@
-//! Where the operator's documents come from: a file, a URL, a daemon or a static mirror.
+//! Where a document comes from: a file, standard input or a URL.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, Cursor, Read};
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use fairplay_protocol::Day;
-use flate2::bufread::MultiGzDecoder;
+use fairplay_io::{Endpoint, EndpointError, text};
+use fairplay_protocol::json;
+use flate2::read::MultiGzDecoder;
 use serde::de::DeserializeOwned;
 
-use super::bundle::{self, Head};
-use super::download::{Download, host};
-use super::report::printable;
-use crate::blocking::blocking;
-use crate::exit::{NotYet, Usage};
-use crate::input;
-use crate::settings::Endpoint;
+use super::error::{Kind, Unreadable};
+use super::{download, unblock};
 
 /// No receipt, proof or commitment comes near it, and a run is within it by default.
 const LARGEST_DOCUMENT: u64 = 2 << 20;
-const GZIP: [u8; 2] = [0x1f, 0x8b];
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-pub type Stream = Box<dyn BufRead + Send>;
+/// A document's bytes. Reading them blocks.
+pub type Stream = Box<dyn Read + Send>;
 
-/// Why a document could not be had. None of these says that the operator cheated.
-#[derive(Debug, thiserror::Error)]
-pub enum Unreadable {
-    /// The auditor named the wrong file.
-    #[error("{0}")]
-    Mistake(String),
-    #[error("{0}")]
-    NotFound(String),
-    #[error("{0}")]
-    Unavailable(String),
-}
+/// Where to read a document. It may be compressed with gzip.
+///
+/// It parses from a URL, from `-` for standard input, and otherwise from a path.
+#[derive(Debug, Clone)]
+pub struct Origin(Place);
 
-impl Unreadable {
-    /// The reason for a cannot-tell, unless the command line is at fault.
-    pub fn reason(self) -> Result<String, Usage> {
-        match self {
-            Self::Mistake(why) => Err(Usage(printable(why))),
-            Self::NotFound(why) | Self::Unavailable(why) => Ok(why),
-        }
-    }
-
-    /// For a document without which there is nothing to audit.
-    pub fn fatal(self) -> anyhow::Error {
-        self.reason().map_or_else(Into::into, |why| NotYet(printable(why)).into())
-    }
-}
-
-#[derive(Clone)]
-pub enum Origin {
+#[derive(Debug, Clone)]
+enum Place {
     Stdin,
     File(PathBuf),
-    /// The first of these that exists.
-    Web(Vec<Endpoint>),
+    /// `first`, or if the server does not have that, the first of `others` that it has.
+    Web {
+        first: Endpoint,
+        others: Vec<Endpoint>,
+    },
 }
 
 impl FromStr for Origin {
-    type Err = String;
+    type Err = EndpointError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, EndpointError> {
         Ok(match text {
-            "-" => Self::Stdin,
-            _ if text.contains("://") => Self::Web(vec![text.to_owned().try_into()?]),
-            _ => Self::File(text.into()),
+            "-" => Self(Place::Stdin),
+            _ if text.contains("://") => Self::url(text.parse()?),
+            _ => Self::file(text),
         })
     }
 }
 
+/// A small file is not the document that it should be.
+#[derive(Debug, thiserror::Error)]
+pub enum DocumentError {
+    #[error("not {0}: it is too large")]
+    TooLarge(&'static str),
+    #[error("not {0}: {1}")]
+    NotText(&'static str, io::Error),
+    #[error("not {0}: {1}")]
+    Json(&'static str, json::Error),
+}
+
 impl Origin {
-    /// Its content, without gzip. Reading it blocks.
-    pub async fn open(&self) -> Result<Stream, Unreadable> {
-        let raw: Box<dyn Read + Send> = match self {
-            Self::Stdin => Box::new(io::stdin()),
-            Self::File(path) => Box::new(File::open(path).map_err(|error| self.unreadable(error))?),
-            Self::Web(urls) => Box::new(first_found(urls).await?),
+    /// A file on this machine.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self(Place::File(path.into()))
+    }
+
+    /// A download.
+    pub fn url(url: Endpoint) -> Self {
+        Self::first_of(url, Vec::new())
+    }
+
+    pub(super) fn first_of(first: Endpoint, others: Vec<Endpoint>) -> Self {
+        Self(Place::Web { first, others })
+    }
+
+    /// Its content, without gzip.
+    pub(super) async fn open(&self) -> Result<Stream, Unreadable> {
+        let raw: Stream = match &self.0 {
+            Place::Stdin => Box::new(io::stdin()),
+            Place::File(path) => {
+                Box::new(File::open(path).map_err(|cause| self.unreadable(cause))?)
+            }
+            Place::Web { first, others } => {
+                let mut body = download::start(first).await;
+                for url in others {
+                    if body.as_ref().is_err_and(|why| why.kind == Kind::NotFound) {
+                        body = download::start(url).await;
+                    }
+                }
+                Box::new(body?)
+            }
         };
         // A host may compress a file that is compressed already.
-        blocking(|| unzip(unzip(buffered(raw))?)).map_err(|error| self.unreadable(error))
+        unblock(|| unzip(unzip(raw)?)).await.map_err(|cause| self.unreadable(cause))
     }
 
-    /// Its content as one JSON object.
-    pub async fn json<T: DeserializeOwned>(&self, what: &str) -> Result<T, Unreadable> {
-        let (stream, mut bytes) = (self.open().await?, Vec::new());
-        blocking(|| stream.take(LARGEST_DOCUMENT + 1).read_to_end(&mut bytes))
-            .map_err(|error| self.unreadable(error))?;
-        let parsed = match bytes.len() as u64 {
-            ..=LARGEST_DOCUMENT => parse(&bytes),
-            _ => Err("it is too large".into()),
-        };
-        parsed.map_err(|why| self.unreadable(format_args!("not {what}: {why}")))
+    /// Its content as one JSON object. `what` names that in an error, as in "a proof".
+    pub(super) async fn json<T: DeserializeOwned>(
+        &self,
+        what: &'static str,
+    ) -> Result<T, Unreadable> {
+        let mut stream = self.open().await?.take(LARGEST_DOCUMENT + 1);
+        let read = unblock(move || {
+            let mut bytes = Vec::new();
+            stream.read_to_end(&mut bytes).map(|_| bytes)
+        });
+        let bytes = read.await.map_err(|cause| self.unreadable(cause))?;
+        parse(&bytes, what).map_err(|cause| self.unreadable(cause))
     }
 
-    pub fn unreadable(&self, why: impl std::fmt::Display) -> Unreadable {
-        match self {
-            Self::Stdin => Unreadable::Mistake(format!("standard input: {why}")),
-            Self::File(path) => Unreadable::Mistake(format!("{}: {why}", path.display())),
-            Self::Web(urls) => Unreadable::Unavailable(format!(
-                "{}: {why}",
-                urls.first().map(host).unwrap_or_default()
-            )),
+    pub(super) fn unreadable(
+        &self,
+        cause: impl std::error::Error + Send + Sync + 'static,
+    ) -> Unreadable {
+        match &self.0 {
+            Place::Stdin => Unreadable::new(Kind::Local, Some("standard input"), cause),
+            Place::File(path) => Unreadable::new(Kind::Local, Some(&path.to_string_lossy()), cause),
+            Place::Web { first, .. } => {
+                Unreadable::new(Kind::Unavailable, Some(first.host()), cause)
+            }
         }
     }
 }
 
 /// A small file of JSON, however an editor saved it.
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    let text = input::decode(bytes).map_err(|error| error.to_string())?;
-    input::json_object(&text).map_err(|error| error.to_string())
-}
-
-async fn first_found(urls: &[Endpoint]) -> Result<Download, Unreadable> {
-    let mut outcome = Err(Unreadable::NotFound("no URL".into()));
-    for url in urls {
-        if let Err(Unreadable::NotFound(_)) = outcome {
-            outcome = Download::start(url).await;
-        }
+pub fn parse<T: DeserializeOwned>(bytes: &[u8], what: &'static str) -> Result<T, DocumentError> {
+    if bytes.len() as u64 > LARGEST_DOCUMENT {
+        return Err(DocumentError::TooLarge(what));
     }
-    outcome
+    let text = text::read(bytes).map_err(|cause| DocumentError::NotText(what, cause))?;
+    json::object(&text).map_err(|cause| DocumentError::Json(what, cause))
 }
 
-fn buffered(reader: impl Read + Send + 'static) -> Stream {
-    Box::new(BufReader::with_capacity(1 << 16, reader))
-}
-
-/// Goes by the content, as hosts and browsers disagree on names and headers.
+/// Goes by the first bytes, because hosts and browsers disagree on file names and headers.
 fn unzip(mut stream: Stream) -> io::Result<Stream> {
     let mut start = Vec::new();
-    stream.by_ref().take(GZIP.len() as u64).read_to_end(&mut start)?;
-    let (zipped, whole) = (start == GZIP, Cursor::new(start).chain(stream));
-    Ok(if zipped { buffered(MultiGzDecoder::new(whole)) } else { Box::new(whole) })
-}
-
-/// A daemon or a static mirror. Their paths differ, so each document is looked for under both.
-#[derive(Clone)]
-pub struct Server(pub Endpoint);
-
-impl Server {
-    pub fn bundle(&self, day: Day) -> Origin {
-        self.at(&[
-            &format!("v1/days/{day}/bundle"),
-            &format!("days/{day}.jsonl"),
-            &format!("days/{day}.jsonl.gz"),
-        ])
-    }
-
-    /// The first line of `day`'s bundle.
-    pub async fn head(&self, day: Day) -> Result<Head, Unreadable> {
-        let origin = self.bundle(day);
-        let stream = origin.open().await?;
-        blocking(|| bundle::open(stream))
-            .map(|(head, _)| head)
-            .map_err(|flaw| origin.unreadable(flaw))
-    }
-
-    pub fn at(&self, paths: &[&str]) -> Origin {
-        let below = |path: &&str| {
-            let mut url = self.0.expose().clone();
-            url.path_segments_mut().ok()?.pop_if_empty().extend(path.split('/'));
-            String::from(url).try_into().ok()
-        };
-        Origin::Web(paths.iter().filter_map(below).collect())
-    }
+    stream.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
+    let is_gzip = start == GZIP_MAGIC;
+    let whole = Cursor::new(start).chain(stream);
+    Ok(if is_gzip { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) })
 }

@@ -1,77 +1,102 @@
-//! Goes through a bundle's runs, and reports what stands in the way.
+//! Goes through a bundle's runs: adds them up, and replays them if there is an engine.
 
-use fairplay_protocol::Day;
+use fairplay_io::engine::{Engine, Replayed};
+use fairplay_protocol::{Run, Seeds};
 
-use super::bundle::{self, Flaw, Head, Runs};
-use super::inclusion::{Adder, Sum};
+use super::bundle::{self, Runs};
+use super::error::Error;
 use super::origin::{Origin, Stream};
-use super::replay::Replay;
-use super::report::{Report, grouped};
-use crate::blocking::blocking;
-use crate::cli::output::progress;
-use crate::exit::Usage;
+use super::{Auditor, unblock};
+use crate::bundle::{Flaw, Head};
+use crate::facts::{Bundle, OnChain, Replays, RunningTotals, Totals, not_looked_up};
 
-/// How far beyond the expected count a bundle is read. It may be endless.
+/// How many runs beyond the expected number are read. A hostile bundle may be endless.
 const SURPLUS: u64 = 100_000;
+/// An engine that has failed on this many runs is not started again.
+const MOST_CRASHES: u64 = 3;
 
-impl Report {
-    fn flaw(&mut self, check: &'static str, flaw: Flaw) {
-        match flaw {
-            Flaw::Unreadable(why) => self.cannot_tell(check, why),
-            Flaw::False(why) => self.fail(check, why),
+/// Replays runs with the auditor's own engine. Nothing from a bundle is ever executed.
+pub struct Replayer<'a> {
+    engine: &'a Engine,
+    pub replays: Replays,
+}
+
+impl<'a> Replayer<'a> {
+    pub fn new(engine: &'a Engine) -> Self {
+        let (different, crashes) = Default::default();
+        Self { engine, replays: Replays { engine: engine.hash, same: 0, different, crashes } }
+    }
+
+    async fn replay(&mut self, head: &Head, line: u64, run: &Run) {
+        let Replays { engine, same, different, crashes } = &mut self.replays;
+        let Some(play) = &run.play else { return };
+        if !head.admits_engine(*engine) || crashes.count == MOST_CRASHES {
+            return;
+        }
+        // The seeds are worked out here, because those that the bundle states may be false.
+        let seeds = Seeds::new(head.open.anchor.hash, head.open.game.salts);
+        match self.engine.replay(run, play, seeds).await {
+            Ok(Replayed::Same) => *same += 1,
+            Ok(Replayed::Differs { field, replayed }) => {
+                different.add(line, format_args!("its taps give another {field}: {replayed:.100}"));
+            }
+            Ok(Replayed::Refused(why)) => {
+                different.add(line, format_args!("the engine refuses it: {why:.200}"));
+            }
+            Err(why) => crashes.add(line, why),
         }
     }
 }
 
-/// Opens `day`'s bundle, or adds the check `bundle` to say why not.
-pub async fn open(
-    origin: &Origin,
-    day: Day,
-    report: &mut Report,
-) -> Result<Option<(Head, Runs<Stream>)>, Usage> {
-    let opened = match origin.open().await {
-        Ok(stream) => blocking(|| bundle::open(stream)),
-        Err(why) => Err(Flaw::Unreadable(why.reason()?)),
-    };
-    match opened {
-        Ok((head, _)) if head.day != day => {
-            report.fail("bundle", format!("it is the bundle of {}, not of {day}", head.day))
-        }
-        Ok(bundle) => return Ok(Some(bundle)),
-        Err(flaw) => report.flaw("bundle", flaw),
+impl Auditor {
+    /// Reads the bundle at `origin` as far as it can be read. Only a local file that cannot be
+    /// opened is an error.
+    pub(super) async fn read_bundle(
+        &self,
+        origin: &Origin,
+        on_chain: &OnChain,
+        totals: RunningTotals,
+        replayer: Option<&mut Replayer<'_>>,
+    ) -> Result<Result<Bundle, Flaw>, Error> {
+        let opened = match origin.open().await {
+            Ok(stream) => unblock(|| bundle::open(stream)).await,
+            Err(why) => Err(Flaw::Unavailable(why.into_unknown()?)),
+        };
+        let (head, runs) = match opened {
+            Ok(opened) => opened,
+            Err(flaw) => return Ok(Err(flaw)),
+        };
+        let totals = if head.day == on_chain.day {
+            let expected = on_chain.sealed().map_or(head.open.entries, |seal| seal.summary.entries);
+            self.add_up(&head, runs, expected, totals, replayer).await
+        } else {
+            not_looked_up().map_err(Flaw::Unavailable)
+        };
+        Ok(Ok(Bundle { head, totals }))
     }
-    Ok(None)
-}
 
-/// Adds up all the runs, or adds a check to say why not.
-pub async fn add_up(
-    mut runs: Runs<Stream>,
-    mut adder: Adder,
-    expected: u64,
-    mut replay: Option<&mut Replay<'_>>,
-    report: &mut Report,
-) -> Option<Sum> {
-    let bar = progress("Checking runs", expected);
-    while let Some(batch) =
-        blocking(|| runs.next_batch()).map_err(|flaw| report.flaw("runs", flaw)).ok()?
-    {
-        for (line, run) in &batch {
-            adder
-                .push(run)
-                .map_err(|why| report.fail("order", format!("line {line}: {why}")))
-                .ok()?;
-            if let Some(replay) = &mut replay {
-                replay.run(*line, run).await;
+    async fn add_up(
+        &self,
+        head: &Head,
+        mut runs: Runs<Stream>,
+        expected: u64,
+        mut totals: RunningTotals,
+        mut replayer: Option<&mut Replayer<'_>>,
+    ) -> Result<Totals, Flaw> {
+        loop {
+            self.show_progress("Checking runs", totals.entries(), expected);
+            let batch;
+            (batch, runs) = unblock(move || (runs.next_batch(), runs)).await;
+            let Some(batch) = batch? else { return Ok(totals.finish()) };
+            for (line, run) in &batch {
+                totals.push(run).map_err(|why| Flaw::Unsorted(*line, why))?;
+                if let Some(replayer) = &mut replayer {
+                    replayer.replay(head, *line, run).await;
+                }
+            }
+            if totals.entries() > expected.saturating_add(SURPLUS) {
+                return Err(Flaw::TooManyRuns(expected));
             }
         }
-        if adder.entries() > expected.saturating_add(SURPLUS) {
-            report.fail(
-                "entries",
-                format!("the bundle has far more than {} runs", grouped(expected)),
-            );
-            return None;
-        }
-        bar.set_position(adder.entries());
     }
-    Some(adder.finish())
 }

@@ -1,5 +1,6 @@
 //! The readers of hostile input, on arbitrary and mutated bytes.
 
+use fairplay_protocol::record::DroppedRun;
 use fairplay_protocol::tree::Tree;
 use fairplay_protocol::{Board, Fingerprint, Receipt, ReceiptKey, Run, Submission};
 use proptest::collection::vec;
@@ -8,16 +9,18 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::bundle::{self, Flaw};
-use super::inclusion::{Adder, Gap, Leaf, Place, Sum};
-use super::origin::parse;
-use super::receipt::Claim;
+use super::bundle;
+use super::origin::DocumentError;
 use super::run::ServedProof;
+use crate::HeldReceipt;
+use crate::bundle::Flaw;
+use crate::facts::{Listing, Position, RunningTotals};
 
 const DAY: &str = "2026-10-24";
 
 fn runs(count: u64) -> Vec<Run> {
-    let (game, hash) = ("game".parse().unwrap(), "ab".repeat(32).parse().unwrap());
+    let game = "game".parse().unwrap();
+    let hash = "ab".repeat(32).parse().unwrap();
     let run = |n: u64| {
         let run = json!({
             "day": DAY, "block": 7, "hash": hash, "path": "é", "steps": n, "end": "", "score": n, "state": "", "taps": "1L",
@@ -49,17 +52,27 @@ fn bundle_of(runs: &[Run]) -> String {
 }
 
 fn read_bundle(bytes: &[u8]) -> Result<Vec<Run>, Flaw> {
-    let ((_, mut reader), mut runs) = (bundle::open(bytes)?, Vec::new());
+    let (_, mut reader) = bundle::open(bytes)?;
+    let mut runs = Vec::new();
     while let Some(batch) = reader.next_batch()? {
         runs.extend(batch.into_iter().map(|(_, run)| run));
     }
     Ok(runs)
 }
 
-fn seek(runs: &[Run], target: Fingerprint) -> Sum {
-    let mut adder = Adder::seeking(target);
-    runs.iter().for_each(|run| adder.push(run).unwrap());
-    adder.finish()
+fn parse<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, DocumentError> {
+    super::origin::parse(bytes, "a document")
+}
+
+/// Whether the flaw leaves open that the bundle was honest.
+fn is_unreadable(flaw: &Flaw) -> bool {
+    matches!(flaw, Flaw::Unavailable(_) | Flaw::Empty | Flaw::OtherFormat(_) | Flaw::CutShort(_))
+}
+
+fn seek(runs: &[Run], target: Fingerprint) -> Position {
+    let mut totals = RunningTotals::seeking(target);
+    runs.iter().for_each(|run| totals.push(run).unwrap());
+    totals.finish().position.unwrap()
 }
 
 fn receipt(run: &Run) -> Receipt {
@@ -89,12 +102,8 @@ fn proof() -> String {
 fn evidence() -> String {
     let mut runs = runs(6);
     let dropped = runs.remove(2);
-    let Some(Place::Absent(Gap { below, above })) = seek(&runs, dropped.fingerprint).place else {
-        panic!("it is absent")
-    };
-    let receipt = receipt(&dropped);
-    json!({"format": "fairplay-dropped/v1", "receipt": receipt, "below": below, "above": above})
-        .to_string()
+    let absence = tree(&runs).absence(dropped.fingerprint).unwrap();
+    json!(DroppedRun::new(receipt(&dropped), absence)).to_string()
 }
 
 proptest! {
@@ -106,8 +115,8 @@ proptest! {
 
     #[test]
     fn noise_is_refused(bytes in vec(any::<u8>(), 0..300)) {
-        prop_assert!(matches!(read_bundle(&bytes), Err(Flaw::Unreadable(_))));
-        prop_assert!(parse::<Claim>(&bytes).is_err() && parse::<ServedProof>(&bytes).is_err());
+        prop_assert!(read_bundle(&bytes).is_err_and(|flaw| is_unreadable(&flaw)));
+        prop_assert!(parse::<HeldReceipt>(&bytes).is_err() && parse::<ServedProof>(&bytes).is_err());
     }
 
     #[test]
@@ -129,19 +138,20 @@ proptest! {
 
     #[test]
     fn a_mutated_receipt_promises_nothing_else(bytes in mutated(json!(receipt(&runs(1)[0])).to_string())) {
-        if let Ok(claim) = parse::<Claim>(&bytes) {
-            prop_assert_eq!(claim.receipt.is_signed(), claim.receipt == receipt(&runs(1)[0]));
+        if let Ok(held) = parse::<HeldReceipt>(&bytes) {
+            prop_assert_eq!(held.receipt.is_signed(), held.receipt == receipt(&runs(1)[0]));
         }
     }
 
     #[test]
     fn mutated_evidence_excludes_no_sealed_run(bytes in mutated(evidence())) {
         let mut runs = runs(6);
-        let (dropped, tree) = (runs.remove(2).fingerprint, tree(&runs));
-        if let Ok(Claim { gap: Some(gap), .. }) = parse(&bytes) {
-            let is_intact = Some(&gap) == parse::<Claim>(evidence().as_bytes()).unwrap().gap.as_ref();
-            prop_assert_eq!(gap.excludes(dropped, tree.root(), 5), is_intact);
-            prop_assert!(!tree.leaves().iter().any(|&leaf| gap.excludes(leaf, tree.root(), 5)));
+        let dropped = runs.remove(2).fingerprint;
+        let tree = tree(&runs);
+        if let Ok(HeldReceipt { absence: Some(absence), .. }) = parse(&bytes) {
+            let is_intact = Some(&absence) == parse::<HeldReceipt>(evidence().as_bytes()).unwrap().absence.as_ref();
+            prop_assert_eq!(absence.verify(dropped, tree.root(), 5), is_intact);
+            prop_assert!(!tree.leaves().iter().any(|&leaf| absence.verify(leaf, tree.root(), 5)));
         }
     }
 }
@@ -153,7 +163,7 @@ fn a_bundle_cut_within_a_line_is_never_called_false() {
         let at_a_line_end = bundle.as_bytes()[end.saturating_sub(1)..=end].contains(&b'\n');
         match read_bundle(&bundle.as_bytes()[..end]) {
             Ok(_) => assert!(at_a_line_end, "{end}"),
-            Err(flaw) => assert!(matches!(flaw, Flaw::Unreadable(_)), "{end}: {flaw}"),
+            Err(flaw) => assert!(is_unreadable(&flaw), "{end}: {flaw}"),
         }
     }
 }
@@ -162,22 +172,19 @@ fn a_bundle_cut_within_a_line_is_never_called_false() {
 fn a_stream_gives_the_same_proofs_as_a_whole_tree() {
     let all = runs(514);
     for size in [1, 2, 3, 256, 257, 258, 513, 514] {
-        let (runs, whole) = (&all[..size], tree(&all[..size]));
+        let runs = &all[..size];
+        let whole = tree(&all[..size]);
         for index in [0, 1, 255, 256, 257, 512, size - 1].into_iter().filter(|index| *index < size)
         {
             let target = runs[index].fingerprint;
-            assert_eq!(seek(runs, target).place, whole.proof(target).map(Place::Present));
+            let listing = Listing { score: runs[index].score, player: None };
+            assert_eq!(
+                seek(runs, target),
+                Position::Present(whole.proof(target).unwrap(), listing)
+            );
 
             let rest = [&runs[..index], &runs[index + 1..]].concat();
-            let tree = tree(&rest);
-            let leaf = |run: &Run| Leaf {
-                fingerprint: run.fingerprint,
-                proof: tree.proof(run.fingerprint).unwrap(),
-            };
-            let gap =
-                Gap { below: rest[..index].last().map(leaf), above: rest.get(index).map(leaf) };
-            assert!(gap.excludes(target, tree.root(), rest.len() as u64));
-            assert_eq!(seek(&rest, target).place, Some(Place::Absent(gap)));
+            assert_eq!(seek(&rest, target), Position::Absent(tree(&rest).absence(target).unwrap()));
         }
     }
 }

@@ -11,52 +11,60 @@ use fairplay_protocol::anchor::{Chain, LEAD_IN, View, is_surely_before};
 use fairplay_protocol::{BlockHash, Day, Height};
 use tokio::time::Instant;
 
-use super::scout::Scout;
+use super::error::{Fault, SourceError};
+use super::source::CheckedSource;
 
 const BLOCK_SECONDS: u64 = 600;
-/// Close enough that walking costs no more than another estimate.
+/// Within this many blocks of the anchor, following links costs no more than another estimate.
 const NEAR: u32 = 10;
 const MOST_ESTIMATES: u32 = 48;
 const LONGEST_WALK: usize = 4096;
 
+/// What a search is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Want {
+pub enum Query {
     Anchor(Day),
     Block(Height),
     Tip,
 }
 
-pub struct Sighting {
+/// What one source showed.
+pub struct Shown {
     pub view: View,
     pub tip: Block,
     /// When the source was asked for that tip.
     pub as_of: Instant,
 }
 
-/// Looks `reach` blocks beyond the confirmations, so that rival branches can be weighed.
-pub async fn look(scout: Arc<Scout>, want: Want, reach: u32) -> Result<Sighting, String> {
-    let result = Search { scout: &scout, heights: HashMap::new() }.run(want, reach).await;
+/// Searches one source. It reads `extra_blocks` beyond the confirmations, so that the work of
+/// rival branches can be compared.
+pub async fn search(
+    source: Arc<CheckedSource>,
+    query: Query,
+    extra_blocks: u32,
+) -> Result<Shown, SourceError> {
+    let result = Search { source: &source, heights: HashMap::new() }.run(query, extra_blocks).await;
     if result.is_err() {
-        scout.hints.lock().clear();
+        source.block_times.lock().clear();
     }
-    scout.report(result.as_ref().err());
+    source.record_search(result.as_ref().err());
     result
 }
 
 struct Search<'a> {
-    scout: &'a Scout,
+    source: &'a CheckedSource,
     /// The heights that the source gave its blocks during this search.
     heights: HashMap<BlockHash, Height>,
 }
 
 impl Search<'_> {
-    async fn run(mut self, want: Want, reach: u32) -> Result<Sighting, String> {
-        let (recent, as_of) = self.scout.recent().await?;
-        self.note(&recent);
+    async fn run(mut self, query: Query, extra_blocks: u32) -> Result<Shown, SourceError> {
+        let (recent, as_of) = self.source.recent().await?;
+        self.remember_heights(&recent);
         let tip = recent[0];
-        let margin = self.scout.commons.settings.confirmations + reach;
-        let chain = match want {
-            Want::Anchor(day)
+        let margin = self.source.settings.confirmations + extra_blocks;
+        let chain = match query {
+            Query::Anchor(day)
                 if !recent.iter().all(|block| is_surely_before(&block.header, day)) =>
             {
                 let near = self.locate(day, &recent).await?;
@@ -67,40 +75,45 @@ impl Search<'_> {
                 };
                 let chain = self.walk(top, has_lead_in).await?;
                 if top != tip && chain.first_of(day).is_none_or(|first| first.height > near) {
-                    // The hints were from another branch. The next search starts afresh.
-                    self.scout.hints.lock().clear();
+                    // The remembered times were another branch's, so the next search starts afresh.
+                    self.source.block_times.lock().clear();
                 }
                 chain
             }
-            Want::Block(height) if height <= tip.height => {
+            Query::Block(height) if height <= tip.height => {
                 let top = self.block_from(height.above(margin), tip).await?;
-                self.walk(top, |down| down.last().is_some_and(|b| b.height <= height.below(reach)))
-                    .await?
+                self.walk(top, |down| {
+                    down.last().is_some_and(|b| b.height <= height.below(extra_blocks))
+                })
+                .await?
             }
-            // It has not come that far. What it listed is enough to weigh its branch.
+            // The source has not come that far. The blocks that it listed show which branch it is on.
             _ => {
                 let listed = |hash| recent.iter().any(|block| block.header.hash() == hash);
                 self.walk(tip, |down| down.last().is_some_and(|b| !listed(b.header.previous())))
                     .await?
             }
         };
-        chain.check(&self.scout.commons.settings.rules()).map_err(|why| self.scout.reject(why))?;
+        chain
+            .check(&self.source.settings.rules())
+            .map_err(|why| self.source.set_aside(Fault::InvalidChain(why)))?;
         let reaches_tip = chain.headers.last() == Some(&tip.header);
-        Ok(Sighting { view: View { chain, reaches_tip }, tip, as_of })
+        Ok(Shown { view: View { chain, reaches_tip }, tip, as_of })
     }
 
     /// A height at or shortly above `day`'s first block, or the tip if none is in sight.
-    async fn locate(&mut self, day: Day, recent: &[Block]) -> Result<Height, String> {
-        let (midnight, tip) = (day.start(), recent[0].height);
+    async fn locate(&mut self, day: Day, recent: &[Block]) -> Result<Height, SourceError> {
+        let midnight = day.start();
+        let tip = recent[0].height;
         if recent.iter().all(|block| block.header.time() < midnight) {
             return Ok(tip);
         }
-        // The source served nothing here: it may hold only a stretch of the chain.
+        // The highest guess at which the source served nothing. It may hold only part of the chain.
         let mut floor = None;
         for round in 0..MOST_ESTIMATES {
             let (after, before) = {
-                let hints = self.scout.hints.lock();
-                let mut known = hints.range(..=tip).map(|(height, time)| (height.get(), *time));
+                let times = self.source.block_times.lock();
+                let mut known = times.range(..=tip).map(|(height, time)| (height.get(), *time));
                 let Some(after) = known.clone().find(|(_, time)| *time >= midnight) else {
                     return Ok(tip);
                 };
@@ -113,7 +126,8 @@ impl Search<'_> {
             }
             let late = after.1.since(midnight).as_secs();
             let back = match before {
-                // Halving now and then bounds the rounds where blocks come unevenly.
+                // Where blocks came unevenly, estimates close in slowly. Every third round therefore
+                // halves the range.
                 _ if floor == Some(lowest) || before.is_some() && round % 3 == 2 => {
                     (gap / 2).into()
                 }
@@ -128,11 +142,11 @@ impl Search<'_> {
                 floor = Some(guess);
             }
         }
-        Err(format!("{}: its blocks' times do not lead to {day}", self.scout.name()))
+        Err(self.source.error(Fault::DayNotFound(day)))
     }
 
     /// A block at about `height`, or the tip if that is near.
-    async fn block_from(&mut self, height: Height, tip: Block) -> Result<Block, String> {
+    async fn block_from(&mut self, height: Height, tip: Block) -> Result<Block, SourceError> {
         // The source may lack the very height that is asked for, so try a few.
         for height in (0..3).map(|extra| height.above(extra)) {
             if height.above(NEAR) >= tip.height {
@@ -142,40 +156,38 @@ impl Search<'_> {
                 return Ok(block);
             }
         }
-        Err(format!("{}: does not serve block {height}", self.scout.name()))
+        Err(self.source.error(Fault::NotServed(height)))
     }
 
-    /// Follows the links down from `top` until there are `enough`, or to genesis.
+    /// Follows the links down from `top` until there are `enough`, or to height 0.
     async fn walk(
         &mut self,
         top: Block,
         enough: impl Fn(&[Block]) -> bool,
-    ) -> Result<Chain, String> {
-        let (mut down, mut last) = (vec![top], top);
+    ) -> Result<Chain, SourceError> {
+        let mut down = vec![top];
+        let mut last = top;
         while !enough(&down)
             && last.height.get() > 0
             && last.header.previous().to_bytes() != [0; 32]
         {
-            let (name, height, hash) =
-                (self.scout.name(), last.height.below(1), last.header.previous());
+            let height = last.height.below(1);
+            let hash = last.header.previous();
             if down.len() == LONGEST_WALK {
-                return Err(format!("{name}: {LONGEST_WALK} blocks back are not enough"));
+                return Err(self.source.error(Fault::WalkTooLong(LONGEST_WALK)));
             }
-            if self.scout.commons.header(hash).is_none() {
+            if self.source.headers.get(hash).is_none() {
                 self.page(height).await?;
             }
-            let header = match self.scout.commons.header(hash) {
+            let header = match self.source.headers.get(hash) {
                 Some(header) => header,
                 None => {
-                    let missing =
-                        || format!("{name}: leaves out block {height}, and no source supplies it");
-                    self.scout.header_from_anyone(hash).await.ok_or_else(missing)?
+                    let missing = || self.source.error(Fault::LeftOut(height));
+                    self.source.header_from_anyone(hash).await.ok_or_else(missing)?
                 }
             };
             if self.heights.get(&hash).is_some_and(|claimed| *claimed != height) {
-                return Err(self
-                    .scout
-                    .reject(format_args!("numbers its blocks near {height} inconsistently")));
+                return Err(self.source.set_aside(Fault::InconsistentHeights(height)));
             }
             last = Block { height, header };
             down.push(last);
@@ -186,13 +198,13 @@ impl Search<'_> {
         })
     }
 
-    async fn page(&mut self, top: Height) -> Result<Vec<Block>, String> {
-        let blocks = self.scout.page(top).await?;
-        self.note(&blocks);
+    async fn page(&mut self, top: Height) -> Result<Vec<Block>, SourceError> {
+        let blocks = self.source.page(top).await?;
+        self.remember_heights(&blocks);
         Ok(blocks)
     }
 
-    fn note(&mut self, blocks: &[Block]) {
+    fn remember_heights(&mut self, blocks: &[Block]) {
         self.heights.extend(blocks.iter().map(|block| (block.header.hash(), block.height)));
     }
 }

@@ -1,90 +1,17 @@
-//! The contract's functions, as types.
+//! Reading the contract through one node.
 
 use std::sync::Arc;
 
-use fairplay_chain_clients::stacks::{Address, ContractId, Info, Node, Payload, Read, Value};
+use fairplay_chain_clients::stacks::{Address, ContractId, Info, Node, Read, Value};
+use fairplay_protocol::board::{Details, Edition, SealedDay, Summary};
 use fairplay_protocol::seal::Progress;
-use fairplay_protocol::tree::{Proof, Root};
+use fairplay_protocol::tree::Root;
 use fairplay_protocol::{BlockHash, Day, Digest, Height, Timestamp};
 
-use super::Unknown;
-use crate::day::Summary;
-
-/// Which functions a deployed board has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Edition {
-    /// Ours, with `seal-day`.
-    Full,
-    /// Only `seal-week` and its readers.
-    FourFunction,
-    /// Some other contract.
-    Foreign,
-}
-
-/// A sealed day, as the contract has it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Record {
-    pub summary: Summary,
-    /// The Stacks block height.
-    pub sealed_at: u64,
-    /// Only the full edition has it.
-    pub sealed_time: Option<Timestamp>,
-    /// Only `seal-day` writes them.
-    pub details: Option<Details>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Details {
-    pub anchor_height: Height,
-    pub anchor_hash: BlockHash,
-    pub manifest: Digest,
-}
-
-pub struct BestRun {
-    pub text: String,
-    pub proof: Proof,
-}
-
-impl BestRun {
-    /// The most that the contract takes.
-    pub const MAX_BYTES: usize = 32 * 1024;
-}
-
-/// A call that seals a day.
-pub struct SealCall {
-    pub function: &'static str,
-    pub args: Vec<Value>,
-}
-
-impl SealCall {
-    pub fn week(day: Day, summary: Summary) -> Self {
-        let Summary { root, entries, top_score } = summary;
-        let args = vec![uint(day.key()), buffer(root.as_bytes()), uint(entries), uint(top_score)];
-        Self { function: "seal-week", args }
-    }
-
-    pub fn day(day: Day, summary: Summary, details: Details, best: Option<&BestRun>) -> Self {
-        let best = best.map(|BestRun { text, proof }| {
-            let path = Value::List(proof.path.iter().map(|node| buffer(node.as_bytes())).collect());
-            let fields =
-                [("run", buffer(text.as_bytes())), ("index", uint(proof.index)), ("path", path)];
-            Box::new(Value::tuple(fields))
-        });
-        let mut args = Self::week(day, summary).args;
-        args.extend([
-            uint(details.anchor_height.get()),
-            buffer(details.anchor_hash.as_bytes()),
-            buffer(details.manifest.as_bytes()),
-            Value::Optional(best),
-        ]);
-        Self { function: "seal-day", args }
-    }
-
-    pub fn payload(&self, contract: &ContractId) -> Payload {
-        Payload::call(contract, self.function, self.args.clone())
-            .expect("our own calls are well-formed")
-    }
-}
+use super::call::SealCall;
+use super::error::{ContractError, Unknown, Unusable};
+use super::source;
+use super::values::{hash, number, optional, uint};
 
 /// One node, which was up, synced and on the right network a moment ago.
 pub struct Reader {
@@ -98,23 +25,29 @@ impl Reader {
         Progress { tenure: self.info.tenure_height, burn: self.info.burn_height }
     }
 
-    /// `None` if nothing is deployed under the contract id.
-    pub async fn edition(&self) -> Result<Option<Edition>, Unknown> {
-        Ok(self.node.interface(&self.contract).await?.map(|interface| {
-            let has = |names: &[&str]| names.iter().all(|name| interface.functions.contains(*name));
-            if has(&["seal-day", "get-day"]) {
-                Edition::Full
-            } else if has(&["seal-week", "get-week"]) {
-                Edition::FourFunction
-            } else {
-                Edition::Foreign
-            }
-        }))
+    /// Which kind of board the contract is, going by the names of its functions, or why it is none.
+    pub async fn edition(&self) -> Result<Result<Edition, Unusable>, Unknown> {
+        let Some(interface) = self.node.interface(&self.contract).await? else {
+            return Ok(Err(Unusable::NotDeployed));
+        };
+        let has = |names: [&str; 2]| names.iter().all(|name| interface.functions.contains(*name));
+        Ok(if has(["seal-day", "get-day"]) {
+            Ok(Edition::Full)
+        } else if has(["seal-week", "get-week"]) {
+            Ok(Edition::FourFunction)
+        } else {
+            Err(Unusable::NotABoard)
+        })
     }
 
-    /// The contract's Clarity text, if it is deployed.
-    pub async fn source(&self) -> Result<Option<String>, Unknown> {
-        Ok(self.node.source(&self.contract).await?.map(|deployed| deployed.source))
+    /// Whether the contract has fairplay-board's own source, if it is deployed. The names of its
+    /// functions do not show that: one more function could rewrite a sealed day.
+    pub async fn has_our_source(&self) -> Result<Option<bool>, Unknown> {
+        Ok(self
+            .node
+            .source(&self.contract)
+            .await?
+            .map(|deployed| source::is_ours(&deployed.source)))
     }
 
     /// The Stacks height that the contract was deployed at, if it is deployed.
@@ -123,9 +56,9 @@ impl Reader {
     }
 
     /// Calls a read-only function, and fails if `decode` does not recognise the answer.
-    pub async fn read<T>(
+    pub(super) async fn read<T>(
         &self,
-        function: &str,
+        function: &'static str,
         args: &[Value],
         decode: impl FnOnce(&Value) -> Option<T>,
     ) -> Result<T, Unknown> {
@@ -137,28 +70,38 @@ impl Reader {
             Read::Value(value) => decode(&value),
             Read::WouldWrite => None,
         };
-        decoded.ok_or_else(|| {
-            Unknown(format!("{}: `{function}` gave an answer of another shape", self.node.name()))
-        })
+        decoded.ok_or_else(|| Unknown::OtherShape { node: self.node.name().into(), function })
     }
 
     /// `None` only if the contract itself says that `day` is not sealed.
-    pub async fn record(&self, edition: Edition, day: Day) -> Result<Option<Record>, Unknown> {
+    pub async fn sealed_day(
+        &self,
+        edition: Edition,
+        day: Day,
+    ) -> Result<Option<SealedDay>, Unknown> {
         let function = if edition == Edition::Full { "get-day" } else { "get-week" };
-        self.read(function, &[uint(day.key())], |value| optional(value, record)).await
+        self.read(function, &[uint(day.key())], |value| optional(value, sealed_day)).await
     }
 
-    /// The error code that `call` would end in, if it is sure to fail.
+    /// The text of the run that was sealed as `day`'s best, if one was.
+    pub async fn best_run(&self, day: Day) -> Result<Option<Vec<u8>>, Unknown> {
+        let text = |value: &Value| Some(value.as_buffer()?.to_vec());
+        self.read("get-best-run", &[uint(day.key())], |value| optional(value, text)).await
+    }
+
+    /// The error that `call` would end in, if it is sure to fail.
     ///
-    /// A node runs a public function for a reader up to its first write. So even a board that
-    /// hides its owner shows whether a key may seal, at no cost.
-    pub async fn rehearse(
+    /// Asked to read from a public function, a node runs it until its first write. That costs no
+    /// fee, and shows whether a key may seal even on a board that does not say who its owner is.
+    pub async fn dry_run(
         &self,
         call: &SealCall,
         sender: &Address,
-    ) -> Result<Option<u128>, Unknown> {
+    ) -> Result<Option<ContractError>, Unknown> {
         match self.node.call_read(&self.contract, call.function, sender, &call.args).await {
-            Ok(Read::Value(Value::Err(code))) => Ok(Some(code.as_uint().unwrap_or_default())),
+            Ok(Read::Value(Value::Err(code))) => {
+                Ok(Some(ContractError(code.as_uint().unwrap_or_default())))
+            }
             Err(error) if error.kind() != fairplay_chain_clients::ErrorKind::Refused => {
                 Err(error.into())
             }
@@ -167,7 +110,7 @@ impl Reader {
     }
 }
 
-fn record(value: &Value) -> Option<Record> {
+fn sealed_day(value: &Value) -> Option<SealedDay> {
     let details = |value: &Value| {
         Some(Details {
             anchor_height: Height::new(
@@ -177,7 +120,7 @@ fn record(value: &Value) -> Option<Record> {
             manifest: Digest::from_bytes(hash(value, "manifest")?),
         })
     };
-    Some(Record {
+    Some(SealedDay {
         summary: Summary {
             root: Root::from_bytes(hash(value, "root")?),
             entries: number(value, "entries")?,
@@ -187,30 +130,4 @@ fn record(value: &Value) -> Option<Record> {
         sealed_time: number(value, "sealed-time").map(Timestamp::new),
         details: value.field("details").map_or(Some(None), |value| optional(value, details))?,
     })
-}
-
-/// The outer `None` is a value of the wrong shape.
-pub(super) fn optional<T>(
-    value: &Value,
-    decode: impl FnOnce(&Value) -> Option<T>,
-) -> Option<Option<T>> {
-    value.as_optional()?.map_or(Some(None), |inner| decode(inner).map(Some))
-}
-
-/// Saturates, so that an absurd record reads as a wrong one and not as an unreadable one.
-pub(super) fn number(tuple: &Value, name: &str) -> Option<u64> {
-    Some(tuple.field(name)?.as_uint()?.try_into().unwrap_or(u64::MAX))
-}
-
-/// Likewise, a board that let a short hash in reads as holding a wrong one.
-pub(super) fn hash(tuple: &Value, name: &str) -> Option<[u8; 32]> {
-    Some(tuple.field(name)?.as_buffer()?.try_into().unwrap_or_default())
-}
-
-pub(super) fn uint(number: impl Into<u128>) -> Value {
-    Value::UInt(number.into())
-}
-
-pub(super) fn buffer(bytes: &[u8]) -> Value {
-    Value::Buffer(bytes.into())
 }

@@ -6,8 +6,17 @@ use fairplay_chain_clients::stacks::{Address, Value};
 use fairplay_protocol::{Day, PublicKey, Timestamp};
 use serde::{Serialize, Serializer};
 
-use super::reader::{buffer, hash, number, optional, uint};
-use super::{Reader, Unknown};
+use super::error::Unknown;
+use super::reader::Reader;
+use super::values::{buffer, hash, number, optional, uint};
+
+#[derive(Debug, Clone, Copy)]
+pub enum Role {
+    /// Names the sealer, and registers receipt keys.
+    Owner,
+    /// Seals days.
+    Sealer,
+}
 
 #[derive(Debug, Serialize)]
 pub struct Roles {
@@ -55,12 +64,17 @@ impl Serialize for Principal {
 impl Reader {
     pub async fn roles(&self) -> Result<Roles, Unknown> {
         let receipt_keys = self.registered_keys().await?;
-        let (owner, sealer) = (self.role("get-owner").await?, self.role("get-sealer").await?);
+        let owner = self.role(Role::Owner).await?;
+        let sealer = self.role(Role::Sealer).await?;
         Ok(Roles { owner, sealer, receipt_keys })
     }
 
-    /// What `get-owner` or `get-sealer` says.
-    pub async fn role(&self, getter: &str) -> Result<Principal, Unknown> {
+    /// Who has `role`.
+    pub async fn role(&self, role: Role) -> Result<Principal, Unknown> {
+        let getter = match role {
+            Role::Owner => "get-owner",
+            Role::Sealer => "get-sealer",
+        };
         let principal = |value: &Value| {
             matches!(value, Value::Principal(_) | Value::Contract(_))
                 .then(|| Principal(value.clone()))

@@ -102,13 +102,16 @@ impl Chain {
         self.height_of(self.headers.len()).get().saturating_sub(height.get())
     }
 
-    /// Checks each header's work, link and `bits`.
+    /// Checks each header's work, link and `bits`, and that only genesis is at height 0.
     pub fn check(&self, rules: &Rules) -> Result<(), ChainError> {
         let mut previous = None;
         for (height, header) in self.blocks() {
             rules
                 .check(header)
-                .and_then(|()| previous.map_or(Ok(()), |p| rules.check_step(p, header, height)))
+                .and_then(|()| match previous {
+                    Some(previous) => rules.check_step(previous, header, height),
+                    None => rules.check_start(header, height),
+                })
                 .map_err(|reason| ChainError { height, reason })?;
             previous = Some(header);
         }
@@ -131,13 +134,15 @@ impl Chain {
         self.check(rules)?;
         let anchor = self.first_of(day).ok_or(NoAnchor::NotMined)?;
         let position = (anchor.height.get() - self.first_height.get()) as usize;
-        let from_genesis = self.headers[0].previous().to_bytes() == [0; 32];
+        // `check` has made sure that a header at height 0 is the genesis block.
+        let from_genesis = self.first_height.get() == 0;
         let start = self.headers[..position]
             .windows(LEAD_IN)
             .rposition(|run| run.iter().all(|header| is_surely_before(header, day)))
-            .or((from_genesis || self.first_height.get() == 0).then_some(0))
+            .or(from_genesis.then_some(0))
             .ok_or(NoAnchor::NoLeadIn)?;
-        let (found, needed) = (self.confirmations(anchor.height), confirmations.max(1));
+        let found = self.confirmations(anchor.height);
+        let needed = confirmations.max(1);
         if found < needed {
             return Err(NoAnchor::Unconfirmed { height: anchor.height, found, needed });
         }

@@ -60,7 +60,8 @@ pub fn choose(
     let beats = |ours: &Candidate<'_>, rival: &Candidate<'_>| match fork(&ours.chain, &rival.chain)
     {
         Some((i, j)) => {
-            let (mine, theirs) = (&ours.chain.headers[i + 1..], &rival.chain.headers[j + 1..]);
+            let mine = &ours.chain.headers[i + 1..];
+            let theirs = &rival.chain.headers[j + 1..];
             work(mine) > work(theirs) && (rival.view.reaches_tip || theirs.is_empty())
         }
         // Without a common block there is no work to compare.

@@ -1,7 +1,8 @@
 //! What makes a header valid.
 
+use bitcoin::constants::genesis_block;
 use bitcoin::params::MAINNET;
-use bitcoin::{CompactTarget, Target};
+use bitcoin::{CompactTarget, Target, consensus};
 
 use crate::{Header, Height, Network};
 
@@ -41,6 +42,9 @@ pub enum HeaderError {
     /// `bits` changed where, or by more than, consensus allows.
     #[error("changes bits in a way that consensus does not allow")]
     Retarget,
+    /// It is given the height 0, and is not the network's first block.
+    #[error("is not the genesis block")]
+    NotGenesis,
 }
 
 impl Rules {
@@ -51,7 +55,8 @@ impl Rules {
 
     /// Checks a header's proof of work.
     pub fn check(&self, header: &Header) -> Result<(), HeaderError> {
-        let (bits, target) = (header.bits(), target(header));
+        let bits = header.bits();
+        let target = target(header);
         let easiest = match self.network {
             Network::Mainnet => Target::MAX_ATTAINABLE_MAINNET,
             Network::Regtest => Target::MAX_ATTAINABLE_REGTEST,
@@ -64,10 +69,23 @@ impl Rules {
             return Err(HeaderError::Work);
         }
         if self.network == Network::Mainnet && target.difficulty_float() < self.min_difficulty {
-            let (found, least) = (target.difficulty_float(), self.min_difficulty);
+            let found = target.difficulty_float();
+            let least = self.min_difficulty;
             return Err(HeaderError::Difficulty { found, least });
         }
         Ok(())
+    }
+
+    /// Checks the first header of a chain. A header does not hold its height, so a source could
+    /// call any block number 0, and that block would need no older ones to be the first of its day.
+    pub(super) fn check_start(&self, header: &Header, height: Height) -> Result<(), HeaderError> {
+        let is_genesis = || match self.network {
+            Network::Mainnet => {
+                header.as_bytes()[..] == consensus::serialize(&genesis_block(&MAINNET).header)
+            }
+            Network::Regtest => header.previous().to_bytes() == [0; 32],
+        };
+        if height.get() > 0 || is_genesis() { Ok(()) } else { Err(HeaderError::NotGenesis) }
     }
 
     /// Checks that `header`, at `height`, may follow `previous`.

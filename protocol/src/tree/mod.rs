@@ -3,12 +3,14 @@
 //! [`Tree`] holds a small one in memory. A large one is streamed through [`Builder`], which hands
 //! out [`Tile`]s to store, and [`Proof::from_tiles`] then reads one tile per 256-fold of size.
 
+mod absence;
 mod builder;
 mod proof;
 mod tile;
 
 use std::collections::HashMap;
 
+pub use absence::{Absence, Neighbor};
 pub use builder::{Builder, Unsorted};
 pub use proof::Proof;
 pub use tile::{Tile, TileId};
@@ -82,7 +84,17 @@ impl Tree {
 
     /// The proof of `fingerprint`, if it is a leaf.
     pub fn proof(&self, fingerprint: Fingerprint) -> Option<Proof> {
-        let index = self.leaves.binary_search(&fingerprint).ok()?;
+        self.proof_at(self.leaves.binary_search(&fingerprint).ok()?)
+    }
+
+    /// The proof that `fingerprint` is not a leaf, unless it is one.
+    pub fn absence(&self, fingerprint: Fingerprint) -> Option<Absence> {
+        let place = self.leaves.binary_search(&fingerprint).err()?;
+        let neighbor = |index| Some(Neighbor::new(*self.leaves.get(index)?, self.proof_at(index)?));
+        Some(Absence::between(place.checked_sub(1).and_then(neighbor), neighbor(place)))
+    }
+
+    fn proof_at(&self, index: usize) -> Option<Proof> {
         let tile = |id| self.tiles.get(&id).cloned().ok_or(());
         Proof::from_tiles(index as u64, self.leaves.len() as u64, tile).ok()
     }

@@ -26,11 +26,15 @@ impl Proof {
     ) -> Result<Self, E> {
         const WIDTH: u64 = Tile::WIDTH as u64;
         let mut path = Vec::new();
-        let (mut level, mut position, mut count) = (0, index, entries);
+        let mut level = 0;
+        let mut position = index;
+        let mut count = entries;
         while count > 1 {
             let tile = fetch(TileId { level, index: position / WIDTH })?;
             tile.climb((position % WIDTH) as usize, |sibling| path.push(sibling));
-            (level, position, count) = (level + 1, position / WIDTH, count.div_ceil(WIDTH));
+            level += 1;
+            position /= WIDTH;
+            count = count.div_ceil(WIDTH);
         }
         Ok(Self { index, entries, path })
     }
@@ -49,14 +53,16 @@ impl Proof {
         }
         let mut siblings = self.path.iter();
         let mut hash = hash_leaf(fingerprint.as_bytes());
-        let (mut position, mut last) = (self.index, self.entries - 1);
+        let mut position = self.index;
+        let mut last = self.entries - 1;
         while last > 0 {
             if position % 2 == 1 {
                 hash = hash_pair(&siblings.next()?.0, &hash);
             } else if position < last {
                 hash = hash_pair(&hash, &siblings.next()?.0);
             }
-            (position, last) = (position / 2, last / 2);
+            position /= 2;
+            last /= 2;
         }
         siblings.next().is_none().then_some(Root(hash))
     }

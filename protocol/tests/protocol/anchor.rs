@@ -59,7 +59,46 @@ fn evidence_runs_from_the_lead_in_to_the_last_confirmation() {
     assert_eq!((evidence.first_height.get(), evidence.headers.len()), (101, 14));
     let short = Chain { first_height: Height::new(102), headers: evidence.headers[1..].to_vec() };
     assert_eq!(anchor_of(&short), Err(NoAnchor::NoLeadIn));
-    assert_eq!(anchor_of(&Chain { first_height: Height::new(0), ..short }), Ok(11));
+}
+
+fn at_height_0(headers: &[Header]) -> Chain {
+    Chain { first_height: Height::new(0), headers: headers.into() }
+}
+
+fn is_not_genesis(outcome: Result<Evidence, NoAnchor>) -> bool {
+    matches!(outcome, Err(NoAnchor::Invalid(ChainError { reason: HeaderError::NotGenesis, .. })))
+}
+
+#[test]
+fn only_the_genesis_block_needs_no_lead_in() {
+    let afternoon = &chain(&[3, 800, 810]).headers[13..];
+    assert!(is_not_genesis(at_height_0(afternoon).evidence(day(), &regtest(), 2)));
+
+    let mut bytes = afternoon[0].to_bytes();
+    bytes[4..36].fill(0);
+    let with_nonce = |nonce| {
+        bytes[76] = nonce;
+        Header::from_bytes(bytes)
+    };
+    let genesis = (0..).map(with_nonce).find(|header| regtest().check(header).is_ok()).unwrap();
+    let young = at_height_0(&[genesis, mine(Some(&genesis), 810, REGTEST_BITS)]);
+    assert_eq!(anchor_of(&young), Ok(0));
+    let renumbered = Chain { first_height: Height::new(7), ..young };
+    assert_eq!(anchor_of(&renumbered), Err(NoAnchor::NoLeadIn));
+}
+
+#[test]
+fn mainnet_has_one_genesis_block() {
+    let genesis = bitcoin::constants::genesis_block(bitcoin::Network::Bitcoin).header;
+    let genesis = Header::from_bytes(bitcoin::consensus::serialize(&genesis).try_into().unwrap());
+    let rules = Rules::new(Network::Mainnet, 1.0);
+    let found = at_height_0(&[genesis]).evidence(genesis.time().day(), &rules, 1);
+    assert_eq!(found.unwrap().anchor.hash, genesis.hash());
+
+    // Testnet's has enough work and no parent, so only its identity gives it away.
+    let other = bitcoin::constants::genesis_block(bitcoin::Network::Testnet).header;
+    let other = Header::from_bytes(bitcoin::consensus::serialize(&other).try_into().unwrap());
+    assert!(is_not_genesis(at_height_0(&[other]).evidence(other.time().day(), &rules, 1)));
 }
 
 #[test]
@@ -136,6 +175,8 @@ fn shared_data_headers_fail_when_bent() {
     let real = mainnet("mainnet-822528-830592.bin");
     let shifted = Chain { first_height: real.first_height.above(1), ..real.clone() };
     assert_eq!(shifted.check(&rules).unwrap_err().reason, HeaderError::Retarget);
+    let (any_block, its_day) = (&real.headers[500..502], real.headers[500].time().day());
+    assert!(is_not_genesis(at_height_0(any_block).evidence(its_day, &rules, 2)));
     let mut retimed = real.headers[0].to_bytes();
     retimed[68] ^= 1;
     assert_eq!(rules.check(&Header::from_bytes(retimed)), Err(HeaderError::Work));

@@ -1,5 +1,5 @@
-use fairplay_protocol::tree::{Builder, Node, Proof, Root, Tree};
-use fairplay_protocol::{Digest, Fingerprint};
+use fairplay_protocol::tree::{Absence, Builder, Neighbor, Node, Proof, Root, Tree};
+use fairplay_protocol::{Digest, Fingerprint, Rank, Score};
 use proptest::prelude::*;
 use rs_merkle::{Hasher, MerkleTree};
 
@@ -97,6 +97,41 @@ fn a_bent_proof_is_false() {
     let inner = Rfc6962::concat_and_hash(&leaf_hash(&leaf), Some(good.path[0].as_bytes()));
     let from_inner = Proof { index: 2, entries: 6, path: good.path[1..].to_vec() };
     assert!(!from_inner.verify(Fingerprint::from_bytes(inner), tree.root(), 6));
+}
+
+#[test]
+fn an_absence_is_proved_at_every_place_and_for_no_leaf() {
+    for entries in 0..8 {
+        let tree: Tree = (0..entries).map(fingerprint).collect();
+        for missing in (100..164).map(fingerprint) {
+            let absence = tree.absence(missing).unwrap();
+            assert!(absence.verify(missing, tree.root(), entries));
+            assert!(!tree.leaves().iter().any(|leaf| absence.verify(*leaf, tree.root(), entries)));
+        }
+        assert!(tree.leaves().iter().all(|leaf| tree.absence(*leaf).is_none()));
+    }
+}
+
+#[test]
+fn true_leaves_that_are_not_adjacent_prove_no_absence() {
+    let tree: Tree = (0..3).map(fingerprint).collect();
+    let leaves = tree.leaves();
+    let neighbor = |i: usize| Some(Neighbor::new(leaves[i], tree.proof(leaves[i]).unwrap()));
+    for (below, above) in
+        [(neighbor(0), neighbor(2)), (neighbor(0), None), (None, neighbor(2)), (None, None)]
+    {
+        assert!(!Absence::between(below, above).verify(leaves[1], tree.root(), 3));
+    }
+}
+
+#[test]
+fn the_best_run_has_the_top_score_and_then_the_lowest_fingerprint() {
+    let rank =
+        |score, byte| Rank::new(Score::new(score).unwrap(), Fingerprint::from_bytes([byte; 32]));
+    assert_eq!(
+        [rank(4, 0), rank(5, 2), rank(5, 1), rank(5, 3)].into_iter().max(),
+        Some(rank(5, 1))
+    );
 }
 
 proptest! {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use flate2::Compression;
@@ -14,6 +15,8 @@ use super::operator::Operator;
 /// A web server with a fixed reply for each path. It lives until the tests end.
 pub struct Host {
     pub url: String,
+    /// The lines of every request so far.
+    heard: Arc<Mutex<Vec<String>>>,
 }
 
 impl Host {
@@ -22,6 +25,8 @@ impl Host {
             replies.into_iter().map(|(path, reply)| (path.into(), reply)).collect();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
+        let heard = Arc::<Mutex<Vec<String>>>::default();
+        let log = heard.clone();
         thread::spawn(move || {
             for mut client in listener.incoming().flatten() {
                 let request: Vec<_> = BufReader::new(&client)
@@ -29,11 +34,12 @@ impl Host {
                     .map_while(Result::ok)
                     .take_while(|line| !line.is_empty())
                     .collect();
+                log.lock().unwrap().extend(request.clone());
                 let known = request.first().and_then(|line| replies.get(line.split(' ').nth(1)?));
                 let _ = client.write_all(known.unwrap_or(&reply("404 Not Found", "", "")));
             }
         });
-        Self { url }
+        Self { url, heard }
     }
 }
 
@@ -102,6 +108,22 @@ fn a_download_passes_only_if_it_is_whole() {
 
     operator.auditor.write("bundle.jsonl.gz", gzip(&bundle));
     operator.audit(&format!("day {day} --bundle bundle.jsonl.gz"), 0);
+}
+
+#[test]
+fn a_redirect_tells_the_next_host_no_secret() {
+    let operator = Operator::start("full", 1);
+    let book = operator.day(0, 2);
+    operator.seal(&book);
+    let bucket = Host::serving([("/bundle", ok("", book.bundle()))]);
+    let moved = reply("302 Found", &format!("location: {}/bundle\r\n", bucket.url), "");
+    let mirror = Host::serving([("/day?key=hunter2", moved)]);
+    let url = mirror.url.replace("//", "//user:password@");
+    operator.audit(&format!("day {} --bundle {url}/day?key=hunter2", book.day), 0);
+
+    let heard = |host: &Host, words: &str| host.heard.lock().unwrap().concat().contains(words);
+    assert!(heard(&mirror, "authorization: Basic") && heard(&bucket, "GET /bundle"));
+    assert!(!heard(&bucket, "authorization") && !heard(&bucket, "hunter2"));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod days;
 pub mod downloads;
 mod duels;
 mod honest;
+mod library;
 mod operator;
 mod range;
 mod receipts;

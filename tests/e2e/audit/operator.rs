@@ -1,6 +1,5 @@
 //! An operator without a daemon, who can publish and seal anything.
 
-use std::cmp::Reverse;
 use std::fs;
 
 use fairplay_chain_clients::stacks::{Network, PrivateKey};
@@ -193,7 +192,7 @@ impl Book {
     }
 
     pub fn best(&self) -> Option<&Run> {
-        self.runs.iter().max_by_key(|run| (run.score, Reverse(run.fingerprint)))
+        self.runs.iter().max_by_key(|run| run.rank())
     }
 
     pub fn bundle(&self) -> String {

@@ -5,13 +5,13 @@ use std::path::Path;
 use std::process::Command;
 use std::{fs, iter};
 
-use fairplay_anchor::internals::settings::Settings;
+use fairplay_anchor::internals::config::Settings;
 use fairplay_tests::{Outcome, binary};
 
 use super::read;
 
 fn parse(text: &str) -> Result<Settings, String> {
-    Settings::parse(text, iter::empty(), Path::new("."))
+    Settings::parse(text, iter::empty(), Path::new(".")).map_err(|error| error.to_string())
 }
 
 /// What stands between backticks.

@@ -1,5 +1,6 @@
 //! What an operator meets: the doctor, monitoring, the manual and the installed program.
 
+mod architecture;
 mod doctor;
 mod install;
 mod manual;

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::sync::Barrier;
 use std::thread;
 
-use fairplay_anchor::internals::day::{Hold, HoldKind};
+use fairplay_anchor::internals::day::Hold;
+use fairplay_anchor::internals::store::verify;
 use fairplay_anchor::internals::store::{
-    Candidate, Commitment, Committed, Error, Location, TreeKind,
+    Commitment, Committed, Election, Error, Location, TreeKind,
 };
-use fairplay_anchor::internals::verify;
 use fairplay_protocol::commitment::{Secret, Terms};
+use fairplay_protocol::record::HoldKind;
 use fairplay_protocol::tree::Tree;
 use fairplay_tests::{Postgres, wait_for};
 
@@ -77,9 +78,15 @@ fn a_seed_is_published_once(place: &Place) {
     let (first, chain) = opening(day());
     let second = Opening { published_at: day().end(), ..first.clone() };
     assert!(matches!(other.publish(day(), second.clone(), &chain, true), Err(Error::Stale)));
-    let edit = other.annotate(day(), |state| state.opening = Some(second));
-    assert!(matches!(edit, Err(Error::Incompatible(_))));
-    assert_eq!(other.day(day()).unwrap().opening, Some(first));
+    let seen = other.day(day()).unwrap();
+    let reopened = other.advance(&seen, |state| state.open(second.clone(), true, None));
+    assert!(matches!(reopened, Err(Error::Refused(_))));
+    let replaced = other.advance(&seen, |state| {
+        *state = DayState::pending(day());
+        state.open(second, true, None)
+    });
+    assert!(matches!(replaced, Err(Error::Incompatible(_))));
+    assert_eq!(other.day(day()).unwrap().opening(), Some(&first));
     assert_eq!(other.evidence(day()).unwrap(), Some(chain));
 
     let (_, cursor) = other.changed_days(0).unwrap();
@@ -91,9 +98,9 @@ fn a_seed_is_published_once(place: &Place) {
 fn one_of_many_takes_a_step(place: &Place) {
     let store = place.start();
     let seen = store.day(day()).unwrap();
-    let steps = race(|_| place.open().advance(&seen, |state| state.closed = true));
+    let steps = race(|_| place.open().advance(&seen, DayState::close));
     assert_eq!(steps.iter().filter(|step| matches!(step, Err(Error::Stale))).count(), 3);
-    assert_eq!(store.day(day()).unwrap().version, seen.version + 1);
+    assert_eq!(store.day(day()).unwrap().version(), seen.version() + 1);
     assert!(matches!(store.put_tiles(&seen, TreeKind::Runs, &[]), Err(Error::Stale)));
 }
 
@@ -103,9 +110,9 @@ fn a_run_is_stored_once(place: &Place) {
     let known = Added::Known(bare.clone().into());
     let outcomes = store.add_runs(&[&bare, &early, &bare], false).unwrap();
     assert_eq!(outcomes, [Added::New, Added::Closed, known.clone()]);
-    let state = store.advance(&store.day(day()).unwrap(), |state| state.closed = true).unwrap();
+    let state = store.advance(&store.day(day()).unwrap(), DayState::close).unwrap();
     assert_eq!([add(&store, 1).unwrap(), add(&store, 2).unwrap()], [known, Added::Closed]);
-    assert_eq!(state.tally.runs.count, 1);
+    assert_eq!(state.tally().runs.count, 1);
     let found = store.receipts(&[early.run.fingerprint, bare.run.fingerprint]).unwrap();
     assert_eq!(found, [None, Some(bare)]);
 }
@@ -123,9 +130,9 @@ fn runs_come_back_best_first(place: &Place) {
     let state = store.scan_runs(day(), keep).unwrap();
     found.sort_by_key(place);
     assert!(found == runs);
-    // There are more runs than one shelf holds, so each stretch is merged from two.
-    let ranks: Vec<_> =
-        runs.iter().map(|stored| (stored.run.score, stored.run.fingerprint)).collect();
+    // There are more runs than one segment holds, so each stretch is merged from two.
+    let ranks: Vec<_> = runs.iter().map(|stored| stored.run.rank()).collect();
+    assert!(ranks.is_sorted_by(|better, worse| better > worse));
     assert_eq!(store.ranking(day(), None, 100).unwrap(), ranks[..100]);
     assert_eq!(store.ranking(day(), Some(ranks[2949]), 100).unwrap(), ranks[2950..3050]);
     assert_eq!(store.ranking(day(), Some(ranks[8949]), 100).unwrap(), ranks[8950..]);
@@ -142,8 +149,8 @@ fn a_scan_sees_one_snapshot(place: &Place) {
     let offer = |secret| store.add_commitment(&commitment(secret, None));
     offer(0).unwrap();
     let state = store.scan_commitments(day(), |_| offer(1).map(drop)).unwrap();
-    assert_eq!(state.tally.commitments.count, 1);
-    assert_eq!(store.day(day()).unwrap().tally.commitments.count, 2);
+    assert_eq!(state.tally().commitments.count, 1);
+    assert_eq!(store.day(day()).unwrap().tally().commitments.count, 2);
 }
 
 fn a_run_that_races_the_close_is_in_or_refused(place: &Place) {
@@ -151,8 +158,8 @@ fn a_run_that_races_the_close_is_in_or_refused(place: &Place) {
     let accepted = race(|thread| {
         let handle = place.open();
         if thread == 0 {
-            let seen = || handle.day(day()).ok().filter(|state| state.tally.runs.count >= 30);
-            wait_for("the close", || handle.advance(&seen()?, |state| state.closed = true).ok());
+            let seen = || handle.day(day()).ok().filter(|state| state.tally().runs.count >= 30);
+            wait_for("the close", || handle.advance(&seen()?, DayState::close).ok());
         }
         // A write may give up waiting for the lock, and is then tried again.
         let is_in = |n: &u64| wait_for("a write", || add(&handle, *n).ok()) != Added::Closed;
@@ -173,24 +180,28 @@ fn a_player_plays_once_across_handles(place: &Place) {
         (0..10).flat_map(|n| play(n).unwrap()).collect::<Vec<_>>()
     });
     let refused = outcomes.concat().into_iter().filter(|added| *added == Added::AlreadyPlayed);
-    assert_eq!((refused.count(), store.day(day()).unwrap().tally.runs.count), (30, 10));
+    assert_eq!((refused.count(), store.day(day()).unwrap().tally().runs.count), (30, 10));
 }
 
 fn a_frozen_day_proves_its_runs(place: &Place) {
     let store = place.start();
     let runs = fill(&store, 600);
-    let closed = store.advance(&store.day(day()).unwrap(), |state| state.closed = true).unwrap();
+    let closed = store.advance(&store.day(day()).unwrap(), DayState::close).unwrap();
     let freeze =
         || verify::recompute(&store, day(), |t, tiles| store.put_tiles(&closed, t, tiles), || ());
     // The second time is a retry after a crash.
     let frozen = freeze().and_then(|_| freeze()).unwrap();
-    let state = store.advance(&closed, |state| state.frozen = Some(frozen.clone())).unwrap();
+    let state =
+        store.advance(&closed, |state| state.freeze(frozen.clone(), day().start())).unwrap();
     verify::check_day(&store, &state, || ()).unwrap();
     for leaf in runs.iter().step_by(50).map(|stored| stored.run.fingerprint) {
         let proof = store.proof(day(), TreeKind::Runs, leaf, frozen.summary.root, 600).unwrap();
         assert!(proof.verify(leaf, frozen.summary.root, 600));
     }
-    let thawed = store.advance(&state, |state| state.frozen = None);
+    let thawed = store.advance(&state, |state| {
+        *state = closed.clone();
+        Ok(())
+    });
     assert!(matches!(thawed, Err(Error::Incompatible(_))));
 }
 
@@ -240,7 +251,7 @@ fn a_hold_covers_days_that_are_published_later(place: &Place) {
     publish(&store, day().offset(1));
     publish(&store, day().offset(2));
     let holds: Vec<_> =
-        store.unsettled_days().unwrap().into_iter().map(|state| state.hold).collect();
+        store.unsettled_days().unwrap().into_iter().map(|state| state.held().cloned()).collect();
     assert_eq!(holds, [Some(hold.clone()), Some(hold), None]);
     assert_eq!(add(&store, 1).unwrap(), Added::New);
 }
@@ -263,7 +274,7 @@ fn promises_pin_the_board_and_the_key(place: &Place) {
 
 fn one_process_leads_at_a_time(place: &Place) {
     place.start();
-    let candidate = || Candidate::new(Location::new(&place.settings).unwrap());
+    let candidate = || Election::new(Location::new(&place.settings).unwrap());
     let leads = race(|_| candidate().try_lead().unwrap());
     assert_eq!(leads.iter().flatten().count(), 1);
     let mut next = candidate();

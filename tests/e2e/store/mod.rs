@@ -5,8 +5,8 @@ mod postgres;
 
 use std::iter;
 
+use fairplay_anchor::internals::config::Settings;
 use fairplay_anchor::internals::day::{DayState, Opening};
-use fairplay_anchor::internals::settings::Settings;
 use fairplay_anchor::internals::store::{Added, Installation, Store, StoredRun};
 use fairplay_protocol::anchor::Chain;
 use fairplay_protocol::{Board, Day, Game, Header, Height, Network, Play, Receipt, ReceiptKey};

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use fairplay_anchor::internals::store::sql::{Database, Sql};
-use fairplay_anchor::internals::store::{self, Candidate, Error, Location, Server};
+use fairplay_anchor::internals::store::{self, Election, Error, Location, Server};
 use fairplay_tests::{Outcome, Postgres, wait_for};
 
 use super::*;
@@ -56,7 +56,7 @@ fn a_writer_that_stalls_is_ended_and_leaves_nothing() {
         assert_eq!(wait_for("a write", || add(&store, n).ok()), Added::New);
         drop(wake);
         assert!(matches!(rival.join().unwrap(), Err(Error::Unavailable(_))));
-        assert_eq!(store.day(day()).unwrap().tally.runs.count, n);
+        assert_eq!(store.day(day()).unwrap().tally().runs.count, n);
     }
 }
 
@@ -74,7 +74,7 @@ async fn a_hung_absent_or_restarted_server_needs_no_help() {
     assert!(matches!(store.day(day()), Err(Error::Unavailable(_))));
     server.restart();
     assert_eq!(add(&store, 1001).unwrap(), Added::New);
-    assert_eq!(store.day(day()).unwrap().tally.runs.count, 1002);
+    assert_eq!(store.day(day()).unwrap().tally().runs.count, 1002);
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn installations_in_two_schemas_are_apart() {
         server.sql("games", &format!("CREATE SCHEMA {game} AUTHORIZATION fairplay"));
         let place = Place::at(&format!("{url}?options=-csearch_path%3D{game}"));
         assert_eq!(add(&place.start(), 1).unwrap(), Added::New);
-        Candidate::new(Location::new(&place.settings).unwrap()).try_lead().unwrap().unwrap()
+        Election::new(Location::new(&place.settings).unwrap()).try_lead().unwrap().unwrap()
     });
 }
 

@@ -28,7 +28,8 @@ export class Source {
     const top = Math.min(frozen_at, tipOf(all).height - lag);
     const blocks = all.slice(0, Math.max(1, top - all[0].height + 1));
     if (easy_bits_from !== undefined) this.#remine(blocks, easy_bits_from);
-    return new View(blocks.map((block) => this.#distort(block)), this.settings);
+    const shown = blocks.map((block) => this.#distort(block));
+    return new View(shown.filter((block) => block.height >= 0), this.settings);
   }
 
   /** @type {(blocks: Block[], from: number) => void} */

@@ -1,8 +1,8 @@
 //! The contract, in both editions.
 
-use fairplay_anchor::internals::board::{Details, Record};
-use fairplay_anchor::internals::day::Summary;
 use fairplay_chain_clients::stacks::{Transaction, Value};
+use fairplay_protocol::board::Summary;
+use fairplay_protocol::board::{Details, SealedDay};
 use fairplay_protocol::tree::Root;
 use fairplay_protocol::{BlockHash, Day, Digest, Height};
 
@@ -82,11 +82,11 @@ pub fn day(key: &Value) -> Day {
 }
 
 /// What `get-day` or `get-week` gives.
-pub fn encode(record: Option<Record>, with_details: bool) -> Value {
+pub fn encode(record: Option<SealedDay>, with_details: bool) -> Value {
     let (uint, buffer) =
         (|n: u64| Value::UInt(n.into()), |bytes: &[u8; 32]| Value::Buffer(bytes.into()));
     let optional = |value: Option<Value>| Value::Optional(value.map(Box::new));
-    optional(record.map(|Record { summary, sealed_at, details, .. }| {
+    optional(record.map(|SealedDay { summary, sealed_at, details, .. }| {
         let details = details.map(|details| {
             Value::tuple([
                 ("anchor-height", uint(details.anchor_height.get().into())),

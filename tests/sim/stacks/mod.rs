@@ -5,10 +5,10 @@ mod node;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fairplay_anchor::internals::board::Record;
-use fairplay_anchor::internals::day::Summary;
 use fairplay_chain_clients::stacks::{Account, Nonce, Txid};
 use fairplay_protocol::Day;
+use fairplay_protocol::board::SealedDay;
+use fairplay_protocol::board::Summary;
 
 use crate::faults::Fault;
 use crate::world::{DAY, Env, MINUTE};
@@ -98,10 +98,10 @@ impl Chain {
         self.deployed <= as_of
     }
 
-    pub fn record(&self, day: Day, as_of: u64) -> Option<Record> {
+    pub fn record(&self, day: Day, as_of: u64) -> Option<SealedDay> {
         let entry = self.sealing(day).filter(|entry| entry.time <= as_of)?;
         let Call { summary, details, .. } = *entry.sealed.as_ref()?;
-        Some(Record { summary, sealed_at: self.height(entry.time), sealed_time: None, details })
+        Some(SealedDay { summary, sealed_at: self.height(entry.time), sealed_time: None, details })
     }
 
     /// Our transaction that sealed `day`, on the chain as it is.

@@ -5,23 +5,24 @@ use std::path::Path;
 use std::{fs, iter};
 
 use fairplay_chain_clients::stacks::Address;
+use fairplay_io::Endpoint;
 use indicatif::HumanBytes;
 
-use super::{Check, Finding, Verdict};
-use crate::exit::Usage;
-use crate::input;
-use crate::secrets::{ReceiptKeys, Tokens};
-use crate::settings::{Endpoint, Settings};
+use super::{Check, Finding, Severity};
+use crate::config::secrets::{self, ReceiptKeys, Tokens};
+use crate::config::{self, Settings};
 
 /// Beside its connections, the daemon holds the database, its clients and some temporary files.
 const SPARE_FILES: usize = 100;
 
 pub fn secrets(
     settings: &Settings,
-    sealer: Result<&Address, &Usage>,
-    receipt_keys: Result<&ReceiptKeys, &Usage>,
+    sealer: Result<&Address, &config::Error>,
+    receipt_keys: Result<&ReceiptKeys, &secrets::Error>,
 ) -> [Finding; 3] {
-    let (keys, tokens, file) = (Check("keys"), Check("tokens"), &settings.http.token_file);
+    let keys = Check("keys");
+    let tokens = Check("tokens");
+    let file = &settings.http.token_file;
     let restore = "put the file back from your copy; on a first start, `fairplay init` makes it";
     let add = format!("put a long random token on a line of {}", file.display());
     [
@@ -51,14 +52,14 @@ pub fn file_modes(settings: &Settings, settings_file: &Path) -> Vec<Finding> {
         // A file that is missing has its own finding.
         let mode = fs::metadata(path).ok()?.permissions().mode() & 0o777;
         let exposed = mode & if is_secret { 0o066 } else { 0o002 };
-        let (verdict, who) = match exposed {
+        let (severity, who) = match exposed {
             0 => return None,
-            _ if exposed & 0o006 == 0 => (Verdict::Warn, "its group"),
-            _ => (Verdict::Fail, "every user"),
+            _ if exposed & 0o006 == 0 => (Severity::Warn, "its group"),
+            _ => (Severity::Fail, "every user"),
         };
         let path = path.display();
         let detail = format!("{path} has mode {mode:04o}, which opens it to {who}");
-        Some(check.flag(verdict, detail, format_args!("chmod 600 {path}")))
+        Some(check.flag(severity, detail, format_args!("chmod 600 {path}")))
     };
     let files = files.chain([(settings_file, holds_a_secret(settings_file))]);
     let findings: Vec<_> = files.filter_map(judge).collect();
@@ -67,7 +68,7 @@ pub fn file_modes(settings: &Settings, settings_file: &Path) -> Vec<Finding> {
 
 /// Judges the file alone, since its secrets may well come from the environment.
 fn holds_a_secret(settings_file: &Path) -> bool {
-    let text = fs::read(settings_file).and_then(|bytes| input::decode(&bytes)).unwrap_or_default();
+    let text = Settings::read_text(settings_file).unwrap_or_default();
     let Ok(settings) = Settings::parse(&text, iter::empty(), Path::new(".")) else { return false };
     let has_login =
         |url: &Endpoint| url.expose().password().is_some() || url.expose().query().is_some();
@@ -83,7 +84,7 @@ pub fn disk(folder: &Path) -> Option<Finding> {
         return None;
     }
     Some(match tempfile::tempfile_in(folder).and_then(|_| fs4::available_space(folder)) {
-        Ok(bytes) => room(folder, bytes),
+        Ok(bytes) => free_space(folder, bytes),
         Err(error) => Check("disk").fail(
             format_args!("cannot write in {}: {error}", folder.display()),
             "let the daemon's user write there, and run this as that user",
@@ -91,7 +92,7 @@ pub fn disk(folder: &Path) -> Option<Finding> {
     })
 }
 
-fn room(folder: &Path, bytes: u64) -> Finding {
+fn free_space(folder: &Path, bytes: u64) -> Finding {
     let check = Check("disk");
     let detail = format!("{} free in {}", HumanBytes(bytes), folder.display());
     let fix = "free some space or enlarge the volume; a full disk refuses runs";
@@ -107,7 +108,8 @@ pub fn open_files(max_connections: usize) -> Option<Finding> {
     let limits = fs::read_to_string("/proc/self/limits").ok()?;
     let line = limits.lines().find_map(|line| line.strip_prefix("Max open files"))?;
     let limit: usize = line.split_whitespace().next()?.parse().ok()?;
-    let (check, needed) = (Check("open files"), max_connections + SPARE_FILES);
+    let check = Check("open files");
+    let needed = max_connections + SPARE_FILES;
     let detail = format!("the limit here is {limit}, and http.max_connections needs {needed}");
     let fix =
         "raise it for the daemon (`ulimit -n`, or LimitNOFILE), or lower http.max_connections";
@@ -117,6 +119,7 @@ pub fn open_files(max_connections: usize) -> Option<Finding> {
 #[cfg(test)]
 #[test]
 fn little_room_is_a_warning_and_almost_none_a_failure() {
-    let verdicts = [99, 100, 1023, 1024].map(|mib| room(Path::new("data"), mib << 20).verdict);
-    assert!(verdicts == [Verdict::Fail, Verdict::Warn, Verdict::Warn, Verdict::Ok]);
+    let severities =
+        [99, 100, 1023, 1024].map(|mib| free_space(Path::new("data"), mib << 20).severity);
+    assert!(severities == [Severity::Fail, Severity::Warn, Severity::Warn, Severity::Ok]);
 }

@@ -11,13 +11,12 @@ use std::path::Path;
 use fairplay_protocol::Timestamp;
 use serde::Serialize;
 
-use crate::clock::Clock;
-use crate::secrets::{self, ReceiptKeys};
-use crate::settings::Settings;
+use crate::config::secrets::ReceiptKeys;
+use crate::config::{self, Settings};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum Severity {
     Ok,
     /// The daemon can work, or it cannot be known.
     Warn,
@@ -28,7 +27,8 @@ pub enum Verdict {
 #[derive(Serialize)]
 pub struct Finding {
     pub check: &'static str,
-    pub verdict: Verdict,
+    #[serde(rename = "verdict")]
+    pub severity: Severity,
     pub detail: String,
     /// Everything but an `Ok` has one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,31 +41,30 @@ struct Check(&'static str);
 
 impl Check {
     fn ok(self, detail: impl Display) -> Finding {
-        Finding { check: self.0, verdict: Verdict::Ok, detail: detail.to_string(), fix: None }
+        Finding { check: self.0, severity: Severity::Ok, detail: detail.to_string(), fix: None }
     }
 
     fn warn(self, detail: impl Display, fix: impl Display) -> Finding {
-        self.flag(Verdict::Warn, detail, fix)
+        self.flag(Severity::Warn, detail, fix)
     }
 
     fn fail(self, detail: impl Display, fix: impl Display) -> Finding {
-        self.flag(Verdict::Fail, detail, fix)
+        self.flag(Severity::Fail, detail, fix)
     }
 
-    fn flag(self, verdict: Verdict, detail: impl Display, fix: impl Display) -> Finding {
-        Finding { verdict, fix: Some(fix.to_string()), ..self.ok(detail) }
+    fn flag(self, severity: Severity, detail: impl Display, fix: impl Display) -> Finding {
+        Finding { severity, fix: Some(fix.to_string()), ..self.ok(detail) }
     }
 }
 
-/// `file` is where `settings` came from. An error means that they are too poor to check.
+/// `file` is where `settings` came from. An error means that too much is missing to check anything.
 pub async fn examine(
     settings: &Settings,
     file: &Path,
-    clock: &Clock,
-) -> anyhow::Result<Vec<Finding>> {
-    let (board, now) = (settings.stacks.board()?, clock.now());
-    let sealer = secrets::stacks_key("stacks.key_file", &settings.stacks.key_file)
-        .map(|key| key.address(settings.stacks.network));
+    now: Timestamp,
+) -> Result<Vec<Finding>, config::Error> {
+    let board = settings.stacks.board()?;
+    let sealer = settings.stacks.sealer_key().map(|key| key.address(settings.stacks.network));
     let receipt_keys = ReceiptKeys::load(&settings.receipts.key_file);
 
     let mut findings = vec![Check("settings").ok(format_args!(
@@ -86,7 +85,8 @@ pub async fn examine(
 }
 
 fn schedule(settings: &Settings, now: Timestamp) -> [Finding; 2] {
-    let (today, schedule) = (now.day(), &settings.seal.schedule);
+    let today = now.day();
+    let schedule = &settings.seal.schedule;
     let waits = schedule.next(today.start()) >= now;
     let day = if waits { today.previous() } else { today };
     [

@@ -1,16 +1,16 @@
 //! Each Stacks node, the contract, and whether our keys and funds can seal on it.
 
 use fairplay_chain_clients::stacks::{Address, Network};
+use fairplay_io::board::{ContractError, Nodes, Reader, Role, SealCall, Unknown, Unusable, fee};
+use fairplay_protocol::board::{Details, Edition, Summary};
 use fairplay_protocol::tree::Root;
 use fairplay_protocol::{BlockHash, Day, Digest, Height};
 use futures_util::future::join_all;
 
-use super::{Check, Finding, Verdict};
-use crate::board::{self, Details, Edition, Nodes, Reader, SealCall, Unknown, fee};
-use crate::day::Summary;
-use crate::monitor::LOW_FUNDS_SEALS;
-use crate::secrets::ReceiptKeys;
-use crate::settings::Stacks;
+use super::{Check, Finding, Severity};
+use crate::config::Stacks;
+use crate::config::secrets::ReceiptKeys;
+use crate::daemon::LOW_FUNDS_SEALS;
 
 const NODE: Check = Check("stacks");
 const CONTRACT: Check = Check("contract");
@@ -18,14 +18,12 @@ const SEALER: Check = Check("sealer");
 const RECEIPTS: Check = Check("receipts");
 const BALANCE: Check = Check("balance");
 
-/// What a board answers to a key that may not seal.
-const NOT_ALLOWED: u128 = 100;
 /// A few minutes of blocks.
 const LAG: u64 = 100;
 
-/// A contract that can be sealed on.
+/// Whose code a board runs.
 #[derive(Clone, Copy, PartialEq)]
-enum Board {
+enum Source {
     /// This program's own, whose roles can be read.
     Ours,
     Other,
@@ -37,7 +35,7 @@ pub async fn check(
     keys: Option<&ReceiptKeys>,
     today: Day,
 ) -> Vec<Finding> {
-    let nodes = match Nodes::connect(settings) {
+    let nodes = match settings.connect() {
         Ok(nodes) => nodes,
         Err(why) => return vec![NODE.fail(why, "put the file there, or remove that setting")],
     };
@@ -47,14 +45,14 @@ pub async fn check(
         findings.push(CONTRACT.warn(detail, "make a Stacks node work"));
         return findings;
     };
-    let (finding, board) =
+    let (finding, source) =
         contract(&reader).await.unwrap_or_else(|why| (unknown(CONTRACT, why), None));
     findings.push(finding);
-    if let (Some(board), Some(sealer)) = (board, sealer) {
-        let finding = may_seal(&reader, board, sealer, today).await;
+    if let (Some(source), Some(sealer)) = (source, sealer) {
+        let finding = may_seal(&reader, source, sealer, today).await;
         findings.push(finding.unwrap_or_else(|why| unknown(SEALER, why)));
     }
-    if let (Some(Board::Ours), Some(keys)) = (board, keys) {
+    if let (Some(Source::Ours), Some(keys)) = (source, keys) {
         let finding = receipts(&reader, keys, today).await;
         findings.push(finding.unwrap_or_else(|why| unknown(RECEIPTS, why)));
     }
@@ -75,7 +73,9 @@ async fn each_node(nodes: &Nodes) -> (Vec<Finding>, Option<Reader>) {
     let highest = readers.iter().flatten().map(|reader| reader.info.tip_height).max();
     let judge = |reader: &Result<Reader, Unknown>| match reader {
         Ok(Reader { node, info, .. }) => {
-            let (name, network, height) = (node.name(), nodes.network, info.tip_height);
+            let name = node.name();
+            let network = nodes.network();
+            let height = info.tip_height;
             match highest.unwrap_or(height) - height {
                 ..=LAG => NODE.ok(format_args!("{name} is on {network}, at block {height}")),
                 lag => NODE.warn(
@@ -85,38 +85,37 @@ async fn each_node(nodes: &Nodes) -> (Vec<Finding>, Option<Reader>) {
             }
         }
         Err(why) => {
-            let verdict = if highest.is_some() { Verdict::Warn } else { Verdict::Fail };
-            NODE.flag(verdict, why, "check its entry in stacks.nodes, and stacks.network")
+            let severity = if highest.is_some() { Severity::Warn } else { Severity::Fail };
+            NODE.flag(severity, why, "check its entry in stacks.nodes, and stacks.network")
         }
     };
     let findings = readers.iter().map(judge).collect();
     (findings, readers.into_iter().flatten().find(|reader| Some(reader.info.tip_height) == highest))
 }
 
-async fn contract(reader: &Reader) -> Result<(Finding, Option<Board>), Unknown> {
+async fn contract(reader: &Reader) -> Result<(Finding, Option<Source>), Unknown> {
     let id = &reader.contract;
     Ok(match reader.edition().await? {
-        None => {
-            let fix = "fund the sealer, then run `fairplay deploy`";
-            (CONTRACT.fail(format_args!("{id} is not deployed"), fix), None)
+        Err(unusable) => {
+            let fix = match unusable {
+                Unusable::NotDeployed => "fund the sealer, then run `fairplay deploy`",
+                Unusable::NotABoard => "set stacks.contract to a board, or to an unused name",
+            };
+            (CONTRACT.fail(format_args!("{id} {unusable}"), fix), None)
         }
-        Some(Edition::Foreign) => {
-            let detail = format!("{id} has no `seal-week` and `get-week`");
-            (CONTRACT.fail(detail, "set stacks.contract to a board, or to an unused name"), None)
-        }
-        Some(Edition::FourFunction) => {
+        Ok(Edition::FourFunction) => {
             let detail =
                 format!("{id} is a four-function board: no anchors, manifests or receipt keys");
-            (CONTRACT.ok(detail), Some(Board::Other))
+            (CONTRACT.ok(detail), Some(Source::Other))
         }
-        Some(Edition::Full) if reader.source().await?.as_deref().is_some_and(board::is_ours) => {
-            (CONTRACT.ok(format_args!("{id} has fairplay-board's source")), Some(Board::Ours))
+        Ok(Edition::Full) if reader.has_our_source().await? == Some(true) => {
+            (CONTRACT.ok(format_args!("{id} has fairplay-board's source")), Some(Source::Ours))
         }
-        Some(Edition::Full) => {
+        Ok(Edition::Full) => {
             let detail = format!("{id} has fairplay-board's functions, but other source");
             (
                 CONTRACT.warn(detail, "read it, to be sure that no seal can be changed"),
-                Some(Board::Other),
+                Some(Source::Other),
             )
         }
     })
@@ -124,12 +123,12 @@ async fn contract(reader: &Reader) -> Result<(Finding, Option<Board>), Unknown> 
 
 async fn may_seal(
     reader: &Reader,
-    board: Board,
+    source: Source,
     sealer: Address,
     today: Day,
 ) -> Result<Finding, Unknown> {
-    if board == Board::Ours {
-        let named = reader.role("get-sealer").await?;
+    if source == Source::Ours {
+        let named = reader.role(Role::Sealer).await?;
         return Ok(if named.is(sealer) {
             SEALER.ok("the contract names our key as its sealer")
         } else {
@@ -141,9 +140,9 @@ async fn may_seal(
         });
     }
     let call = SealCall::week(today.previous(), sample());
-    Ok(match reader.rehearse(&call, &sealer).await? {
-        Some(NOT_ALLOWED) => SEALER.fail(
-            format_args!("{sealer} may not seal: a dry run gives (err u{NOT_ALLOWED})"),
+    Ok(match reader.dry_run(&call, &sealer).await? {
+        Some(code @ ContractError::NOT_ALLOWED) => SEALER.fail(
+            format_args!("{sealer} may not seal: a dry run gives (err {code})"),
             "put the key of the board's owner in stacks.key_file",
         ),
         _ => SEALER.warn(
@@ -154,7 +153,8 @@ async fn may_seal(
 }
 
 async fn receipts(reader: &Reader, keys: &ReceiptKeys, today: Day) -> Result<Finding, Unknown> {
-    let (registered, newest) = (reader.registered_keys().await?, keys.newest().key.public());
+    let registered = reader.registered_keys().await?;
+    let newest = keys.newest().key.public();
     let signer = keys.for_day(today).public();
     let replace = "put back the newest receipts.key_file, or run `fairplay keys rotate-receipt`";
     Ok(match registered.iter().position(|registered| registered.key == newest) {
@@ -178,13 +178,15 @@ async fn balance(
     sealer: Address,
     today: Day,
 ) -> Result<Finding, Unknown> {
-    let (anchor_hash, manifest) = (BlockHash::from_bytes([1; 32]), Digest::from_bytes([1; 32]));
+    let anchor_hash = BlockHash::from_bytes([1; 32]);
+    let manifest = Digest::from_bytes([1; 32]);
     let details = Details { anchor_height: Height::new(1), anchor_hash, manifest };
     let call = match reader.edition().await? {
-        Some(Edition::FourFunction) => SealCall::week(today, sample()),
+        Ok(Edition::FourFunction) => SealCall::week(today, sample()),
         _ => SealCall::day(today, sample(), details, None),
     };
-    let (payload, cap) = (call.payload(&reader.contract), settings.max_fee);
+    let payload = call.payload(&reader.contract);
+    let cap = settings.max_fee;
     let floor = fee::floor(&payload);
     if floor > cap {
         let detail = format!("stacks.max_fee is {cap} µSTX, but a seal's size needs {floor}");

@@ -2,20 +2,19 @@
 
 use std::fmt;
 
-use fairplay_chain_clients::stacks::{Address, ContractId, Payload, Value};
+use fairplay_chain_clients::stacks::{Address, ContractId, ParseError, Payload, Value};
+use fairplay_io::board::{Reader, Role, Roles, SOURCE, Unknown, Unusable};
 use fairplay_protocol::{Day, PublicKey};
 
-use crate::board::{Reader, Roles, SOURCE, Unknown};
-
 #[derive(Debug, Clone, Copy)]
-pub enum Step {
+pub enum Action {
     Deploy,
     AddReceiptKey(PublicKey),
     SetSealer(Address),
     SetOwner(Address),
 }
 
-impl Step {
+impl Action {
     /// The function that it calls, or `deploy`.
     pub fn name(self) -> &'static str {
         match self {
@@ -26,13 +25,13 @@ impl Step {
         }
     }
 
-    pub fn payload(self, contract: &ContractId) -> anyhow::Result<Payload> {
+    pub fn payload(self, contract: &ContractId) -> Result<Payload, ParseError> {
         let argument = match self {
-            Self::Deploy => return Ok(Payload::deploy(contract.name(), SOURCE)?),
+            Self::Deploy => return Payload::deploy(contract.name(), SOURCE),
             Self::AddReceiptKey(key) => Value::Buffer(key.as_bytes().into()),
             Self::SetSealer(address) | Self::SetOwner(address) => Value::Principal(address),
         };
-        Ok(Payload::call(contract, self.name(), vec![argument])?)
+        Payload::call(contract, self.name(), vec![argument])
     }
 
     pub fn shows_in(self, roles: &Roles) -> bool {
@@ -44,19 +43,19 @@ impl Step {
         }
     }
 
-    /// As [`Step::shows_in`], in one request.
+    /// As [`Action::shows_in`], in one request.
     pub async fn is_done(self, reader: &Reader) -> Result<bool, Unknown> {
         Ok(match self {
-            Self::Deploy => reader.edition().await?.is_some(),
+            Self::Deploy => reader.edition().await? != Err(Unusable::NotDeployed),
             // Only the newest key covers the last day of all.
             Self::AddReceiptKey(key) => reader.key_covers(key, Day::MAX).await?,
-            Self::SetSealer(address) => reader.role("get-sealer").await?.is(address),
-            Self::SetOwner(address) => reader.role("get-owner").await?.is(address),
+            Self::SetSealer(address) => reader.role(Role::Sealer).await?.is(address),
+            Self::SetOwner(address) => reader.role(Role::Owner).await?.is(address),
         })
     }
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Deploy => f.write_str("deploy the contract"),

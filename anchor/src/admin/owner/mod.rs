@@ -3,192 +3,150 @@
 //! Each command compares the contract with the key files and sends what is missing, so running it
 //! again finishes whatever a crash left.
 
+mod action;
 mod deploy;
+mod error;
 mod rotate;
 mod send;
-#[path = "action.rs"]
-mod step;
 
 use std::fs::{File, TryLockError};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context as _, bail, ensure};
-use fairplay_chain_clients::stacks::{Address, Fee, Network, PrivateKey};
+use fairplay_chain_clients::stacks::{Address, ContractId, Fee, Network, PrivateKey};
+use fairplay_io::board::{Nodes, Reader, Roles, fee};
+use fairplay_io::file;
 
-use crate::board::{self, Nodes, Reader, Roles, Unknown, fee};
-use crate::exit::{NotYet, Usage};
-use crate::secrets::{self, KeyLine, ReceiptKeys, Validity};
-use crate::settings::Settings;
-use crate::{blocking::blocking, durable};
+use crate::config::Settings;
+use crate::config::secrets::{KeyLine, ReceiptKeys, Validity};
+use crate::sys::durable;
+pub use action::Action;
+pub use error::{Error, Stx};
 pub use rotate::next_sealer_file;
 use send::Sending;
-pub use step::Step;
 
-#[derive(clap::Args)]
-pub struct Options {
-    /// The owner's key, if it is kept apart from stacks.key_file
-    #[arg(long, value_name = "FILE")]
-    owner_key: Option<PathBuf>,
-    /// On mainnet, spend STX without asking
-    #[arg(long, short)]
-    yes: bool,
-    /// How long to wait for each transaction
-    #[arg(long, default_value = "1h", value_name = "DURATION", value_parser = humantime::parse_duration)]
-    timeout: Duration,
-}
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Is shown what real STX are about to be spent on, and says whether to go ahead.
+pub type Confirm = Box<dyn Fn(&Bill) -> io::Result<bool>>;
 
 pub struct Owner<'a> {
     settings: &'a Settings,
-    options: Options,
     nodes: Nodes,
+    /// The owner's key, if it is kept apart from the sealer's.
     owner_key: Option<PrivateKey>,
+    /// How long to wait for each transaction.
+    timeout: Duration,
+    confirm: Confirm,
 }
 
-/// Steps that the signer can afford, and has agreed to pay for.
+/// The transactions that a command is about to send, and their fees.
+pub struct Bill {
+    pub contract: ContractId,
+    pub payer: Address,
+    pub items: Vec<(Action, Fee)>,
+    /// What each fee may rise to.
+    pub max_fee: Fee,
+}
+
+impl Bill {
+    pub fn total(&self) -> Stx {
+        Stx(self.items.iter().map(|(_, fee)| u128::from(fee.get())).sum())
+    }
+}
+
+/// A bill that the signer can afford, and has agreed to pay.
 struct Plan<'a> {
     signer: &'a PrivateKey,
-    steps: Vec<(Step, Fee)>,
+    bill: Bill,
 }
 
 /// What a command did, and what the contract says afterwards.
 pub struct Outcome {
-    pub steps: Vec<Step>,
+    pub actions: Vec<Action>,
     pub roles: Roles,
     /// What is left for the operator to do.
     pub advice: Option<String>,
 }
 
 impl<'a> Owner<'a> {
-    pub fn new(settings: &'a Settings, options: Options) -> anyhow::Result<Self> {
-        let owner_key = options
-            .owner_key
-            .as_deref()
-            .map(|path| secrets::stacks_key("--owner-key", path))
-            .transpose()?;
-        Ok(Self { settings, options, nodes: Nodes::connect(&settings.stacks)?, owner_key })
+    pub fn new(
+        settings: &'a Settings,
+        owner_key: Option<PrivateKey>,
+        timeout: Duration,
+        confirm: Confirm,
+    ) -> Result<Self> {
+        Ok(Self { settings, nodes: settings.stacks.connect()?, owner_key, timeout, confirm })
     }
 
     fn address(&self, key: &PrivateKey) -> Address {
-        key.address(self.nodes.network)
-    }
-
-    fn sealer_key(&self) -> Result<PrivateKey, Usage> {
-        secrets::stacks_key("stacks.key_file", &self.settings.stacks.key_file)
-    }
-
-    async fn ask<T>(
-        &self,
-        question: impl AsyncFn(&Reader) -> Result<T, Unknown>,
-    ) -> Result<T, NotYet> {
-        self.nodes.ask_furthest(question).await.map_err(|why| NotYet(why.0))
+        key.address(self.nodes.network())
     }
 
     /// `None` if nothing is deployed. Fails for a contract that is not ours.
-    async fn roles(&self) -> anyhow::Result<Option<Roles>> {
-        let contract = &self.nodes.contract;
-        let Some(source) = self.ask(Reader::source).await? else { return Ok(None) };
-        ensure!(
-            board::is_ours(&source),
-            "{contract} is deployed with other source than fairplay-board's, so its keys cannot \
-             be managed from here. To deploy ours, give stacks.contract another name"
-        );
-        Ok(Some(self.ask(Reader::roles).await?))
+    async fn roles(&self) -> Result<Option<Roles>> {
+        match self.nodes.ask_furthest(Reader::has_our_source).await? {
+            Some(true) => Ok(Some(self.nodes.ask_furthest(Reader::roles).await?)),
+            Some(false) => Err(Error::OtherSource(self.nodes.contract().clone())),
+            None => Ok(None),
+        }
     }
 
-    async fn deployed_roles(&self) -> anyhow::Result<Roles> {
-        let missing = || format!("{} is not deployed; run `fairplay deploy`", self.nodes.contract);
-        self.roles().await?.with_context(missing)
+    async fn deployed_roles(&self) -> Result<Roles> {
+        self.roles().await?.ok_or_else(|| Error::NotDeployed(self.nodes.contract().clone()))
     }
 
-    /// Whichever of `--owner-key` and `sealer` owns the contract.
-    fn owning<'k>(
+    /// Whichever of the owner's key and `sealer` owns the contract.
+    fn owning_key<'k>(
         &'k self,
         roles: &Roles,
         sealer: Option<&'k PrivateKey>,
-    ) -> Result<&'k PrivateKey, Usage> {
-        let owner = &roles.owner;
-        let key = self.owner_key.iter().chain(sealer).find(|key| owner.is(self.address(key)));
-        key.ok_or_else(|| {
-            Usage(format!(
-                "the contract's owner is {owner}; pass that address's key as --owner-key"
-            ))
-        })
+    ) -> Result<&'k PrivateKey> {
+        let key = self.owner_key.iter().chain(sealer).find(|key| roles.owner.is(self.address(key)));
+        key.ok_or_else(|| Error::NotOwner(roles.owner.to_string()))
     }
 
-    /// Prices `steps`, checks the funds, and on mainnet asks.
-    async fn plan<'k>(&self, signer: &'k PrivateKey, steps: &[Step]) -> anyhow::Result<Plan<'k>> {
-        let (address, max_fee) = (self.address(signer), self.settings.stacks.max_fee);
-        let mut priced = Vec::new();
-        for &step in steps {
-            let payload = step.payload(&self.nodes.contract)?;
+    /// Prices `actions`, checks the funds, and on mainnet asks whether to go ahead.
+    async fn plan<'k>(&self, signer: &'k PrivateKey, actions: &[Action]) -> Result<Plan<'k>> {
+        let payer = self.address(signer);
+        let max_fee = self.settings.stacks.max_fee;
+        let contract = self.nodes.contract().clone();
+        let mut bill = Bill { contract, payer, items: Vec::new(), max_fee };
+        for &action in actions {
+            let payload = action.payload(&bill.contract)?;
             let floor = fee::floor(&payload);
             if floor > max_fee {
-                bail!(Usage(format!(
-                    "stacks.max_fee: it costs at least {floor} µSTX to {step}, not {max_fee}"
-                )));
+                return Err(Error::MaxFeeBelowFloor { action, floor, max_fee });
             }
-            let estimate =
-                self.ask(async |reader| Ok(fee::estimate(&*reader.node, &payload).await)).await?;
-            priced.push((step, estimate.min(max_fee)));
+            let estimate = async |reader: &Reader| Ok(fee::estimate(&*reader.node, &payload).await);
+            bill.items.push((action, self.nodes.ask_furthest(estimate).await?.min(max_fee)));
         }
-        let cost: u128 = priced.iter().map(|(_, fee)| u128::from(fee.get())).sum();
-        let balance =
-            self.ask(async |reader| Ok(reader.node.account(&address).await?.balance)).await?;
-        ensure!(
-            cost <= balance,
-            "{address} has {} and needs {} for fees: send it at least {}",
-            stx(balance),
-            stx(cost),
-            stx(cost - balance)
-        );
-        if self.nodes.network == Network::Mainnet && !priced.is_empty() {
-            let lines: String = priced
-                .iter()
-                .map(|(step, fee)| format!("  {}  to {step}\n", stx(fee.get().into())))
-                .collect();
-            let most = stx(u128::from(max_fee.get()) * priced.len() as u128);
-            self.confirm(&format!(
-                "On mainnet, for {}, {address} pays:\n{lines}That is {} in all, and at most \
-                 {most} if fees have to rise.",
-                self.nodes.contract,
-                stx(cost)
-            ))?;
+        let account = async |reader: &Reader| Ok(reader.node.account(&payer).await?);
+        let balance = self.nodes.ask_furthest(account).await?.balance;
+        if bill.total().0 > balance {
+            return Err(Error::ShortOfFunds { payer, balance: Stx(balance), cost: bill.total() });
         }
-        Ok(Plan { signer, steps: priced })
+        let spends_real_stx = self.nodes.network() == Network::Mainnet && !actions.is_empty();
+        if spends_real_stx && !(self.confirm)(&bill).map_err(Error::Prompt)? {
+            return Err(Error::Declined);
+        }
+        Ok(Plan { signer, bill })
     }
 
-    fn confirm(&self, bill: &str) -> anyhow::Result<()> {
-        writeln!(io::stderr(), "{bill}")?;
-        if self.options.yes {
-            return Ok(());
-        }
-        write!(io::stderr(), "Go ahead? [y/N] ")?;
-        let mut answer = String::new();
-        blocking(|| io::stdin().read_line(&mut answer))?;
-        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-            bail!(Usage("nothing was sent: answer yes, or pass --yes".into()));
-        }
-        Ok(())
-    }
-
-    /// Sends the steps in order, and reads the contract back.
-    async fn carry_out(&self, plan: Plan<'_>) -> anyhow::Result<Roles> {
-        for &(step, fee) in &plan.steps {
-            Sending::new(&self.nodes, &self.settings.stacks, plan.signer, step, fee)?
-                .finish(self.options.timeout)
-                .await?;
+    /// Sends the transactions in order, and reads the contract back.
+    async fn carry_out(&self, Plan { signer, bill }: Plan<'_>) -> Result<Roles> {
+        for &(action, fee) in &bill.items {
+            let sending = Sending::new(&self.nodes, &self.settings.stacks, signer, action, fee)?;
+            sending.finish(self.timeout).await?;
         }
         // The key files follow this answer, which may come from another node than the last one.
-        let shows_all = |roles: &Roles| plan.steps.iter().all(|(step, _)| step.shows_in(roles));
-        let behind =
-            || NotYet("a node does not show the change yet; run this command again".into());
-        Ok(self.roles().await?.filter(shows_all).ok_or_else(behind)?)
+        let shows_all = |roles: &Roles| bill.items.iter().all(|(action, _)| action.shows_in(roles));
+        self.roles().await?.filter(shows_all).ok_or(Error::NodeBehind)
     }
 
-    /// Gives each registered key the first day that the contract gives it.
-    fn date_receipt_keys(&self, mut lines: Vec<KeyLine>, roles: &Roles) -> anyhow::Result<()> {
+    /// Writes beside each registered key the first day that the contract gives it.
+    fn date_receipt_keys(&self, mut lines: Vec<KeyLine>, roles: &Roles) -> Result<()> {
         let mut changed = false;
         for line in &mut lines {
             let validity = match roles.position(line.key.public()) {
@@ -198,30 +156,21 @@ impl<'a> Owner<'a> {
             };
             changed |= std::mem::replace(&mut line.validity, validity) != validity;
         }
-        if changed { self.write_receipt_keys(&lines) } else { Ok(()) }
-    }
-
-    fn write_receipt_keys(&self, lines: &[KeyLine]) -> anyhow::Result<()> {
-        let path = &self.settings.receipts.key_file;
-        ReceiptKeys::write_lines(path, lines)
-            .with_context(|| format!("cannot write {}", path.display()))
+        if changed {
+            ReceiptKeys::write_lines(&self.settings.receipts.key_file, &lines)?;
+        }
+        Ok(())
     }
 }
 
 /// Keeps two commands from each writing a key file that lacks the other's new key.
-fn lock_folder_of(key_file: &Path) -> anyhow::Result<File> {
+fn lock_folder_of(key_file: &Path) -> Result<File> {
     let path = durable::folder_of(key_file);
-    let folder = File::open(path)
-        .map_err(|error| Usage(format!("cannot open {}: {error}", path.display())))?;
+    let folder =
+        File::open(path).map_err(file::Error::on("open", path)).map_err(Error::KeyFolder)?;
     match folder.try_lock() {
-        Err(TryLockError::WouldBlock) => {
-            bail!(NotYet(format!("another command is changing the keys in {}", path.display())))
-        }
+        Err(TryLockError::WouldBlock) => Err(Error::Busy(path.into())),
         // Some network file systems cannot lock a folder, which is no reason to refuse.
         _ => Ok(folder),
     }
-}
-
-fn stx(micro: u128) -> String {
-    format!("{}.{:06} STX", micro / 1_000_000, micro % 1_000_000)
 }

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, ensure};
 use fairplay_chain_clients::stacks::PrivateKey;
+use fairplay_io::file;
 use secrecy::ExposeSecret;
 
-use super::{Outcome, Owner, Step, lock_folder_of};
-use crate::durable::{self, Access};
-use crate::secrets::{self, KeyLine, ReceiptKeys, Validity};
+use super::{Action, Error, Outcome, Owner, Result, lock_folder_of};
+use crate::config::secrets::{self, KeyLine, ReceiptKeys, Validity};
+use crate::sys::durable::{self, Access};
 
 /// Where the new sealer key waits until the contract names it.
 pub fn next_sealer_file(key_file: &Path) -> PathBuf {
@@ -17,25 +17,27 @@ pub fn next_sealer_file(key_file: &Path) -> PathBuf {
 }
 
 impl Owner<'_> {
-    pub async fn rotate_sealer(&self) -> anyhow::Result<Outcome> {
+    pub async fn rotate_sealer(&self) -> Result<Outcome> {
         let key_file = &self.settings.stacks.key_file;
-        let (_lock, next_file) = (lock_folder_of(key_file)?, next_sealer_file(key_file));
+        let _lock = lock_folder_of(key_file)?;
+        let next_file = next_sealer_file(key_file);
         let old = self.sealer_key_unless_lost()?;
-        let new = match next_file.try_exists()? {
+        let new = match exists(&next_file)? {
             true => secrets::stacks_key("the next sealer key", &next_file)?,
             false => secrets::new_stacks_key()?,
         };
-        let (address, mut roles) = (self.address(&new), self.deployed_roles().await?);
+        let address = self.address(&new);
+        let mut roles = self.deployed_roles().await?;
 
-        let mut steps =
-            Vec::from_iter((!roles.sealer.is(address)).then_some(Step::SetSealer(address)));
+        let mut actions =
+            Vec::from_iter((!roles.sealer.is(address)).then_some(Action::SetSealer(address)));
         // A key that stayed the owner could make itself the sealer again.
         let owns = |key: &PrivateKey| roles.owner.is(self.address(key));
         if old.iter().any(owns) && !self.owner_key.iter().any(owns) {
-            steps.push(Step::SetOwner(address));
+            actions.push(Action::SetOwner(address));
         }
-        if !steps.is_empty() {
-            let plan = self.plan(self.owning(&roles, old.as_ref())?, &steps).await?;
+        if !actions.is_empty() {
+            let plan = self.plan(self.owning_key(&roles, old.as_ref())?, &actions).await?;
             // From here a crash leaves the new key in `next_file`, where a rerun takes it up.
             save(&next_file, &new)?;
             roles = self.carry_out(plan).await?;
@@ -50,35 +52,30 @@ impl Owner<'_> {
         // Both keys have their own file now, so a crash on either side of the rename loses neither.
         fs::rename(&next_file, key_file)
             .and_then(|()| durable::sync_folder(key_file))
-            .with_context(|| {
-                format!("cannot move {} to {}", next_file.display(), key_file.display())
-            })?;
-        Ok(Outcome { steps, roles, advice: Some(advice) })
+            .map_err(|cause| Error::Rename { from: next_file, to: key_file.clone(), cause })?;
+        Ok(Outcome { actions, roles, advice: Some(advice) })
     }
 
-    pub async fn rotate_receipt(&self) -> anyhow::Result<Outcome> {
+    pub async fn rotate_receipt(&self) -> Result<Outcome> {
         let path = &self.settings.receipts.key_file;
         let _lock = lock_folder_of(path)?;
-        let mut lines =
-            if path.try_exists()? { ReceiptKeys::read_lines(path)? } else { Vec::new() };
+        let mut lines = if exists(path)? { ReceiptKeys::read_lines(path)? } else { Vec::new() };
         let mut roles = self.deployed_roles().await?;
-        ensure!(
-            !roles.receipt_keys.is_empty() || ReceiptKeys::new(lines.clone()).is_none(),
-            "the present receipt key was never registered, and its receipts would count for \
-             nothing; run `fairplay deploy` first"
-        );
+        if roles.receipt_keys.is_empty() && ReceiptKeys::new(lines.clone()).is_some() {
+            return Err(Error::ReceiptKeyUnregistered);
+        }
         if lines.last().is_none_or(|line| line.validity != Validity::Pending) {
             lines.push(KeyLine::new(secrets::random()?, Validity::Pending));
         }
         let key = lines[lines.len() - 1].key.public();
 
-        let steps =
-            Vec::from_iter(roles.position(key).is_none().then_some(Step::AddReceiptKey(key)));
-        if !steps.is_empty() {
+        let actions =
+            Vec::from_iter(roles.position(key).is_none().then_some(Action::AddReceiptKey(key)));
+        if !actions.is_empty() {
             let sealer = self.sealer_key_unless_lost()?;
-            let plan = self.plan(self.owning(&roles, sealer.as_ref())?, &steps).await?;
+            let plan = self.plan(self.owning_key(&roles, sealer.as_ref())?, &actions).await?;
             // From here a crash leaves the key pending: it signs nothing, and a rerun takes it up.
-            self.write_receipt_keys(&lines)?;
+            ReceiptKeys::write_lines(path, &lines)?;
             roles = self.carry_out(plan).await?;
         }
         self.date_receipt_keys(lines, &roles)?;
@@ -87,25 +84,29 @@ impl Owner<'_> {
              other server.",
             path.display()
         );
-        Ok(Outcome { steps, roles, advice: Some(advice) })
+        Ok(Outcome { actions, roles, advice: Some(advice) })
     }
 
-    fn sealer_key_unless_lost(&self) -> anyhow::Result<Option<PrivateKey>> {
-        Ok(self.settings.stacks.key_file.try_exists()?.then(|| self.sealer_key()).transpose()?)
+    fn sealer_key_unless_lost(&self) -> Result<Option<PrivateKey>> {
+        let stacks = &self.settings.stacks;
+        Ok(exists(&stacks.key_file)?.then(|| stacks.sealer_key()).transpose()?)
     }
 }
 
 /// Writes `key` to a new file, or finds it there already.
-fn save(path: &Path, key: &PrivateKey) -> anyhow::Result<()> {
+fn save(path: &Path, key: &PrivateKey) -> Result<()> {
     let hex = key.to_hex();
     let line = format!("{}\n", hex.expose_secret());
     durable::create(path, Access::Owner, line.as_bytes())
-        .with_context(|| format!("cannot write {}", path.display()))?;
+        .map_err(file::Error::on("write", path))?;
     let stored = secrets::stacks_key("stacks.key_file", path)?.to_hex();
-    ensure!(
-        stored.expose_secret() == hex.expose_secret(),
-        "{} holds another key; move it away",
-        path.display()
-    );
+    if stored.expose_secret() != hex.expose_secret() {
+        return Err(Error::OtherKey(path.into()));
+    }
     Ok(())
+}
+
+/// A key file that cannot be looked at must not be taken for one that is lost.
+fn exists(path: &Path) -> Result<bool, file::Error> {
+    path.try_exists().map_err(file::Error::on("look for", path))
 }

@@ -3,40 +3,63 @@
 mod receipt_keys;
 mod tokens;
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use fairplay_chain_clients::stacks::PrivateKey;
+use fairplay_chain_clients::stacks::{self, PrivateKey};
+use fairplay_io::{file, text};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::exit::Usage;
-use crate::input;
 pub use receipt_keys::{KeyLine, ReceiptKeys, Validity};
 pub use tokens::Tokens;
 
+/// Why a file gives no secret. `setting` is the setting or flag that names the file.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{setting}: {cause}")]
+    Unreadable { setting: &'static str, cause: file::Error },
+    #[error("{setting}: {}: {cause}", .path.display())]
+    NotAStacksKey { setting: &'static str, path: PathBuf, cause: stacks::ParseError },
+    #[error(
+        "receipts.key_file: {} line {line}: expected 64 hex digits, and optionally a first day",
+        .path.display()
+    )]
+    NotAReceiptKey { path: PathBuf, line: usize },
+    #[error("receipts.key_file: {} holds no key in force", .0.display())]
+    NoReceiptKey(PathBuf),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("no source of randomness: {0}")]
+pub struct NoRandomness(getrandom::Error);
+
 /// Reads the file that `setting` names.
-pub fn read(setting: &str, path: &Path) -> Result<SecretString, Usage> {
-    match fs::read(path).and_then(|bytes| input::decode(&bytes)) {
-        // A lone CR ends a line too, or two tokens would silently become one.
-        Ok(text) => Ok(text.trim().replace("\r\n", "\n").replace('\r', "\n").into()),
-        Err(error) => Err(Usage(format!("{setting}: cannot read {}: {error}", path.display()))),
-    }
+pub fn read(setting: &'static str, path: &Path) -> Result<SecretString, Error> {
+    let content = text::read_file(path).map_err(|error| Error::Unreadable {
+        setting,
+        cause: file::Error::on("read", path)(error),
+    })?;
+    // A lone CR ends a line too, or two tokens would silently become one.
+    Ok(content.trim().replace("\r\n", "\n").replace('\r', "\n").into())
 }
 
 /// Reads a Stacks key: 64 or 66 hex digits, or a mnemonic.
-pub fn stacks_key(setting: &str, path: &Path) -> Result<PrivateKey, Usage> {
+pub fn stacks_key(setting: &'static str, path: &Path) -> Result<PrivateKey, Error> {
     let parsed = read(setting, path)?.expose_secret().parse();
-    parsed.map_err(|error| Usage(format!("{setting}: {}: {error}", path.display())))
+    parsed.map_err(|cause| Error::NotAStacksKey { setting, path: path.into(), cause })
 }
 
-pub fn new_stacks_key() -> anyhow::Result<PrivateKey> {
-    Ok(PrivateKey::from_bytes(random()?)?)
+pub fn new_stacks_key() -> Result<PrivateKey, NoRandomness> {
+    loop {
+        // About one string of 32 bytes in 2^128 is not a key.
+        if let Ok(key) = PrivateKey::from_bytes(random()?) {
+            return Ok(key);
+        }
+    }
 }
 
-pub fn random() -> anyhow::Result<[u8; 32]> {
+pub fn random() -> Result<[u8; 32], NoRandomness> {
     let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| anyhow::anyhow!("no source of randomness: {error}"))?;
+    getrandom::fill(&mut bytes).map_err(NoRandomness)?;
     Ok(bytes)
 }
 

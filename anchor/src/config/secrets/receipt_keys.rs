@@ -4,13 +4,13 @@
 //! take runs. So a line is `<64 hex digits>`, then optionally the key's first day, or `pending`
 //! while its registration is under way.
 
-use std::io;
 use std::path::Path;
 
+use fairplay_io::file;
 use fairplay_protocol::{Day, Digest, ReceiptKey};
 
-use crate::durable::{self, Access};
-use crate::exit::Usage;
+use super::Error;
+use crate::sys::durable::{self, Access};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Validity {
@@ -31,6 +31,11 @@ impl KeyLine {
         Self { secret, key: ReceiptKey::from_bytes(&secret), validity }
     }
 
+    /// Whether a rotation brought this key in. The first key of a board has no first day.
+    pub fn is_rotated_in(&self) -> bool {
+        self.validity != Validity::Always
+    }
+
     fn parse(line: &str) -> Option<Self> {
         let (secret, validity) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let validity = match validity.trim() {
@@ -42,7 +47,7 @@ impl KeyLine {
     }
 }
 
-/// At least one of them is in force.
+/// The keys of a receipt key file, of which at least one is not pending.
 #[derive(Clone)]
 pub struct ReceiptKeys(Vec<KeyLine>);
 
@@ -51,25 +56,20 @@ impl ReceiptKeys {
         lines.iter().any(|line| line.validity != Validity::Pending).then_some(Self(lines))
     }
 
-    pub fn load(path: &Path) -> Result<Self, Usage> {
-        Self::new(Self::read_lines(path)?).ok_or_else(|| {
-            Usage(format!("receipts.key_file: {} holds no key in force", path.display()))
-        })
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        Self::new(Self::read_lines(path)?).ok_or_else(|| Error::NoReceiptKey(path.into()))
     }
 
-    pub fn read_lines(path: &Path) -> Result<Vec<KeyLine>, Usage> {
+    pub fn read_lines(path: &Path) -> Result<Vec<KeyLine>, Error> {
         let text = super::read("receipts.key_file", path)?;
-        let parse = |(number, line)| {
-            KeyLine::parse(line).ok_or_else(|| {
-                let rule = "expected 64 hex digits, and optionally a first day";
-                Usage(format!("receipts.key_file: {} line {number}: {rule}", path.display()))
-            })
+        let parse = |(line, entry)| {
+            KeyLine::parse(entry).ok_or_else(|| Error::NotAReceiptKey { path: path.into(), line })
         };
         super::entries(&text).map(parse).collect()
     }
 
-    pub fn write_lines(path: &Path, lines: &[KeyLine]) -> io::Result<()> {
-        durable::replace(path, Access::Owner, |file| {
+    pub fn write_lines(path: &Path, lines: &[KeyLine]) -> Result<(), file::Error> {
+        let written = durable::replace(path, Access::Owner, |file| {
             lines.iter().try_for_each(|line| {
                 let secret = const_hex::encode(line.secret);
                 match line.validity {
@@ -78,7 +78,8 @@ impl ReceiptKeys {
                     Validity::Pending => writeln!(file, "{secret} pending"),
                 }
             })
-        })
+        });
+        written.map_err(file::Error::on("write", path))
     }
 
     /// The keys that are not pending, oldest first.

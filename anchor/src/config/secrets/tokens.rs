@@ -5,7 +5,7 @@ use std::path::Path;
 use fairplay_protocol::Digest;
 use subtle::{Choice, ConstantTimeEq};
 
-use crate::exit::Usage;
+use super::Error;
 
 /// Only their hashes, so that comparing takes the same time whatever the lengths.
 #[derive(PartialEq)]
@@ -13,7 +13,7 @@ pub struct Tokens(Vec<Digest>);
 
 impl Tokens {
     /// One token a line. An empty file lets nobody write.
-    pub fn load(path: &Path) -> Result<Self, Usage> {
+    pub fn load(path: &Path) -> Result<Self, Error> {
         let text = super::read("http.token_file", path)?;
         Ok(Self(super::entries(&text).map(|(_, token)| Digest::of(token.as_bytes())).collect()))
     }

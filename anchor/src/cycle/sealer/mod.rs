@@ -4,33 +4,35 @@
 //! a chain reading is refused if anyone moved the day on in between.
 
 mod confirm;
+mod consistency;
+mod doubts;
+mod error;
 mod plan;
 mod send;
-#[path = "consistency.rs"]
-mod survey;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fairplay_chain_clients::stacks::{Account, Address, PrivateKey};
+use fairplay_io::board::{Nodes, Reader};
 use fairplay_protocol::Day;
+use fairplay_protocol::board::Edition;
 use fairplay_protocol::seal::Status;
 use tokio::time::Instant;
 
-use super::{Frontier, Worker, set_note};
-use crate::board::{Edition, Nodes, Reader, Unknown};
-use crate::clock::Clock;
-use crate::day::{DayState, Note};
-use crate::export::Mirror;
-use crate::settings::{Settings, Stacks};
+use super::{FirstUnpublished, Worker, set_note};
+use crate::config::{Settings, Stacks};
+use crate::day::{Attempt, DayState, Note};
+use crate::publish::Mirror;
 use crate::store::{self, SealerReport, Store};
-pub use plan::{Bounds, Plan, conflict};
+use crate::sys::Clock;
+use doubts::{Doubt, Doubts};
+pub use error::Error;
+use error::{Mismatch, Obstacle, Result};
+pub use plan::{Limits, Plan};
 
 /// With nothing to seal or confirm, it looks once in this many poll intervals.
 const POLLS_PER_IDLE: u32 = 20;
-/// Behind one address there may be several nodes, some of them lagging. So an absence counts only
-/// when this many polls in a row have shown it.
-const SIGHTINGS: u32 = 3;
 
 pub struct Sealer {
     store: Store,
@@ -39,85 +41,55 @@ pub struct Sealer {
     key: PrivateKey,
     address: Address,
     settings: Stacks,
-    best_run: bool,
+    seals_best_run: bool,
     mirror: Option<Mirror>,
-    frontier: Frontier,
+    first_unpublished: FirstUnpublished,
     last_poll: Option<Instant>,
-    troubled: bool,
+    /// Whether the last poll ended in a fault.
+    is_failing: bool,
     /// What the contract is, and when that was last checked.
     edition: Option<(Edition, Instant)>,
-    /// The days that were found not to be on chain, while that check is under way.
-    surveyed: Option<BTreeSet<Day>>,
+    /// The days that [`Sealer::detect_stale_database`] has cleared. `None` once it has finished.
+    cleared_days: Option<BTreeSet<Day>>,
     /// Since when our transaction's nonce has been ahead of the account's.
     gap_since: Option<Instant>,
-    /// How often each was seen, and in which poll last.
-    doubts: BTreeMap<Doubt, (u32, Option<Instant>)>,
+    doubts: Doubts,
     /// The node's tip, and since when it has stood there.
     tip: (u64, Instant),
     confirm_turn: usize,
     review_turn: usize,
 }
 
-/// Something that seems to be missing from the chain.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Doubt {
-    Contract,
-    Seal(Day),
+/// How far a piece of work has come, when nothing is wrong.
+#[must_use]
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    Done,
+    /// The poll ends here, and a later one goes on. The reason goes into the day's record.
+    Waiting(String),
 }
 
-/// Why a poll stopped short.
-#[derive(Debug, thiserror::Error)]
-pub enum Trouble {
-    /// This node could not tell us. Another may.
-    #[error(transparent)]
-    Node(#[from] Unknown),
-    #[error(transparent)]
-    Blocked(#[from] Note),
-    #[error(transparent)]
-    Store(#[from] store::Error),
-}
-
-type Result<T, E = Trouble> = std::result::Result<T, E>;
-
-fn problem<T>(why: String) -> Result<T> {
-    Err(Note::Problem(why).into())
-}
-
-/// The chain as one poll sees it.
-struct Chain {
+/// The chain as one node shows it in one poll.
+struct ChainView {
     reader: Reader,
     edition: Edition,
     /// Where the contract was deployed, as of when it was last inspected.
     publish_height: Option<u64>,
-    /// Read before any day, so that a spent nonce with no seal is not just a matter of timing.
+    /// It is read before any day. So if it shows a nonce as spent, a seal made with that nonce
+    /// would show too.
     account: Account,
 }
 
 impl Worker for Sealer {
     async fn step(&mut self) -> store::Result<Duration> {
-        let days = self.store.unsettled_days()?;
-        let latest_final = self.store.latest_final()?.map(|state| state.day);
-        self.doubts.retain(|doubt, _| match doubt {
-            Doubt::Seal(day) => {
-                Some(*day) == latest_final || days.iter().any(|s| s.day == *day && s.hold.is_none())
-            }
-            Doubt::Contract => true,
-        });
-        let busy = days.iter().any(|state| is_due(state) || state.status() == Status::Sealed)
-            || !self.doubts.is_empty()
-            || self.surveyed.is_some() && !self.troubled;
-        let polls = match (busy, self.troubled) {
-            (true, _) => 1,
-            (false, true) => POLLS_PER_IDLE / 5,
-            (false, false) => POLLS_PER_IDLE,
-        };
-        let interval = self.settings.poll_interval * polls;
+        let interval = self.poll_interval()?;
         if let Some(left) = self.last_poll.and_then(|last| interval.checked_sub(last.elapsed()))
             && !left.is_zero()
         {
             return Ok(left);
         }
         let started = *self.last_poll.insert(Instant::now());
+        self.doubts.begin_poll();
 
         let before = self.store.sealer_report()?;
         let mut report = before.clone();
@@ -125,18 +97,19 @@ impl Worker for Sealer {
         let note = loop {
             tries -= 1;
             match self.poll(&mut report).await {
-                Ok(()) => break None,
-                Err(Trouble::Store(error)) => return Err(error),
-                Err(Trouble::Blocked(note)) => break Some(note),
-                Err(Trouble::Node(why)) => {
-                    self.nodes.pass_over();
+                Ok(Step::Done) => break None,
+                Ok(Step::Waiting(why)) => break Some(Note::Waiting(why)),
+                Err(Error::Store(error)) => return Err(error),
+                Err(Error::Blocked(obstacle)) => break Some(Note::Problem(obstacle.to_string())),
+                Err(error @ (Error::Unanswered(_) | Error::Implausible { .. })) => {
+                    self.nodes.prefer_next();
                     if tries == 0 {
-                        break Some(Note::Problem(why.0));
+                        break Some(Note::Problem(error.to_string()));
                     }
                 }
             }
         };
-        self.explain(note, report, &before)?;
+        self.record_outcome(note, report, &before)?;
         Ok(self.settings.poll_interval.saturating_sub(started.elapsed()))
     }
 }
@@ -150,21 +123,21 @@ impl Sealer {
         settings: &Settings,
     ) -> store::Result<Self> {
         Ok(Self {
-            frontier: Frontier(store.installation()?.first_day),
-            address: key.address(nodes.network),
+            first_unpublished: FirstUnpublished(store.installation()?.first_day),
+            address: key.address(nodes.network()),
             store,
             nodes,
             clock,
             key,
             settings: settings.stacks.clone(),
-            best_run: settings.seal.best_run,
+            seals_best_run: settings.seal.best_run,
             mirror: settings.export_dir.clone().map(Mirror::new),
             last_poll: None,
-            troubled: false,
+            is_failing: false,
             edition: None,
-            surveyed: Some(BTreeSet::new()),
+            cleared_days: Some(BTreeSet::new()),
             gap_since: None,
-            doubts: BTreeMap::new(),
+            doubts: Doubts::default(),
             tip: (0, Instant::now()),
             confirm_turn: 0,
             review_turn: 0,
@@ -176,142 +149,169 @@ impl Sealer {
         self.mirror.as_ref()
     }
 
+    /// How long to leave between polls, which depends on whether there is anything to look for.
+    fn poll_interval(&mut self) -> store::Result<Duration> {
+        let days = self.store.unsettled_days()?;
+        let latest_final = self.store.latest_final()?.map(|state| state.day());
+        self.doubts.keep_seals_of(|day| {
+            let is_followed = |state: &DayState| state.day() == day && state.held().is_none();
+            Some(day) == latest_final || days.iter().any(is_followed)
+        });
+        let is_busy = days.iter().any(|state| state.is_due() || state.status() == Status::Sealed)
+            || !self.doubts.is_empty()
+            || self.cleared_days.is_some() && !self.is_failing;
+        let polls = match (is_busy, self.is_failing) {
+            (true, _) => 1,
+            (false, true) => POLLS_PER_IDLE / 5,
+            (false, false) => POLLS_PER_IDLE,
+        };
+        Ok(self.settings.poll_interval * polls)
+    }
+
     /// About ten requests at most, which at the default interval is inside Hiro's limit.
-    async fn poll(&mut self, report: &mut SealerReport) -> Result<()> {
-        let (mut days, latest_final) = (self.store.unsettled_days()?, self.store.latest_final()?);
-        let seals = days.iter().chain(&latest_final).filter_map(|state| state.seal.as_ref());
-        let sealed_at = seals.map(|seal| seal.sealed_at).max();
-        let reader = self.nodes.reader(sealed_at.unwrap_or(0)).await?;
+    async fn poll(&mut self, report: &mut SealerReport) -> Result<Step> {
+        let days = self.store.unsettled_days()?;
+        let latest_final = self.store.latest_final()?;
+        let seals = days.iter().chain(&latest_final).filter_map(DayState::seal);
+        let last_seal_height = seals.map(|seal| seal.sealed_at).max();
+        let reader = self.nodes.reader(last_seal_height.unwrap_or(0)).await?;
         self.leave_if_stalled(&reader);
 
-        let behind = sealed_at.is_some_and(|height| reader.info.tip_height < height);
-        let check_all = behind
-            || self.doubts.contains_key(&Doubt::Contract)
-            || self
-                .edition
-                .is_none_or(|(_, at)| at.elapsed() >= self.settings.poll_interval * POLLS_PER_IDLE);
-        let account = reader.node.account(&self.address).await.map_err(Unknown::from)?;
+        let is_behind = last_seal_height.is_some_and(|height| reader.info.tip_height < height);
+        let idle_interval = self.settings.poll_interval * POLLS_PER_IDLE;
+        // What seldom changes is read again only now and then, or when there is cause.
+        let is_thorough = is_behind
+            || self.doubts.has(Doubt::Contract)
+            || self.edition.is_none_or(|(_, checked)| checked.elapsed() >= idle_interval);
+        let account = reader.node.account(&self.address).await?;
         report.balance = Some(account.balance.try_into().unwrap_or(u64::MAX));
         let edition = match self.edition {
-            Some((edition, _)) if !check_all => edition,
-            _ => self.inspect_contract(&reader, sealed_at.is_some(), report).await?,
+            Some((edition, _)) if !is_thorough => edition,
+            _ => self.inspect_contract(&reader, last_seal_height.is_some(), report).await?,
         };
-        if behind {
-            let name = reader.node.name();
-            return Err(Unknown(format!(
-                "{name}: is behind our last seal; it lags, or the chain was reset"
-            ))
-            .into());
+        if is_behind {
+            return Err(Error::implausible(&reader, Mismatch::Behind));
         }
-        let mut chain = Chain { reader, edition, publish_height: report.publish_height, account };
+        let chain = ChainView { reader, edition, publish_height: report.publish_height, account };
 
-        self.survey(&chain).await?;
-        self.confirm_one(&chain, &days).await?;
-        if let Some(state) =
-            latest_final.filter(|s| check_all || self.doubts.contains_key(&Doubt::Seal(s.day)))
+        let mut step = self.detect_stale_database(&chain).await?;
+        if step == Step::Done {
+            step = self.confirm_one(&chain, &days).await?;
+        }
+        if step == Step::Done
+            && let Some(state) = latest_final
+            && (is_thorough || self.doubts.has(Doubt::Seal(state.day())))
         {
-            self.confirm(&chain, &state).await?;
+            step = self.confirm(&chain, &state).await?;
         }
-        if check_all {
-            self.review_one_held(&chain, &days).await?;
+        if step == Step::Done && is_thorough {
+            step = self.review_one_held(&chain, &days).await?;
         }
-        // Once one day reads back, the next can go out in the same poll.
+        if step == Step::Done {
+            step = self.seal_due_days(chain, days).await?;
+        }
+        if step == Step::Done && account.balance == 0 {
+            return Err(Obstacle::NoFunds(self.address).into());
+        }
+        Ok(step)
+    }
+
+    /// Works on up to two days, so that once one is sealed the next goes out in the same poll.
+    /// `days` are as they were before `chain` was read.
+    async fn seal_due_days(
+        &mut self,
+        mut chain: ChainView,
+        mut days: Vec<DayState>,
+    ) -> Result<Step> {
         for _ in 0..2 {
             let latest = self.store.unsettled_days()?;
-            if !latest.iter().any(is_due) {
-                break;
-            }
+            let Some(oldest) = latest.iter().position(DayState::is_due) else { break };
             // A day that has moved on may have spent a nonce, here or in a process that replaced us.
-            let stamp = |state: &DayState| (state.day, state.version);
-            if latest.iter().map(stamp).ne(days.iter().map(stamp)) {
-                chain.account =
-                    chain.reader.node.account(&self.address).await.map_err(Unknown::from)?;
+            let version = |state: &DayState| (state.day(), state.version());
+            if latest.iter().map(version).ne(days.iter().map(version)) {
+                chain.account = chain.reader.node.account(&self.address).await?;
             }
             days = latest;
-            let Some(state) = self.next_in_line(&days, &chain)? else { break };
-            self.advance(&chain, state, &days).await?;
-        }
-        if account.balance == 0 {
-            return problem(format!("{} has no funds to pay for seals", self.address));
-        }
-        Ok(())
-    }
-
-    /// The oldest day that is due, unless another's transaction has the account's next nonce.
-    fn next_in_line<'a>(
-        &mut self,
-        days: &'a [DayState],
-        chain: &Chain,
-    ) -> Result<Option<&'a DayState>> {
-        let due = || days.iter().filter(|state| is_due(state));
-        let under_way = due().filter_map(|state| Some((self.own_attempt(state)?.nonce(), state)));
-        if let Some((_, state)) = under_way
-            .filter(|(nonce, _)| *nonce <= chain.account.nonce)
-            .min_by_key(|(nonce, _)| *nonce)
-        {
-            return Ok(Some(state));
-        }
-        let Some(oldest) = due().next() else { return Ok(None) };
-        let open = days.iter().find(|state| state.status() == Status::Open && state.hold.is_none());
-        let first = open.map_or(Day::MAX, |state| state.day).min(self.frontier.get(&self.store)?);
-        if first < oldest.day && !oldest.released {
-            return Err(Note::Waiting(format!(
-                "days are sealed oldest first, and {first} is not frozen yet"
-            ))
-            .into());
-        }
-        Ok(Some(oldest))
-    }
-
-    /// A node may call itself synced and still stand still for ever.
-    fn leave_if_stalled(&mut self, reader: &Reader) {
-        let stalled = self.tip.0 == reader.info.tip_height;
-        if !stalled || self.tip.1.elapsed() >= self.settings.bump_after {
-            self.tip = (reader.info.tip_height, Instant::now());
-            if stalled {
-                self.nodes.pass_over();
+            let state = match self.day_under_way(&days, chain.account) {
+                Some(state) => state,
+                None => {
+                    let unfrozen = self.first_unfrozen(&days)?;
+                    if unfrozen < days[oldest].day() && !days[oldest].is_released() {
+                        return Ok(Step::Waiting(format!(
+                            "days are sealed oldest first, and {unfrozen} is not frozen yet"
+                        )));
+                    }
+                    &days[oldest]
+                }
+            };
+            if let waiting @ Step::Waiting(_) = self.seal(&chain, state, &days).await? {
+                return Ok(waiting);
             }
         }
+        Ok(Step::Done)
     }
 
-    /// Counts one more sighting, and says whether that settles it.
-    fn is_sure(&mut self, doubt: Doubt) -> bool {
-        let (sightings, counted_in) = self.doubts.entry(doubt).or_default();
-        // A poll that tries several nodes still counts once.
-        *sightings += u32::from(std::mem::replace(counted_in, self.last_poll) != self.last_poll);
-        *sightings >= SIGHTINGS && self.doubts.remove(&doubt).is_some()
+    /// The day whose transaction has the account's next nonce, or one that is spent. It goes before
+    /// older days, which could not be mined ahead of it.
+    fn day_under_way<'a>(&self, days: &'a [DayState], account: Account) -> Option<&'a DayState> {
+        let due = days.iter().filter(|state| state.is_due());
+        let signed = due.filter_map(|state| Some((self.own_attempt(state)?.nonce(), state)));
+        let reached = signed.filter(|(nonce, _)| *nonce <= account.nonce);
+        reached.min_by_key(|(nonce, _)| *nonce).map(|(_, state)| state)
+    }
+
+    /// The oldest day that is pending or open. A held day does not count, since it may stay so.
+    fn first_unfrozen(&mut self, days: &[DayState]) -> store::Result<Day> {
+        let open =
+            days.iter().find(|state| state.status() == Status::Open && state.held().is_none());
+        Ok(open.map_or(Day::MAX, DayState::day).min(self.first_unpublished.find(&self.store)?))
+    }
+
+    /// The day's attempt, unless a key that we no longer have signed it.
+    fn own_attempt<'a>(&self, state: &'a DayState) -> Option<&'a Attempt> {
+        state.attempt().filter(|attempt| attempt.sender == self.address.to_string())
+    }
+
+    /// Turns to the next node if this one's tip has stood still for long. A node may call itself
+    /// synced and yet never get another block.
+    fn leave_if_stalled(&mut self, reader: &Reader) {
+        let (height, since) = self.tip;
+        let is_stalled = height == reader.info.tip_height;
+        if !is_stalled || since.elapsed() >= self.settings.bump_after {
+            self.tip = (reader.info.tip_height, Instant::now());
+            if is_stalled {
+                self.nodes.prefer_next();
+            }
+        }
     }
 
     /// Puts the poll's outcome where people will look: on each waiting day, and in the report.
-    fn explain(
+    fn record_outcome(
         &mut self,
         note: Option<Note>,
         mut report: SealerReport,
         before: &SealerReport,
     ) -> store::Result<()> {
         let mut due = self.store.unsettled_days()?;
-        due.retain(is_due);
+        due.retain(DayState::is_due);
         report.note = note.clone().filter(|note| matches!(note, Note::Problem(_)));
         match &report.note {
             Some(why)
-                if due.is_empty() && (!self.troubled || why.is_news(before.note.as_ref())) =>
+                if due.is_empty() && (!self.is_failing || why.is_news(before.note.as_ref())) =>
             {
                 tracing::warn!("sealing will have to wait: {why}");
             }
             None if before.note.is_some() => tracing::info!("sealing can go on"),
             _ => {}
         }
-        self.troubled = report.note.is_some();
-        let current =
-            due.iter().find(|state| state.attempt.is_some()).or(due.first()).map(|state| state.day);
+        self.is_failing = report.note.is_some();
+        let current = due.iter().find(|state| state.attempt().is_some()).or(due.first());
         for state in &due {
-            let applies = self.troubled || Some(state.day) == current;
+            // A fault delays every day. Any other note is about the day that is being worked on.
+            let applies =
+                self.is_failing || current.is_some_and(|first| first.day() == state.day());
             set_note(&self.store, state, note.clone().filter(|_| applies))?;
         }
         if report == *before { Ok(()) } else { self.store.set_sealer_report(before, &report) }
     }
-}
-
-fn is_due(state: &DayState) -> bool {
-    state.status() == Status::Frozen && state.hold.is_none()
 }

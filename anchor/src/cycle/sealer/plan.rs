@@ -1,11 +1,12 @@
 //! What to send for a day, and for how much.
 
 use fairplay_chain_clients::stacks::{Address, Fee};
-use fairplay_protocol::Digest;
+use fairplay_io::board::{BestRun, ContractError, Reader, SealCall, fee};
+use fairplay_protocol::Game;
+use fairplay_protocol::board::{Details, Edition, Summary};
 
-use super::{Result, problem};
-use crate::board::{BestRun, Details, Edition, Reader, Record, SealCall, fee};
-use crate::day::{DayState, Frozen, Note, Opening};
+use super::{Obstacle, Result, Step};
+use crate::day::{DayState, Frozen};
 use crate::store::{self, Store, TreeKind};
 
 /// A call, and the fee to offer for it.
@@ -15,121 +16,90 @@ pub struct Plan {
     pub has_best_run: bool,
 }
 
-/// What a plan is made within.
-pub struct Bounds {
-    /// The fee must be at least this, as when it replaces an earlier version.
-    pub least: Fee,
+/// What a plan must keep within.
+pub struct Limits {
+    /// A version that replaces an earlier one must offer at least this.
+    pub min_fee: Fee,
     pub max_fee: Fee,
     pub balance: u128,
-    pub best_run: bool,
+    pub allows_best_run: bool,
 }
 
 impl Plan {
-    /// Plans the seal of `state`, which must have its root.
+    /// Plans the seal of `state`, with the root that it has or would freeze with.
     pub async fn new(
         store: &Store,
         reader: &Reader,
         edition: Edition,
         state: &DayState,
-        bounds: Bounds,
+        frozen: &Frozen,
+        limits: Limits,
     ) -> Result<Self> {
-        let (Some(opening), Some(frozen)) = (&state.opening, &state.frozen) else {
-            return Err(store::Error::Stale.into());
-        };
+        let opening = state.opening().ok_or(store::Error::Stale)?;
+        let details = Details::new(opening.anchor, &frozen.manifest);
         let call = |best: Option<&BestRun>| match edition {
-            Edition::Full => {
-                SealCall::day(state.day, frozen.summary, details(opening, frozen), best)
-            }
-            _ => SealCall::week(state.day, frozen.summary),
+            Edition::Full => SealCall::day(state.day(), frozen.summary, details, best),
+            Edition::FourFunction => SealCall::week(state.day(), frozen.summary),
         };
+        let Limits { min_fee, max_fee, balance, allows_best_run } = limits;
         if edition == Edition::Full
-            && bounds.best_run
-            && let Some(best) = best_run(store, state, opening, frozen)?
+            && allows_best_run
+            && let Some(best) = best_run(store, state, &opening.game, frozen.summary)?
         {
             let call = call(Some(&best));
-            let fee = fee::estimate(&*reader.node, &call.payload(&reader.contract))
-                .await
-                .max(bounds.least);
-            // Strictly below, since a smaller version can replace this one only by outbidding it.
-            if fee < bounds.max_fee && u128::from(fee.get()) <= bounds.balance {
+            let fee =
+                fee::estimate(&*reader.node, &call.payload(&reader.contract)).await.max(min_fee);
+            // It must stay below the cap. A version without the run can replace this one only by
+            // offering more.
+            if fee < fee::cap(max_fee, balance) {
                 return Ok(Self { call, fee, has_best_run: true });
             }
         }
         let call = call(None);
         let payload = call.payload(&reader.contract);
-        let (floor, cap) = (fee::floor(&payload), bounds.max_fee);
-        if floor > cap {
-            return problem(format!(
-                "stacks.max_fee is {cap} µSTX, but this seal's size needs {floor}"
-            ));
+        let floor = fee::floor(&payload);
+        if floor > max_fee {
+            return Err(Obstacle::MaxFeeBelowFloor { max_fee, floor }.into());
         }
-        let fee = fee::estimate(&*reader.node, &payload).await.max(bounds.least).min(cap);
+        let fee = fee::estimate(&*reader.node, &payload).await.max(min_fee).min(max_fee);
         Ok(Self { call, fee, has_best_run: false })
     }
 
-    /// Fails if the call is sure to fail, or cannot be paid for. Nothing is spent to find out.
-    pub async fn rehearse(&self, reader: &Reader, sender: &Address, balance: u128) -> Result<()> {
-        let contract = &reader.contract;
-        match reader.rehearse(&self.call, sender).await? {
-            None => {}
-            Some(100) => {
-                return problem(format!(
-                    "{sender} may not seal on {contract}; check stacks.key_file"
-                ));
+    /// Finds out, at no cost, whether the contract would take the call now and `sealer` can pay.
+    pub async fn dry_run(&self, reader: &Reader, sealer: Address, balance: u128) -> Result<Step> {
+        let contract = reader.contract.clone();
+        let fee = u128::from(self.fee.get());
+        match reader.dry_run(&self.call, &sealer).await? {
+            Some(ContractError::ALREADY_SEALED) => {
+                Ok(Step::Waiting("the chain has just sealed it".into()))
             }
-            Some(101) => return Err(Note::Waiting("the chain has just sealed it".into()).into()),
-            Some(104) => {
-                return Err(
-                    Note::Waiting("Stacks' own clock has not passed midnight".into()).into()
-                );
+            Some(ContractError::DAY_NOT_OVER) => {
+                Ok(Step::Waiting("Stacks' own clock has not passed midnight".into()))
             }
-            Some(code) => {
-                return problem(format!("{contract} would refuse the seal with error u{code}"));
+            Some(ContractError::NOT_ALLOWED) => {
+                Err(Obstacle::NotAllowed { sealer, contract }.into())
             }
-        }
-        match u128::from(self.fee.get()).checked_sub(balance) {
-            Some(short @ 1..) => problem(shortfall(sender, self.fee.get().into(), short)),
-            _ => Ok(()),
+            Some(code) => Err(Obstacle::WouldFail { contract, code }.into()),
+            None if fee > balance => {
+                Err(Obstacle::ShortOfFunds { sealer, fee, short: fee - balance }.into())
+            }
+            None => Ok(Step::Done),
         }
     }
-}
-
-pub fn shortfall(sender: &Address, fee: u128, short: u128) -> String {
-    format!("{sender} is {short} µSTX short of the fee of {fee} µSTX; send it funds")
-}
-
-/// Why `record` is not the seal of `state`, if it is not.
-pub fn conflict(state: &DayState, record: &Record) -> Option<String> {
-    let (opening, frozen) = (state.opening.as_ref()?, state.frozen.as_ref()?);
-    if record.summary != frozen.summary {
-        return Some(format!(
-            "the chain already holds {}, but ours is {}",
-            record.summary, frozen.summary
-        ));
-    }
-    let differs = record.details.is_some_and(|theirs| theirs != details(opening, frozen));
-    differs.then(|| "the chain already holds this root, but with another anchor or manifest".into())
-}
-
-fn details(opening: &Opening, frozen: &Frozen) -> Details {
-    let (anchor, manifest) = (opening.anchor, Digest::of(frozen.manifest.as_bytes()));
-    Details { anchor_height: anchor.height, anchor_hash: anchor.hash, manifest }
 }
 
 /// `None` if there is none, it is bare or too large, or it cannot be proved: it never blocks a seal.
 fn best_run(
     store: &Store,
     state: &DayState,
-    opening: &Opening,
-    frozen: &Frozen,
+    game: &Game,
+    Summary { root, entries, .. }: Summary,
 ) -> store::Result<Option<BestRun>> {
-    let Some((_, fingerprint)) = state.tally.best else { return Ok(None) };
-    let found = store.runs(state, &[fingerprint]).and_then(|runs| {
-        runs[0].verify(&opening.game)?;
-        let (root, entries) = (frozen.summary.root, frozen.summary.entries);
-        let proof = store.proof(state.day, TreeKind::Runs, fingerprint, root, entries)?;
-        let text =
-            runs[0].run.text(&opening.game.id).filter(|text| text.len() <= BestRun::MAX_BYTES);
+    let Some(best) = state.tally().best() else { return Ok(None) };
+    let found = store.runs(state, &[best.fingerprint]).and_then(|runs| {
+        runs[0].verify(game)?;
+        let proof = store.proof(state.day(), TreeKind::Runs, best.fingerprint, root, entries)?;
+        let text = runs[0].run.text(&game.id).filter(|text| text.len() <= BestRun::MAX_BYTES);
         Ok(text.map(|text| BestRun { text, proof }))
     });
     match found {

@@ -3,209 +3,220 @@
 use std::cmp::Ordering;
 
 use fairplay_chain_clients::stacks::{Broadcast, Fee, Nonce, Rejection, Transaction, Txid};
+use fairplay_io::board::fee::{self, Setback};
+use fairplay_protocol::board::Edition;
+use fairplay_protocol::record::HoldKind;
+use tokio::time::Instant;
 
-use super::confirm::{Verdict, ask_indexer, charged};
-use super::plan::{Bounds, Plan, shortfall};
-use super::{Chain, Doubt, Result, Sealer, problem};
-use crate::board::{Edition, Unknown, fee};
+use super::confirm::{Indexed, ask_indexer, fee_charged};
+use super::doubts::{Absence, Doubt};
+use super::{ChainView, Error, Limits, Mismatch, Obstacle, Plan, Result, Sealer, Step};
 use crate::cycle::{hold, hold_damaged};
-use crate::day::{Answer, Attempt, DayState, HoldKind, Note};
-use crate::{store, verify};
+use crate::day::{Attempt, DayState, NodeReply};
+use crate::publish::MirrorError;
+use crate::store::{self, verify};
 
 impl Sealer {
-    /// Moves a frozen day on. `Ok` means that it has left the line: sealed, empty or held.
-    pub(super) async fn advance(
+    /// Takes the next step for a day that is due. It is done once the day is sealed, empty or held.
+    pub(super) async fn seal(
         &mut self,
-        chain: &Chain,
+        chain: &ChainView,
         state: &DayState,
         days: &[DayState],
-    ) -> Result<()> {
-        if let Some(record) = chain.reader.record(chain.edition, state.day).await? {
-            return self.accept(chain, state, &record).await;
+    ) -> Result<Step> {
+        if let Some(record) = chain.reader.sealed_day(chain.edition, state.day()).await? {
+            return self.accept_record(chain, state, &record).await;
         }
         let Some(attempt) = self.own_attempt(state) else {
-            return self.begin(chain, state, days).await;
+            return self.begin_attempt(chain, state, days).await;
         };
         if attempt.nonce() <= chain.account.nonce {
             self.gap_since = None;
         }
         match attempt.nonce().cmp(&chain.account.nonce) {
             Ordering::Equal => {
-                self.doubts.remove(&Doubt::Seal(state.day));
-                self.press(chain, state, attempt).await
+                self.doubts.dismiss(Doubt::Seal(state.day()));
+                self.rebroadcast_or_bump(chain, state, attempt).await
             }
-            Ordering::Less => self.investigate(chain, state, attempt).await,
-            Ordering::Greater => self.bridge_gap(chain, state, attempt).await,
+            Ordering::Less => self.handle_spent_nonce(chain, state, attempt).await,
+            Ordering::Greater => self.handle_nonce_gap(chain, state, attempt),
         }
     }
 
-    async fn begin(&mut self, chain: &Chain, state: &DayState, days: &[DayState]) -> Result<()> {
-        if state.tally.runs.count == 0 && chain.edition != Edition::Full {
-            let note =
-                Note::Waiting("it has no runs, and this board cannot seal an empty day".into());
-            self.store
-                .advance(state, |state| (state.left_empty, state.note) = (true, Some(note)))?;
-            tracing::info!(day = %state.day, "the day is empty");
-            return Ok(());
+    async fn begin_attempt(
+        &mut self,
+        chain: &ChainView,
+        state: &DayState,
+        days: &[DayState],
+    ) -> Result<Step> {
+        if state.tally().runs.count == 0 && chain.edition == Edition::FourFunction {
+            self.store.advance(state, DayState::leave_empty)?;
+            tracing::info!(day = %state.day(), "the day is empty");
+            return Ok(Step::Done);
         }
-        let nonce = chain.account.nonce;
-        let undone = |other: &&DayState| {
-            other.seal.is_some() && self.own_attempt(other).is_some_and(|a| a.nonce() >= nonce)
-        };
-        if let Some(other) = days.iter().find(undone) {
-            let why =
-                format!("the node does not show the nonce that sealed {} as spent", other.day);
-            return Err(Note::Waiting(why).into());
+        let is_undone =
+            |other: &&DayState| other.seal().is_some() && self.has_unspent_nonce(chain, other);
+        if let Some(other) = days.iter().find(is_undone).map(DayState::day) {
+            let why = format!("the node does not show the nonce that sealed {other} as spent");
+            return Ok(Step::Waiting(why));
         }
         let plan = self.plan(chain, state, Fee::new(0), true).await?;
-        plan.rehearse(&chain.reader, &self.address, chain.account.balance).await?;
-        match self.prepare(state) {
-            Err(super::Trouble::Store(store::Error::Damaged(why))) => {
-                hold_damaged(&self.store, state, &why)?;
-                return Ok(());
-            }
-            other => other?,
+        let dry_run = plan.dry_run(&chain.reader, self.address, chain.account.balance).await?;
+        if dry_run != Step::Done {
+            return Ok(dry_run);
         }
-        let signed = self.sign(chain, state, &plan, nonce, Vec::new())?;
-        self.send(chain, &signed).await
+        match self.verify_and_export(state) {
+            Ok(()) => {}
+            Err(MirrorError::Store(store::Error::Damaged(damage))) => {
+                hold_damaged(&self.store, state, damage)?;
+                return Ok(Step::Done);
+            }
+            Err(MirrorError::Store(error)) => return Err(error.into()),
+            Err(MirrorError::File(error)) => return Err(Obstacle::Export(error).into()),
+        }
+        let signed = self.sign(chain, state, &plan, chain.account.nonce, Vec::new())?;
+        self.broadcast(chain, &signed).await
     }
 
-    /// Verifies the rows once more, and puts the bundle out, before the root is signed.
-    fn prepare(&self, state: &DayState) -> Result<()> {
+    /// Checks the rows once more, and puts the bundle out, before the root is signed.
+    fn verify_and_export(&self, state: &DayState) -> Result<(), MirrorError> {
         verify::check_day(&self.store, state, || ())?;
         let Some(mirror) = &self.mirror else { return Ok(()) };
-        mirror.day(&self.store, state, self.clock.now(), || ()).or_else(|error| {
-            problem(format!("its bundle cannot be written to export_dir: {error}"))
-        })
+        mirror.write_day(&self.store, state, self.clock.now(), || ())
     }
 
-    /// Sends again, or outbids ourselves, when that is due. The nonce never changes here.
-    async fn press(&mut self, chain: &Chain, state: &DayState, attempt: &Attempt) -> Result<()> {
-        let Some((answer, at)) = attempt.answer else { return self.send(chain, state).await };
-        let (paid, now) = (attempt.transaction.fee(), self.clock.now());
-        let affordable = Fee::new(chain.account.balance.try_into().unwrap_or(u64::MAX));
-        let cap = self.settings.max_fee.min(affordable);
-        let least = match answer {
-            Answer::Underpaid(expected) if paid < expected && expected <= cap => Some(expected),
-            _ if (at..at + self.settings.bump_after).contains(&now) => {
-                return Err(self.standing(attempt, answer).into());
-            }
-            Answer::Accepted => Some(fee::bump(paid)),
-            // A new txid gets past a bar, and the best run may be what a node cannot take.
-            Answer::Barred => Some(Fee::new(paid.get() + 1)),
-            Answer::Invalid if attempt.has_best_run => Some(Fee::new(paid.get() + 1)),
-            // Outbidding would throw out the transaction that holds the nonce.
-            Answer::Contested | Answer::Underpaid(_) | Answer::Invalid => None,
-        };
-        // This node may be dropping what it accepts, so the next poll asks another.
-        self.nodes.pass_over();
-        let Some(least) = least.filter(|_| paid < cap) else {
-            return self.send(chain, state).await;
-        };
-        let keeps_best_run = attempt.has_best_run && answer != Answer::Invalid;
-        let mut plan = self.plan(chain, state, least, keeps_best_run).await?;
-        plan.fee = plan.fee.min(cap);
-        let signed = self.sign(chain, state, &plan, attempt.nonce(), attempt.versions.clone())?;
-        self.send(chain, &signed).await
-    }
-
-    /// The nonce is spent and the day is not sealed: either our call failed, or another took it.
-    async fn investigate(
+    /// Sends the transaction again, or a version with a higher fee, when that is due. The nonce
+    /// never changes here.
+    async fn rebroadcast_or_bump(
         &mut self,
-        chain: &Chain,
+        chain: &ChainView,
         state: &DayState,
         attempt: &Attempt,
-    ) -> Result<()> {
-        let (day, nonce) = (state.day, attempt.nonce());
-        if !self.is_sure(Doubt::Seal(day)) {
-            return Err(Note::Waiting(format!(
-                "nonce {nonce} is spent, and the seal does not show yet"
-            ))
-            .into());
+    ) -> Result<Step> {
+        let Some((reply, at)) = attempt.reply else { return self.broadcast(chain, state).await };
+        let setback = match reply {
+            NodeReply::Accepted => Some(Setback::Unmined),
+            NodeReply::Underpaid(minimum) => Some(Setback::BelowMinimum(minimum)),
+            NodeReply::Blacklisted => Some(Setback::Refused),
+            // The best run may be what the node cannot take, so the next version leaves it out.
+            NodeReply::Invalid if attempt.has_best_run => Some(Setback::Refused),
+            // A higher fee would evict the other transaction, or be just as invalid.
+            NodeReply::NonceInUse | NodeReply::Invalid => None,
+        };
+        let cap = fee::cap(self.settings.max_fee, chain.account.balance);
+        let next_fee =
+            setback.and_then(|setback| fee::rebid(attempt.transaction.fee(), setback, cap));
+        // A node that has named a fee which we can pay gets it at once.
+        let is_urgent = matches!(reply, NodeReply::Underpaid(_)) && next_fee.is_some();
+        if !is_urgent && (at..at + self.settings.bump_after).contains(&self.clock.now()) {
+            return self.describe(attempt, reply);
         }
-        let paid_for = charged(attempt, chain.account)
+        // This node may be dropping what it accepts, so the next poll asks another.
+        self.nodes.prefer_next();
+        let Some(min_fee) = next_fee else { return self.broadcast(chain, state).await };
+        let keeps_best_run = attempt.has_best_run && reply != NodeReply::Invalid;
+        let mut plan = self.plan(chain, state, min_fee, keeps_best_run).await?;
+        plan.fee = plan.fee.min(cap);
+        let signed = self.sign(chain, state, &plan, attempt.nonce(), attempt.versions.clone())?;
+        self.broadcast(chain, &signed).await
+    }
+
+    /// The nonce is spent and the day is not sealed. Either our call was mined and failed, or
+    /// another transaction took the nonce.
+    async fn handle_spent_nonce(
+        &mut self,
+        chain: &ChainView,
+        state: &DayState,
+        attempt: &Attempt,
+    ) -> Result<Step> {
+        let day = state.day();
+        let nonce = attempt.nonce();
+        if self.doubts.count_absence(Doubt::Seal(day)) == Absence::Suspected {
+            let why = format!("nonce {nonce} is spent, and the seal does not show yet");
+            return Ok(Step::Waiting(why));
+        }
+        let was_paid_for = fee_charged(attempt, chain.account)
             .is_some_and(|paid| attempt.versions.iter().any(|(_, fee)| *fee == paid));
-        // An earlier version may be out even if the newest was refused.
-        let was_out = attempt.answer.is_none_or(|(answer, _)| answer != Answer::Contested);
+        // An earlier version may be in a mempool even if the newest was refused.
+        let may_be_ours = attempt.reply.is_none_or(|(reply, _)| reply != NodeReply::NonceInUse);
         let failure = match ask_indexer(chain, attempt).await {
-            Some(Verdict::Mined(..)) => {
-                return Err(Unknown(format!(
-                    "{}: shows our seal of {day} as mined, and not in the contract",
-                    chain.reader.node.name()
-                ))
-                .into());
+            Some(Indexed::Mined(..)) => {
+                return Err(Error::implausible(&chain.reader, Mismatch::MinedWithoutEffect(day)));
             }
-            Some(Verdict::Aborted(why)) => {
+            Some(Indexed::Aborted(why)) => {
                 Some(format!("its transaction was mined and failed ({why})"))
             }
-            Some(Verdict::NoneMined) => None,
-            None => (was_out && paid_for)
+            Some(Indexed::NoneMined) => None,
+            None => (may_be_ours && was_paid_for)
                 .then(|| "its transaction was paid for, and did not seal it".into()),
         };
         let plan = self.plan(chain, state, Fee::new(0), false).await?;
-        let explained = chain.reader.rehearse(&plan.call, &self.address).await?.is_some();
-        if let Some(failure) = failure.filter(|_| !explained) {
+        let is_explained = chain.reader.dry_run(&plan.call, &self.address).await?.is_some();
+        if let Some(failure) = failure.filter(|_| !is_explained) {
             let reason = format!(
-                "{failure}, though the contract shows no reason. To pay for another try, run `fairplay seal {day}`"
+                "{failure}, though the contract shows no reason. To pay for another try, run \
+                 `fairplay seal {day}`"
             );
             hold(&self.store, state, HoldKind::Aborted, reason)?;
-            return Ok(());
+            return Ok(Step::Done);
         }
-        // The next try is rehearsed, so a call that must fail the same way is never paid for.
-        self.store.advance(state, |state| state.attempt = None)?;
-        Err(Note::Waiting(format!(
+        // The next attempt begins with a dry run, so it is not paid for while the cause lasts.
+        self.store.advance(state, DayState::abandon_attempt)?;
+        Ok(Step::Waiting(format!(
             "nonce {nonce} was spent without sealing it, so it needs a new transaction"
-        ))
-        .into())
+        )))
     }
 
     /// A fork or a reset took back an earlier nonce, so ours cannot be mined until that is used.
-    async fn bridge_gap(
+    fn handle_nonce_gap(
         &mut self,
-        chain: &Chain,
+        chain: &ChainView,
         state: &DayState,
         attempt: &Attempt,
-    ) -> Result<()> {
-        let (ours, next) = (attempt.nonce(), chain.account.nonce);
-        let since = *self.gap_since.get_or_insert_with(tokio::time::Instant::now);
-        // It may only be a lagging node, or a transaction that is about to be mined again.
-        if since.elapsed() >= self.settings.bump_after * 3 && self.is_sure(Doubt::Seal(state.day)) {
+    ) -> Result<Step> {
+        let since = *self.gap_since.get_or_insert_with(Instant::now);
+        // At first it may be only a lagging node, or a transaction that is about to be mined again.
+        if since.elapsed() >= self.settings.bump_after * 3
+            && self.doubts.count_absence(Doubt::Seal(state.day())) == Absence::Confirmed
+        {
             self.gap_since = None;
-            self.store.advance(state, |state| state.attempt = None)?;
+            self.store.advance(state, DayState::abandon_attempt)?;
         }
-        let name = chain.reader.node.name();
-        Err(Unknown(format!(
-            "{name}: expects nonce {next}, so our transaction at nonce {ours} cannot be mined"
-        ))
-        .into())
+        let gap = Mismatch::NonceGap { expected: chain.account.nonce, ours: attempt.nonce() };
+        Err(Error::implausible(&chain.reader, gap))
     }
 
     async fn plan(
         &self,
-        chain: &Chain,
+        chain: &ChainView,
         state: &DayState,
-        least: Fee,
-        best_run: bool,
+        min_fee: Fee,
+        allows_best_run: bool,
     ) -> Result<Plan> {
-        let (max_fee, balance) = (self.settings.max_fee, chain.account.balance);
-        let bounds = Bounds { least, max_fee, balance, best_run: best_run && self.best_run };
-        Plan::new(&self.store, &chain.reader, chain.edition, state, bounds).await
+        let frozen = state.frozen().ok_or(store::Error::Stale)?;
+        let limits = Limits {
+            min_fee,
+            max_fee: self.settings.max_fee,
+            balance: chain.account.balance,
+            allows_best_run: allows_best_run && self.seals_best_run,
+        };
+        Plan::new(&self.store, &chain.reader, chain.edition, state, frozen, limits).await
     }
 
     /// Signs a version and stores it. Only what is stored is ever sent, so after a crash at any
     /// later point the store knows the nonce and every txid that may be mined.
     fn sign(
         &self,
-        chain: &Chain,
+        chain: &ChainView,
         state: &DayState,
         plan: &Plan,
         nonce: Nonce,
         mut versions: Vec<(Txid, Fee)>,
     ) -> Result<DayState> {
-        let payload = plan.call.payload(&self.nodes.contract);
+        let payload = plan.call.payload(self.nodes.contract());
         let transaction =
-            Transaction::sign(&self.key, self.nodes.network, nonce, plan.fee, &payload);
-        let (txid, is_first) = (transaction.txid(), versions.is_empty());
+            Transaction::sign(&self.key, self.nodes.network(), nonce, plan.fee, &payload);
+        let txid = transaction.txid();
         versions.push((txid, plan.fee));
         let attempt = Attempt {
             sender: self.address.to_string(),
@@ -213,44 +224,34 @@ impl Sealer {
             has_best_run: plan.has_best_run,
             versions,
             balance: chain.account.balance.try_into().unwrap_or(u64::MAX),
-            answer: None,
+            reply: None,
         };
-        let signed = self.store.advance(state, |state| {
-            state.attempt = Some(attempt);
-            state.attempts_made += u32::from(is_first);
-        })?;
-        tracing::info!(day = %state.day, nonce = nonce.get(), fee = plan.fee.get(), %txid, "a seal is signed");
+        let signed = self.store.advance(state, |state| state.sign(attempt))?;
+        tracing::info!(day = %state.day(), nonce = nonce.get(), fee = plan.fee.get(), %txid, "a seal is signed");
         Ok(signed)
     }
 
-    /// Broadcasts the stored transaction. The day is then still in line, so this never gives `Ok`.
-    async fn send(&mut self, chain: &Chain, state: &DayState) -> Result<()> {
-        let (node, attempt) =
-            (&chain.reader.node, state.attempt.as_ref().ok_or(store::Error::Stale)?);
-        // Whatever stores no answer is sent again at the next poll.
-        let rejection = match node.broadcast(&attempt.transaction).await.map_err(Unknown::from)? {
+    /// Sends the stored transaction. Unless a reply is stored, the next poll sends it again, so a
+    /// crash or an early return here costs only a repeat.
+    async fn broadcast(&mut self, chain: &ChainView, state: &DayState) -> Result<Step> {
+        let node = &chain.reader.node;
+        let attempt = state.attempt().ok_or(store::Error::Stale)?;
+        let rejection = match node.broadcast(&attempt.transaction).await? {
             Broadcast::Accepted => None,
             Broadcast::Rejected(rejection) => Some(rejection),
         };
-        let answer = match rejection {
-            None => Answer::Accepted,
-            Some(Rejection::ConflictingNonce) => Answer::Contested,
-            Some(Rejection::FeeTooLow { expected }) => Answer::Underpaid(expected),
-            Some(Rejection::Blacklisted) => Answer::Barred,
-            Some(Rejection::Invalid(_) | Rejection::ContractExists) => Answer::Invalid,
-            Some(Rejection::NotEnoughFunds { expected, actual }) => {
-                return problem(shortfall(
-                    &self.address,
-                    expected,
-                    expected.saturating_sub(actual),
-                ));
+        let reply = match rejection {
+            None => NodeReply::Accepted,
+            Some(Rejection::ConflictingNonce) => NodeReply::NonceInUse,
+            Some(Rejection::FeeTooLow { expected }) => NodeReply::Underpaid(expected),
+            Some(Rejection::Blacklisted) => NodeReply::Blacklisted,
+            Some(Rejection::Invalid(_) | Rejection::ContractExists) => NodeReply::Invalid,
+            Some(Rejection::NotEnoughFunds { expected: fee, actual }) => {
+                let short = fee.saturating_sub(actual);
+                return Err(Obstacle::ShortOfFunds { sealer: self.address, fee, short }.into());
             }
             Some(Rejection::BadNonce) => {
-                return Err(Note::Waiting(format!(
-                    "nonce {} has just been spent",
-                    attempt.nonce()
-                ))
-                .into());
+                return Ok(Step::Waiting(format!("nonce {} has just been spent", attempt.nonce())));
             }
             Some(
                 why @ (Rejection::TooMuchChaining
@@ -259,41 +260,36 @@ impl Sealer {
                 | Rejection::WrongNetwork(_)),
             ) => {
                 self.edition = None;
-                return Err(Unknown(format!("{}: refused the seal: {why}", node.name())).into());
+                return Err(Error::implausible(&chain.reader, Mismatch::Refused(why)));
             }
         };
         let now = self.clock.now();
-        self.store.advance(state, |state| {
-            state.attempt.iter_mut().for_each(|a| a.answer = Some((answer, now)))
-        })?;
-        if let (Answer::Invalid, Some(why)) = (answer, &rejection) {
-            tracing::error!(day = %state.day, "{} refused the seal: {why}", node.name());
+        self.store.advance(state, |state| state.record_reply(reply, now))?;
+        if let (NodeReply::Invalid, Some(why)) = (reply, &rejection) {
+            tracing::error!(day = %state.day(), "{} refused the seal: {why}", node.name());
         }
-        Err(self.standing(attempt, answer).into())
+        self.describe(attempt, reply)
     }
 
-    /// Where a transaction stands after `answer`.
-    fn standing(&self, attempt: &Attempt, answer: Answer) -> Note {
-        let (nonce, fee, cap) = (attempt.nonce(), attempt.transaction.fee(), self.settings.max_fee);
-        Note::Problem(match answer {
-            Answer::Accepted if fee >= cap && attempt.versions.len() > 1 => {
-                format!("its transaction is not mined even at stacks.max_fee, {cap} µSTX")
+    /// Whether a transaction that got `reply` simply waits to be mined, or what is in its way.
+    fn describe(&self, attempt: &Attempt, reply: NodeReply) -> Result<Step> {
+        let nonce = attempt.nonce();
+        let fee = attempt.transaction.fee();
+        let max_fee = self.settings.max_fee;
+        let obstacle = match reply {
+            NodeReply::Accepted if fee >= max_fee && attempt.versions.len() > 1 => {
+                Obstacle::Unmined(max_fee)
             }
-            Answer::Accepted => {
-                return Note::Waiting(format!(
+            NodeReply::Accepted => {
+                return Ok(Step::Waiting(format!(
                     "its transaction waits to be mined, with nonce {nonce} and fee {fee} µSTX"
-                ));
+                )));
             }
-            Answer::Contested => {
-                format!("another pending transaction of {} holds nonce {nonce}", self.address)
-            }
-            Answer::Underpaid(wanted) => {
-                format!("the node wants a fee of {wanted} µSTX, and stacks.max_fee is {cap}")
-            }
-            Answer::Barred => "the node has blacklisted its transaction".into(),
-            Answer::Invalid => {
-                "the node refuses its transaction as invalid; the log has its words".into()
-            }
-        })
+            NodeReply::NonceInUse => Obstacle::NonceInUse { sealer: self.address, nonce },
+            NodeReply::Underpaid(wanted) => Obstacle::Underpaid { wanted, max_fee },
+            NodeReply::Blacklisted => Obstacle::Blacklisted,
+            NodeReply::Invalid => Obstacle::Invalid,
+        };
+        Err(obstacle.into())
     }
 }

@@ -6,21 +6,21 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use fairplay_chain_clients::bitcoin::Block;
 use fairplay_protocol::commitment::{Secret, Terms};
-use fairplay_protocol::{Digest, FieldError, Height, Label, Timestamp};
+use fairplay_protocol::record::CommitmentRecord;
+use fairplay_protocol::{Digest, FieldError, Height, Label, Timestamp, json};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::reply::{self, Reply};
 use super::request::{Authorized, Segment};
 use super::{App, Code, Problem, State};
-use crate::intake::Refusal;
-use crate::record::CommitmentRecord;
+use crate::daemon::intake::Refusal;
+use crate::publish::commitment_record;
 use crate::store::{Commitment, Committed};
-use crate::{bundle, input};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(24 * 60 * 60);
-/// How old a tip may be, in poll intervals, where it only dates the receipt.
-const POLLS_PER_LOOSE_TIP: u32 = 30;
+/// How old a tip may be, in poll intervals, for a commitment that names no block.
+const MAX_TIP_AGE_POLLS: u32 = 30;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -43,16 +43,17 @@ pub struct Commit {
     (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn post(app: State, body: Authorized) -> Reply {
-    let asked: Commit = input::json_object(body.text())?;
+    let asked: Commit = json::object(body.text())?;
     // A repeat is answered first: by now its block may exist, or its deadline have passed.
     if let Some(first) = app.with_store(|store| store.commitment(asked.digest)).await? {
         return repeat(&app, &asked, first).await;
     }
-    let _room = app.intake.reserve(1)?;
-    let (keys, tip) = (app.intake.keys()?, tip(&app, asked.height.is_some()).await?);
+    let _reservation = app.intake.reserve(1)?;
+    let keys = app.intake.keys()?;
+    let tip = tip(&app, asked.height.is_some()).await?;
     let now = app.clock.now();
     let terms = Terms {
-        board: app.live.board.clone(),
+        board: app.cache.board.clone(),
         day: now.day(),
         digest: asked.digest,
         tip_height: tip.height,
@@ -64,7 +65,7 @@ pub async fn post(app: State, body: Authorized) -> Reply {
         received_at: now,
     };
     terms.check()?;
-    if terms.day < app.live.first_day {
+    if terms.day < app.cache.first_day {
         return Err(Refusal::Pending(terms.day).into());
     }
     let commitment = Commitment {
@@ -88,7 +89,7 @@ pub async fn post(app: State, body: Authorized) -> Reply {
 }
 
 async fn tip(app: &App, must_be_fresh: bool) -> Result<Block, Problem> {
-    let polls = if must_be_fresh { 1 } else { POLLS_PER_LOOSE_TIP };
+    let polls = if must_be_fresh { 1 } else { MAX_TIP_AGE_POLLS };
     let tip = app.finder.tip(app.settings.bitcoin.poll_interval * polls).await;
     tip.or_else(|why| {
         app.finder
@@ -134,7 +135,7 @@ pub struct Reveal {
     (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn reveal(app: State, Segment(digest): Segment<Digest>, body: Authorized) -> Reply {
-    let Reveal { secret } = input::json_object(body.text())?;
+    let Reveal { secret } = json::object(body.text())?;
     let Commitment { receipt, block_hash, .. } =
         app.with_store(|store| store.commitment(digest)).await?.ok_or_else(unknown)?;
     if secret.digest() != digest {
@@ -159,10 +160,10 @@ pub async fn reveal(app: State, Segment(digest): Segment<Digest>, body: Authoriz
 }
 
 async fn record(app: &App, commitment: Commitment) -> Reply {
-    let (entry, now) = (app.live.day(commitment.receipt.terms.day), app.clock.now());
+    let entry = app.cache.day(commitment.receipt.terms.day);
+    let now = app.clock.now();
     Ok(reply::json(
-        &app.with_store(|store| bundle::commitment_record(store, &entry.state, commitment, now))
-            .await?,
+        &app.with_store(|store| commitment_record(store, &entry.state, commitment, now)).await?,
     ))
 }
 

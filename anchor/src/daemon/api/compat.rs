@@ -9,7 +9,6 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{State, days, reply};
-use crate::record::explorer_url;
 
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
@@ -30,9 +29,9 @@ pub enum LegacyAnchor {
 /// Today's block. Here `seed` is the map number.
 #[utoipa::path(get, path = "/api/anchor", operation_id = "getLegacyAnchor", responses((status = 200, body = LegacyAnchor)))]
 pub async fn anchor(app: State) -> Response {
-    let entry = app.live.day(app.clock.now().day());
-    let day = entry.state.day;
-    let anchor = match &entry.state.opening {
+    let entry = app.cache.day(app.clock.now().day());
+    let day = entry.state.day();
+    let anchor = match entry.state.opening() {
         Some(opening) => {
             LegacyAnchor::Open { day, anchor: opening.anchor, seed: opening.seeds().map_number }
         }
@@ -62,14 +61,14 @@ pub struct LegacyError {
     (status = 404, body = LegacyError),
 ))]
 pub async fn seal(app: State) -> Response {
-    let latest = app.live.newest(|state| state.seal.is_some()).and_then(|entry| {
-        let (summary, seal) = (entry.state.frozen.as_ref()?.summary, entry.state.seal.as_ref()?);
+    let latest = app.cache.newest(|state| state.seal().is_some()).and_then(|entry| {
+        let summary = entry.state.frozen()?.summary;
         Some(LegacySeal {
-            week: entry.state.day.key(),
+            week: entry.state.day().key(),
             root: summary.root,
             entries: summary.entries,
             top: summary.top_score,
-            url: explorer_url(&app.live.board, seal.mined.map(|(txid, _)| txid)),
+            url: entry.state.record(&app.cache.board).url?,
         })
     });
     match latest {

@@ -6,14 +6,14 @@ use axum::http::header;
 use axum::response::Response;
 use fairplay_protocol::Day;
 use fairplay_protocol::anchor::Chain;
+use fairplay_protocol::record::{DayList, DayRecord};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::reply::{self, Reply};
 use super::request::{self, Params, Segment};
 use super::{App, Code, Problem, State};
-use crate::live::Entry;
-use crate::record::{DayList, DayRecord};
+use crate::daemon::day_cache::CachedDay;
 
 /// The day in a path, where `today` will also do.
 pub struct DayName(Option<Day>);
@@ -27,13 +27,13 @@ impl std::str::FromStr for DayName {
 }
 
 impl DayName {
-    pub fn find(&self, app: &App) -> Result<Arc<Entry>, Problem> {
+    pub fn find(&self, app: &App) -> Result<Arc<CachedDay>, Problem> {
         match self.0 {
-            Some(day) if day < app.live.first_day => Err(Problem::new(
+            Some(day) if day < app.cache.first_day => Err(Problem::new(
                 Code::NotFound,
-                format!("the first day here is {}", app.live.first_day),
+                format!("the first day here is {}", app.cache.first_day),
             )),
-            day => Ok(app.live.day(day.unwrap_or_else(|| app.clock.now().day()))),
+            day => Ok(app.cache.day(day.unwrap_or_else(|| app.clock.now().day()))),
         }
     }
 
@@ -50,7 +50,7 @@ pub async fn today(app: State) -> Response {
 }
 
 pub fn todays_record(app: &App) -> Response {
-    record(app, &app.live.day(app.clock.now().day()))
+    record(app, &app.cache.day(app.clock.now().day()))
 }
 
 /// A day's record.
@@ -63,12 +63,12 @@ pub async fn one(app: State, Segment(name): Segment<DayName>) -> Reply {
     Ok(reply::cached_if(name.is_fixed() && entry.state.is_settled(), record(&app, &entry)))
 }
 
-fn record(app: &App, entry: &Entry) -> Response {
+fn record(app: &App, entry: &CachedDay) -> Response {
     retry_while_pending(app, entry, reply::raw_json(entry.json.clone()))
 }
 
-pub fn retry_while_pending(app: &App, entry: &Entry, mut response: Response) -> Response {
-    if entry.state.opening.is_none() {
+pub fn retry_while_pending(app: &App, entry: &CachedDay, mut response: Response) -> Response {
+    if entry.state.opening().is_none() {
         let wait = app.settings.bitcoin.poll_interval.as_secs().clamp(1, 10);
         response.headers_mut().insert(header::RETRY_AFTER, wait.into());
     }
@@ -90,17 +90,19 @@ pub struct Page {
     (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn list(app: State, Params(page): Params<Page>) -> Reply {
-    let (limit, first) = (request::limit(page.limit)?, app.live.first_day);
-    let published = app.live.newest(|state| state.opening.is_some()).map(|entry| entry.state.day);
+    let limit = request::limit(page.limit)?;
+    let first = app.cache.first_day;
+    let published =
+        app.cache.newest(|state| state.opening().is_some()).map(|entry| entry.state.day());
     let newest = published.unwrap_or(first.previous()).max(app.clock.now().day());
     let wanted = first
         .through(newest)
         .rev()
         .skip_while(|day| page.before.is_some_and(|before| *day >= before));
-    let record = |day| DayRecord::new(&app.live.day(day).state, &app.live.board);
+    let record = |day| app.cache.day(day).state.record(&app.cache.board);
     let days: Vec<_> = wanted.take(limit).map(record).collect();
     let next = days.last().map(|record| record.day).filter(|last| *last > first);
-    Ok(reply::json(&DayList { days, next }))
+    Ok(reply::json(&DayList::new(days, next)))
 }
 
 /// The headers that prove a day's anchor.
@@ -109,7 +111,7 @@ pub async fn list(app: State, Params(page): Params<Page>) -> Reply {
     (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn headers(app: State, Segment(name): Segment<DayName>) -> Reply {
-    let day = name.find(&app)?.state.day;
+    let day = name.find(&app)?.state.day();
     let evidence = app.with_store(|store| store.evidence(day)).await?;
     let evidence =
         evidence.ok_or_else(|| Problem::new(Code::NotReady, format!("{day} has no seed yet")))?;

@@ -15,6 +15,7 @@ use super::reply::{self, Reply};
 use super::request::Segment;
 use super::{Code, Problem, State};
 use crate::day::DayState;
+use crate::publish::bundle;
 use crate::store::{self, Store};
 
 /// A frozen day as JSON Lines: its record with the header evidence, then each run in leaf order.
@@ -24,22 +25,26 @@ use crate::store::{self, Store};
 ))]
 pub async fn bundle(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
     let entry = name.find(&app)?;
-    if entry.state.frozen.is_none() {
-        return Err(Problem::new(Code::NotReady, format!("{} is not frozen yet", entry.state.day)));
+    if entry.state.frozen().is_none() {
+        return Err(Problem::new(
+            Code::NotReady,
+            format!("{} is not frozen yet", entry.state.day()),
+        ));
     }
     let slot = app.slots.downloads.clone().try_acquire_owned();
     let slot =
         slot.map_err(|_| Problem::new(Code::Overloaded, "too many bundles are being downloaded"))?;
-    let (gzip, settled) = (accepts_gzip(&headers), entry.state.is_settled());
+    let gzip = accepts_gzip(&headers);
+    let settled = entry.state.is_settled();
 
     let (sender, mut chunks) = mpsc::channel(4);
     let store = app.store.clone();
     tokio::task::spawn_blocking(move || {
         let _slot = slot;
-        if let Err(error) = pour(&store, &entry.state, gzip, Pipe(&sender)) {
+        if let Err(error) = write_bundle(&store, &entry.state, gzip, Pipe(&sender)) {
             // The connection is cut, so that a short bundle cannot pass for a whole one.
-            if let store::Error::Damaged(_) = error {
-                tracing::error!(day = %entry.state.day, "a bundle was cut short: {error}; run `fairplay check`");
+            if let bundle::Error::Store(store::Error::Damaged(_)) = error {
+                tracing::error!(day = %entry.state.day(), "a bundle was cut short: {error}; run `fairplay check`");
             }
             let _ = sender.blocking_send(Err(io::Error::other(error)));
         }
@@ -55,14 +60,19 @@ pub async fn bundle(app: State, Segment(name): Segment<DayName>, headers: Header
     Ok(response)
 }
 
-fn pour(store: &Store, state: &DayState, gzip: bool, pipe: Pipe<'_>) -> store::Result<()> {
+fn write_bundle(
+    store: &Store,
+    state: &DayState,
+    gzip: bool,
+    pipe: Pipe<'_>,
+) -> Result<(), bundle::Error> {
     let mut out = BufWriter::with_capacity(1 << 16, pipe);
     if gzip {
         let mut encoder = GzEncoder::new(&mut out, Compression::fast());
-        crate::bundle::write(store, state, &mut encoder, || ())?;
+        bundle::write(store, state, &mut encoder, || ())?;
         encoder.finish()?;
     } else {
-        crate::bundle::write(store, state, &mut out, || ())?;
+        bundle::write(store, state, &mut out, || ())?;
     }
     Ok(out.flush()?)
 }

@@ -11,11 +11,11 @@ use tokio::sync::{OwnedSemaphorePermit, broadcast};
 
 use super::reply::Reply;
 use super::{App, Code, Problem, State};
-use crate::live::Entry;
+use crate::daemon::day_cache::CachedDay;
 
 struct Listener {
     app: Arc<App>,
-    changes: broadcast::Receiver<Arc<Entry>>,
+    changes: broadcast::Receiver<Arc<CachedDay>>,
     /// The day that it was last told is today.
     today: Option<Day>,
     _slot: OwnedSemaphorePermit,
@@ -31,7 +31,7 @@ pub async fn stream(axum::extract::State(app): State) -> Reply {
     let slot = app.slots.streams.clone().try_acquire_owned();
     let slot =
         slot.map_err(|_| Problem::new(Code::Overloaded, "too many event streams are open"))?;
-    let listener = Listener { changes: app.live.subscribe(), app, today: None, _slot: slot };
+    let listener = Listener { changes: app.cache.subscribe(), app, today: None, _slot: slot };
     let events = futures_util::stream::unfold(listener, |mut listener| async move {
         let entry = listener.next().await?;
         let event = Event::default().event("day").data(String::from_utf8_lossy(&entry.json));
@@ -44,11 +44,11 @@ pub async fn stream(axum::extract::State(app): State) -> Reply {
 
 impl Listener {
     /// `None` ends the stream. A client that fell behind then reconnects, and starts afresh.
-    async fn next(&mut self) -> Option<Arc<Entry>> {
+    async fn next(&mut self) -> Option<Arc<CachedDay>> {
         loop {
             let today = self.app.clock.now().day();
             if self.today.replace(today) != Some(today) {
-                return Some(self.app.live.day(today));
+                return Some(self.app.cache.day(today));
             }
             let change = tokio::time::timeout(Duration::from_secs(1), self.changes.recv());
             if let Ok(entry) = self.app.stopping.run_until_cancelled(change).await? {

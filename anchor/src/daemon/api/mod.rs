@@ -18,6 +18,8 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::routing::get;
+use fairplay_io::bitcoin::Finder;
+use fairplay_io::blocking;
 use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -25,15 +27,14 @@ use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::bitcoin::Finder;
-use crate::clock::Clock;
-use crate::intake::Intake;
-use crate::live::Live;
-use crate::monitor::Monitor;
-use crate::page::Site;
-use crate::secrets::Tokens;
-use crate::settings::Settings;
+use super::day_cache::DayCache;
+use super::intake::Intake;
+use super::monitor::Monitor;
+use crate::config::secrets::Tokens;
+use crate::config::{self, Settings};
+use crate::publish::page::Site;
 use crate::store::{self, Store};
+use crate::sys::Clock;
 use problem::{Code, Problem};
 
 /// How many requests may use the database at once, apart from posted runs. The others wait their turn.
@@ -44,7 +45,7 @@ pub struct App {
     pub settings: Settings,
     pub clock: Clock,
     pub store: Store,
-    pub live: Arc<Live>,
+    pub cache: Arc<DayCache>,
     pub intake: Intake,
     pub finder: Arc<Finder>,
     pub monitor: Arc<Monitor>,
@@ -64,7 +65,7 @@ pub struct Slots {
 }
 
 impl Slots {
-    pub fn new(settings: &crate::settings::Http) -> Self {
+    pub fn new(settings: &config::Http) -> Self {
         let shared = |count| Arc::new(Semaphore::new(count));
         Self {
             readers: Semaphore::new(READERS),
@@ -85,7 +86,7 @@ impl App {
         let _turn = turn.await.map_err(|_| {
             Problem::new(Code::Overloaded, "too many requests are waiting for the database")
         })?;
-        Ok(crate::blocking::blocking(|| work(&self.store))?)
+        Ok(blocking(|| work(&self.store))?)
     }
 }
 

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use fairplay_protocol::FieldError;
+use fairplay_protocol::{FieldError, json};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::reply;
-use crate::input::JsonError;
-use crate::intake::Refusal;
+use crate::daemon::intake::Refusal;
 use crate::store;
 
 /// What went wrong. Programs may rely on these names.
@@ -91,7 +90,8 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(code: Code, detail: impl ToString) -> Self {
-        let (status, detail) = (code.status(), detail.to_string());
+        let status = code.status();
+        let detail = detail.to_string();
         let title = status.canonical_reason().unwrap_or_default();
         Self {
             title,
@@ -143,8 +143,8 @@ impl From<FieldError> for Problem {
     }
 }
 
-impl From<JsonError> for Problem {
-    fn from(error: JsonError) -> Self {
+impl From<json::Error> for Problem {
+    fn from(error: json::Error) -> Self {
         let code = if error.malformed { Code::Malformed } else { Code::Invalid };
         Self { field: error.field.clone(), ..Self::new(code, error) }
     }

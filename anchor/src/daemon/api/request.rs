@@ -8,12 +8,12 @@ use axum::body::HttpBody;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::header;
 use axum::http::request::Parts;
+use fairplay_io::text;
 use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{App, Code, Problem};
-use crate::input;
 
 /// The body of a request that carried a good token.
 pub struct Authorized {
@@ -24,7 +24,7 @@ pub struct Authorized {
 
 impl Authorized {
     pub fn text(&self) -> &str {
-        input::without_bom(&self.text).trim()
+        text::trim(&self.text)
     }
 }
 
@@ -57,7 +57,8 @@ async fn read(mut body: axum::body::Body, app: &App) -> Result<Authorized, Probl
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    let (mut bytes, mut memory) = (Vec::new(), None::<OwnedSemaphorePermit>);
+    let mut bytes = Vec::new();
+    let mut memory = None::<OwnedSemaphorePermit>;
     while let Some(frame) = body.frame().await {
         let frame = frame
             .map_err(|error| Problem::new(Code::Malformed, format!("the body was cut: {error}")))?;

@@ -1,7 +1,7 @@
 //! Reading runs, and their proofs.
 
 use fairplay_protocol::tree::{Proof, Root};
-use fairplay_protocol::{BlockHash, Day, Fingerprint, Height, Label, Score, Steps, Text};
+use fairplay_protocol::{BlockHash, Day, Fingerprint, Height, Label, Rank, Score, Steps, Text};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -10,7 +10,7 @@ use super::reply::{self, Reply};
 use super::request::{self, Params, Segment};
 use super::{App, Code, Problem, State};
 use crate::day::DayState;
-use crate::store::{self, Rank, Store, StoredRun, TreeKind};
+use crate::store::{self, Store, StoredRun, TreeKind};
 
 /// A page of runs ends early at about this size, since each may be a megabyte.
 const PAGE_BYTES: usize = 4 << 20;
@@ -45,9 +45,9 @@ struct PublicPlay {
 impl PublicRun {
     /// Fails if the stored run no longer matches its fingerprint.
     fn new(app: &App, state: &DayState, stored: StoredRun) -> store::Result<Self> {
-        state.opening.iter().try_for_each(|opening| stored.verify(&opening.game))?;
-        let (run, taps_withheld) =
-            (stored.run, app.settings.rules.hide_taps && state.frozen.is_none());
+        state.opening().into_iter().try_for_each(|opening| stored.verify(&opening.game))?;
+        let run = stored.run;
+        let taps_withheld = app.settings.rules.hide_taps && state.frozen().is_none();
         let play = run.play.map(|play| PublicPlay {
             block: play.block,
             hash: play.hash,
@@ -78,12 +78,12 @@ pub async fn one(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Repl
         let Some(state) = day_of(store, fingerprint)? else { return Ok(None) };
         let stored = store.runs(&state, &[fingerprint])?.remove(0);
         // Only the receipt covers the player, and a bare run's score.
-        if !stored.receipt(&app.live.board).is_signed() {
-            return Err(store::Error::Damaged(format!(
+        if !stored.receipt(&app.cache.board).is_signed() {
+            return Err(store::Error::damaged(format!(
                 "run {fingerprint} no longer matches its receipt"
             )));
         }
-        Ok(Some((state.frozen.is_some(), PublicRun::new(&app, &state, stored)?)))
+        Ok(Some((state.frozen().is_some(), PublicRun::new(&app, &state, stored)?)))
     });
     let (frozen, run) = found.await?.ok_or_else(unknown)?;
     Ok(reply::cached_if(frozen, reply::json(&run)))
@@ -104,10 +104,9 @@ pub struct RunProof {
 ))]
 pub async fn proof(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Reply {
     let found = app.with_store(|store| {
-        let Some(DayState { day, frozen, .. }) = day_of(store, fingerprint)? else {
-            return Ok(Err(unknown()));
-        };
-        let Some(summary) = frozen.map(|frozen| frozen.summary) else {
+        let Some(state) = day_of(store, fingerprint)? else { return Ok(Err(unknown())) };
+        let day = state.day();
+        let Some(summary) = state.frozen().map(|frozen| frozen.summary) else {
             return Ok(Err(Problem::new(
                 Code::NotReady,
                 format!("the run is stored, and {day} is not frozen yet"),
@@ -159,17 +158,18 @@ pub async fn list(
     Segment(name): Segment<DayName>,
     Params(page): Params<Page>,
 ) -> Reply {
-    let (entry, limit) = (name.find(&app)?, request::limit(page.limit)?);
+    let entry = name.find(&app)?;
+    let limit = request::limit(page.limit)?;
     let broken = || {
         Problem::new(Code::Malformed, "after: must be the `next` of an earlier page").field("after")
     };
     let after = page.after.map(|cursor| rank(&cursor).ok_or_else(broken)).transpose()?;
 
     let listed = app.with_store(|store| {
-        let ranks = store.ranking(entry.state.day, after, limit + 1)?;
-        let wanted: Vec<_> =
-            ranks.iter().take(limit).map(|(_, fingerprint)| *fingerprint).collect();
-        let (mut runs, mut bytes) = (Vec::new(), 0);
+        let ranks = store.ranking(entry.state.day(), after, limit + 1)?;
+        let wanted: Vec<_> = ranks.iter().take(limit).map(|rank| rank.fingerprint).collect();
+        let mut runs = Vec::new();
+        let mut bytes = 0;
         // A few at a time, so that a page of large runs stops before it has read them all.
         for few in wanted.chunks(16) {
             for stored in store.runs(&entry.state, few)? {
@@ -187,10 +187,10 @@ pub async fn list(
             runs.last().filter(|_| more).map(|last| format!("{}-{}", last.score, last.fingerprint));
         Ok(reply::json(&RunList { runs, next }))
     });
-    Ok(reply::cached_if(name.is_fixed() && entry.state.frozen.is_some(), listed.await?))
+    Ok(reply::cached_if(name.is_fixed() && entry.state.frozen().is_some(), listed.await?))
 }
 
 fn rank(cursor: &str) -> Option<Rank> {
     let (score, fingerprint) = cursor.split_once('-')?;
-    Some((Score::new(score.parse().ok()?).ok()?, fingerprint.parse().ok()?))
+    Some(Rank::new(Score::new(score.parse().ok()?).ok()?, fingerprint.parse().ok()?))
 }

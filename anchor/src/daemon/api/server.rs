@@ -24,9 +24,10 @@ const DRAIN: Duration = Duration::from_secs(4);
 
 /// Serves until `app.stopping` is cancelled, and then finishes the requests in flight.
 pub async fn serve(listener: TcpListener, app: Arc<App>) {
-    let (router, limits) = (super::router(app.clone()), &app.settings.http);
-    let (slots, graceful) =
-        (Arc::new(Semaphore::new(limits.max_connections)), GracefulShutdown::new());
+    let router = super::router(app.clone());
+    let limits = &app.settings.http;
+    let slots = Arc::new(Semaphore::new(limits.max_connections));
+    let graceful = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     // The time-out for headers also closes a connection that sits idle.
     http.timer(TokioTimer::new()).header_read_timeout(limits.client_timeout).max_buf_size(1 << 16);
@@ -49,7 +50,8 @@ pub async fn serve(listener: TcpListener, app: Arc<App>) {
         let _ = socket.set_nodelay(true);
         let mut socket = TimeoutStream::new(socket);
         socket.set_write_timeout(Some(limits.client_timeout));
-        let (app, router) = (app.clone(), router.clone());
+        let app = app.clone();
+        let router = router.clone();
         let service = service_fn(move |request| respond(app.clone(), router.clone(), request));
         let connection =
             graceful.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
@@ -69,8 +71,8 @@ async fn respond(
     mut router: Router,
     request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
-    let (started, latency) =
-        (Instant::now(), app.monitor.latency.route(request.method(), request.uri().path()));
+    let started = Instant::now();
+    let latency = app.monitor.latency.route(request.method(), request.uri().path());
     let is_read = matches!(*request.method(), Method::GET | Method::HEAD | Method::OPTIONS);
     let mut response = match *request.method() {
         // Every player asks this, so it skips the router.

@@ -12,8 +12,8 @@ use flate2::write::GzEncoder;
 use super::download::accepts_gzip;
 use super::reply::{self, Reply};
 use super::{Code, Problem, State};
-use crate::monitor;
-use crate::page::{FILES, Site};
+use crate::daemon::monitor;
+use crate::publish::page::{FILES, Site};
 
 /// The visitor chooses the Stacks node, so connections may go anywhere. Nothing else may.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \

@@ -4,7 +4,7 @@ use std::fmt;
 
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use fairplay_protocol::{Day, Fingerprint, Receipt, Submission};
+use fairplay_protocol::{Day, Fingerprint, Receipt, Submission, json};
 use serde::Serialize;
 use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -13,8 +13,7 @@ use utoipa::ToSchema;
 use super::reply::{self, Reply};
 use super::request::Authorized;
 use super::{App, Code, Problem, State};
-use crate::input;
-use crate::intake::{Outcome, off_thread};
+use crate::daemon::intake::{Outcome, off_thread};
 
 #[derive(ToSchema)]
 #[serde(untagged)]
@@ -43,15 +42,16 @@ enum Item {
 
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
-enum Answer {
+#[schema(as = Answer)]
+enum RepeatOrBatch {
     Repeat(Box<Stored>),
-    Each(Vec<Item>),
+    Batch(Vec<Item>),
 }
 
 /// Stores a run, or an array of them. Each is on disk before the reply, and sending again is safe.
 #[utoipa::path(post, path = "/v1/runs", operation_id = "postRuns", request_body = Posted, security(("token" = [])), responses(
     (status = 201, body = Stored),
-    (status = 200, body = Answer, description = "A repeat, or one result for each run of an array"),
+    (status = 200, body = RepeatOrBatch, description = "A repeat, or one result for each run of an array"),
     (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn post(app: State, body: Authorized) -> Reply {
@@ -59,12 +59,13 @@ pub async fn post(app: State, body: Authorized) -> Reply {
     if !text.starts_with('[') {
         let outcome = app.intake.submit(vec![parse(&app, text)?]).await?.pop();
         return Ok(match stored(outcome.expect("there is one outcome for each run"))? {
-            (StatusCode::OK, stored) => reply::json(&Answer::Repeat(stored.into())),
+            (StatusCode::OK, stored) => reply::json(&RepeatOrBatch::Repeat(stored.into())),
             (status, stored) => (status, reply::json(&stored)).into_response(),
         });
     }
 
-    let (mut submissions, mut faults) = (Vec::new(), Vec::new());
+    let mut submissions = Vec::new();
+    let mut faults = Vec::new();
     off_thread(text.len() / 1024, || {
         for item in split(text, app.settings.http.max_batch)? {
             faults
@@ -80,7 +81,7 @@ pub async fn post(app: State, body: Authorized) -> Reply {
         Err(problem) => Some(Item::Refused(problem)),
     };
     Ok(off_thread(faults.len(), || {
-        reply::json(&Answer::Each(faults.into_iter().filter_map(item).collect()))
+        reply::json(&RepeatOrBatch::Batch(faults.into_iter().filter_map(item).collect()))
     }))
 }
 
@@ -89,13 +90,13 @@ fn parse(app: &App, text: &str) -> Result<Submission, Problem> {
     if text.len() > limit {
         return Err(Problem::new(Code::TooLarge, format!("a run may have at most {limit} bytes")));
     }
-    Ok(input::json_object(text)?)
+    Ok(json::object(text)?)
 }
 
 fn stored(outcome: Outcome) -> Result<(StatusCode, Stored), Problem> {
     let accepted = outcome?;
-    let (status, receipt) =
-        (if accepted.is_new { StatusCode::CREATED } else { StatusCode::OK }, accepted.receipt);
+    let status = if accepted.is_new { StatusCode::CREATED } else { StatusCode::OK };
+    let receipt = accepted.receipt;
     Ok((
         status,
         Stored { status: None, fingerprint: receipt.fingerprint, day: receipt.day, receipt },

@@ -3,10 +3,10 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use fairplay_io::blocking;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
-use crate::blocking::blocking;
-use crate::live::Live;
+use crate::daemon::day_cache::DayCache;
 use crate::store::{self, Added, Store, StoredRun};
 
 /// Enough to share one fsync widely, and few enough that the commit stays short.
@@ -17,22 +17,22 @@ type Outcome = (Vec<StoredRun>, store::Result<Vec<Added>>);
 struct Job {
     runs: Vec<StoredRun>,
     reply: oneshot::Sender<Outcome>,
-    _room: Room,
+    _reservation: Reservation,
 }
 
-/// A place in the queue for some runs.
-pub type Room = OwnedSemaphorePermit;
+/// Places in the queue for some runs. They are given back when this is dropped.
+pub type Reservation = OwnedSemaphorePermit;
 
 pub struct Queue {
-    room: Arc<Semaphore>,
-    /// Unbounded, since every job holds its [`Room`].
+    capacity: Arc<Semaphore>,
+    /// Unbounded, since every job holds its [`Reservation`].
     jobs: mpsc::UnboundedSender<Job>,
 }
 
 pub struct Writer {
     jobs: mpsc::UnboundedReceiver<Job>,
     store: Store,
-    live: Arc<Live>,
+    cache: Arc<DayCache>,
     first_run_only: bool,
 }
 
@@ -40,24 +40,24 @@ impl Queue {
     pub fn new(
         capacity: usize,
         store: Store,
-        live: Arc<Live>,
+        cache: Arc<DayCache>,
         first_run_only: bool,
     ) -> (Self, Writer) {
         let (sender, jobs) = mpsc::unbounded_channel();
         (
-            Self { room: Arc::new(Semaphore::new(capacity)), jobs: sender },
-            Writer { jobs, store, live, first_run_only },
+            Self { capacity: Arc::new(Semaphore::new(capacity)), jobs: sender },
+            Writer { jobs, store, cache, first_run_only },
         )
     }
 
-    pub fn reserve(&self, runs: usize) -> Option<Room> {
-        self.room.clone().try_acquire_many_owned(runs.try_into().ok()?).ok()
+    pub fn reserve(&self, runs: usize) -> Option<Reservation> {
+        self.capacity.clone().try_acquire_many_owned(runs.try_into().ok()?).ok()
     }
 
     /// Gives the runs back with what became of each, once that is on disk.
-    pub async fn add(&self, runs: Vec<StoredRun>, room: Room) -> Option<Outcome> {
+    pub async fn add(&self, runs: Vec<StoredRun>, reservation: Reservation) -> Option<Outcome> {
         let (reply, outcome) = oneshot::channel();
-        self.jobs.send(Job { runs, reply, _room: room }).ok()?;
+        self.jobs.send(Job { runs, reply, _reservation: reservation }).ok()?;
         outcome.await.ok()
     }
 }
@@ -93,9 +93,9 @@ impl Writer {
         let mut result = self.store.add_runs(&offered, self.first_run_only).map(Vec::into_iter);
         if result.is_ok() {
             // So that a client reads its own write. If it fails, the next poll catches up.
-            let _ = self.live.refresh();
+            let _ = self.cache.refresh();
         }
-        for Job { runs, reply, _room } in jobs {
+        for Job { runs, reply, _reservation } in jobs {
             let added = match &mut result {
                 Ok(added) => Ok(added.take(runs.len()).collect()),
                 Err(error) => Err(error.clone()),

@@ -12,6 +12,7 @@ const WINDOW: Duration = Duration::from_secs(60);
 /// At most so many runs in any minute. It lives in memory, so a restart forgets it.
 pub struct RateLimit {
     per_minute: usize,
+    /// The times of each player's recent runs, and when idle players were last forgotten.
     recent: Mutex<(HashMap<Label, VecDeque<Instant>>, Instant)>,
 }
 

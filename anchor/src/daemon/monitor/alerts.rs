@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use fairplay_io::bitcoin::Health;
+use fairplay_io::joined;
 use fairplay_protocol::Day;
 
 use super::snapshot::Snapshot;
-use crate::bitcoin::Health;
 use crate::day::DayState;
 
 /// Two blocks take longer than this about once in two years.
@@ -71,7 +72,7 @@ fn seed_late(seen: &Snapshot) -> Option<String> {
 
 fn seal_overdue(seen: &Snapshot) -> Option<String> {
     // A held day has an alert of its own, and must not hide a later one that is stuck.
-    let day = seen.unsealed().find(|day| seen.state(*day).is_none_or(|s| s.hold.is_none()))?;
+    let day = seen.unsealed().find(|day| seen.state(*day).is_none_or(|s| s.held().is_none()))?;
     let seal = &seen.settings.seal;
     let due = seal.schedule.next(day.end()).max(seen.created_at) + seal.grace;
     (seen.now.since(due) > SEAL_OVERDUE)
@@ -79,7 +80,7 @@ fn seal_overdue(seen: &Snapshot) -> Option<String> {
 }
 
 fn day_held(seen: &Snapshot) -> Option<String> {
-    let mut held = seen.states().filter_map(|state| Some((state.day, state.hold.as_ref()?)));
+    let mut held = seen.states().filter_map(|state| Some((state.day(), state.held()?)));
     let (day, hold) = held.next()?;
     Some(match held.count() {
         0 => format!("{day} is held: {}", hold.reason),
@@ -99,26 +100,28 @@ fn low_balance(seen: &Snapshot) -> Option<String> {
 
 fn anchor_orphaned(seen: &Snapshot) -> Option<String> {
     let is_news = |state: &DayState| {
-        !state.is_settled() || seen.now.day() < state.day.offset(ORPHAN_NEWS_DAYS)
+        !state.is_settled() || seen.now.day() < state.day().offset(ORPHAN_NEWS_DAYS)
     };
-    let state = seen.states().rfind(|state| state.orphan.is_some() && is_news(state))?;
-    Some(format!("the anchor of {} has left Bitcoin's best chain; its seed stays", state.day))
+    let state = seen.states().rfind(|state| state.orphan().is_some() && is_news(state))?;
+    Some(format!("the anchor of {} has left Bitcoin's best chain; its seed stays", state.day()))
 }
 
 fn one_source_left(seen: &Snapshot) -> Option<String> {
-    let (sources, settings) = (seen.sources.as_ref()?, &seen.settings.bitcoin);
+    let sources = seen.sources.as_ref()?;
+    let settings = &seen.settings.bitcoin;
     let is_down = |source: &&Health| {
         let patience = settings.poll_interval * SOURCE_DOWN_POLLS;
         source.failing_since.is_some_and(|since| since.elapsed() >= patience)
     };
     let down: Vec<_> = sources.iter().filter(is_down).filter_map(|s| s.failure.clone()).collect();
-    let (left, all) = (sources.len() - down.len(), sources.len());
+    let left = sources.len() - down.len();
+    let all = sources.len();
     (left < all && left <= settings.min_sources)
-        .then(|| format!("Bitcoin sources that work: {left} of {all} ({})", down.join("; ")))
+        .then(|| format!("Bitcoin sources that work: {left} of {all} ({})", joined(&down)))
 }
 
 fn because(seen: &Snapshot, day: Day) -> String {
-    let note = seen.state(day).and_then(|state| state.note.as_ref());
+    let note = seen.state(day).and_then(|state| state.note());
     note.map(|why| format!(": {why}")).unwrap_or_default()
 }
 
@@ -127,14 +130,15 @@ mod tests {
     use std::sync::Arc;
 
     use fairplay_chain_clients::stacks::Fee;
-    use fairplay_protocol::seal::Progress;
+    use fairplay_io::bitcoin::{Fault, SourceError};
+    use fairplay_protocol::record::HoldKind;
     use fairplay_protocol::{Header, Timestamp};
     use tokio::time::Instant;
 
     use super::*;
-    use crate::day::{HoldKind, Orphan, Seal};
-    use crate::live::Entry;
-    use crate::settings::Settings;
+    use crate::config::Settings;
+    use crate::daemon::day_cache::CachedDay;
+    use crate::day::{Orphan, tests as days};
     use crate::store::SealerReport;
 
     fn day(n: i32) -> Day {
@@ -146,14 +150,12 @@ mod tests {
     }
 
     fn settled(n: i32, fee: u64) -> DayState {
-        let mined = Some(("00".repeat(32).parse().unwrap(), Fee::new(fee)));
-        let seal =
-            Seal { sealed_at: 1, mined, seen: Progress { tenure: 1, burn: 1 }, is_final: true };
-        DayState { seal: Some(seal), buried: true, ..DayState::pending(day(n)) }
+        days::settled(day(n), Fee::new(fee))
     }
 
     fn snapshot<'a>(settings: &'a Settings, now: Timestamp, days: &[DayState]) -> Snapshot<'a> {
-        let entry = |state: &DayState| Arc::new(Entry { state: state.clone(), json: "".into() });
+        let entry =
+            |state: &DayState| Arc::new(CachedDay { state: state.clone(), json: "".into() });
         Snapshot {
             settings,
             now,
@@ -178,15 +180,15 @@ mod tests {
 
     #[test]
     fn a_held_day_neither_is_overdue_nor_hides_one_that_is() {
-        let mut held = DayState::pending(day(1));
-        held.put_on_hold(HoldKind::Restored, "restored".into());
+        let mut held = days::open(day(1));
+        held.hold(days::hold(HoldKind::Restored)).unwrap();
         let days = [settled(0, 1), held];
         assert_eq!(detail(Alert::SealOverdue, at(3, 200), &days), None);
         let overdue = detail(Alert::SealOverdue, at(3, 201), &days);
         assert_eq!(overdue.unwrap(), "2026-03-03 is not sealed yet");
         assert_eq!(
             detail(Alert::DayHeld, at(3, 0), &days).unwrap(),
-            "2026-03-02 is held: restored"
+            "2026-03-02 is held: Restored"
         );
     }
 
@@ -207,7 +209,8 @@ mod tests {
     fn an_orphaned_anchor_stops_being_news() {
         let header: Header = "00".repeat(80).parse().unwrap();
         let orphan = Some(Orphan { header, replacement: header });
-        let days = [DayState { orphan, ..settled(0, 1) }];
+        let mut days = [settled(0, 1)];
+        days[0].watch_anchor(orphan, true).unwrap();
         let fires = |now| detail(Alert::AnchorOrphaned, now, &days).is_some();
         assert_eq!([at(2, 1439), at(3, 0)].map(fires), [true, false]);
     }
@@ -218,7 +221,8 @@ mod tests {
         settings.bitcoin.poll_interval = Duration::from_millis(500);
         let source = |seconds: &Option<u64>| Health {
             name: "source".into(),
-            failure: seconds.map(|_| "down".into()),
+            failure: seconds
+                .map(|_| SourceError::Unusable { name: "source".into(), fault: Fault::Slow }),
             failing_since: seconds.map(|seconds| Instant::now() - Duration::from_secs(seconds)),
             tip: None,
             requests: 1,

@@ -35,11 +35,11 @@ fn days(page: &mut Page, seen: &Snapshot) {
         "Time since the end of the oldest day that is over and not sealed, or 0.",
         Some(seen.unsealed().next().map_or(0.0, |day| seen.now.since(day.end()).as_secs_f64())),
     );
-    let runs = seen.state(seen.now.day()).map_or(0, |today| today.tally.runs.count);
+    let runs = seen.state(seen.now.day()).map_or(0, |today| today.tally().runs.count);
     page.gauge("runs_today", "Runs stored for today.", Some(runs as f64));
-    let holds = seen.states().filter(|state| state.hold.is_some()).count();
+    let holds = seen.states().filter(|state| state.held().is_some()).count();
     page.gauge("holds", "Days that are held until a person acts.", Some(holds as f64));
-    let orphans = seen.states().filter(|state| state.orphan.is_some()).count();
+    let orphans = seen.states().filter(|state| state.orphan().is_some()).count();
     page.gauge(
         "orphaned_anchors",
         "Days whose anchor left Bitcoin's best chain after publication.",

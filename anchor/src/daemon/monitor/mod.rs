@@ -12,14 +12,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use fairplay_io::bitcoin::Finder;
 use fairplay_protocol::Timestamp;
 use parking_lot::Mutex;
 
-use crate::bitcoin::Finder;
-use crate::clock::Clock;
-use crate::live::Live;
-use crate::settings::Settings;
+use super::day_cache::DayCache;
+use crate::config::{self, Settings};
 use crate::store::{self, SealerReport, Store};
+use crate::sys::Clock;
 pub use alerts::LOW_FUNDS_SEALS;
 pub use latency::Latency;
 pub use metrics::CONTENT_TYPE;
@@ -31,33 +31,33 @@ const POLL: Duration = Duration::from_secs(1);
 
 pub struct Monitor {
     pub latency: Latency,
-    live: Arc<Live>,
+    cache: Arc<DayCache>,
     finder: Arc<Finder>,
     clock: Clock,
     settings: Settings,
     created_at: Timestamp,
     sealer: Mutex<SealerReport>,
-    /// A count, since one term as leader may end just after the next has begun.
-    terms: AtomicUsize,
+    /// How many [`Leading`] guards exist. An old one may be dropped just after a new one is made.
+    leading: AtomicUsize,
 }
 
 impl Monitor {
     pub fn new(
         store: &Store,
-        live: Arc<Live>,
+        cache: Arc<DayCache>,
         finder: Arc<Finder>,
         clock: Clock,
         settings: &Settings,
     ) -> store::Result<Arc<Self>> {
         Ok(Arc::new(Self {
             latency: Latency::new(),
-            live,
+            cache,
             finder,
             clock,
             settings: settings.clone(),
             created_at: store.installation()?.created_at,
             sealer: store.sealer_report()?.into(),
-            terms: 0.into(),
+            leading: 0.into(),
         }))
     }
 
@@ -66,7 +66,7 @@ impl Monitor {
         metrics::render(&self.snapshot(), &self.latency)
     }
 
-    /// Keeps a copy of the sealer's report. An absent database is reported by [`Live::follow`].
+    /// Keeps a copy of the sealer's report. An absent database is reported by [`DayCache::follow`].
     pub async fn follow(self: Arc<Self>, store: Store) -> Infallible {
         loop {
             tokio::time::sleep(POLL).await;
@@ -78,25 +78,25 @@ impl Monitor {
 
     /// A task to run beside the daily cycle, and only there: no other process knows how the sources
     /// are doing, and each alert should be told once.
-    pub fn lead(self: Arc<Self>) -> anyhow::Result<impl Future<Output = Infallible>> {
-        let webhook = Webhook::new(&self.settings, &self.live.board)?;
-        let term = Term::begin(self);
+    pub fn lead(self: Arc<Self>) -> Result<impl Future<Output = Infallible>, config::Error> {
+        let webhook = Webhook::new(&self.settings, &self.cache.board)?;
+        let leading = Leading::begin(self);
         Ok(async move {
             match webhook {
-                Some(webhook) => webhook.run(|| term.0.snapshot()).await,
+                Some(webhook) => webhook.run(|| leading.0.snapshot()).await,
                 None => std::future::pending().await,
             }
         })
     }
 
     fn snapshot(&self) -> Snapshot<'_> {
-        let leads = self.terms.load(Ordering::Relaxed) > 0;
+        let leads = self.leading.load(Ordering::Relaxed) > 0;
         Snapshot {
             settings: &self.settings,
             now: self.clock.now(),
             created_at: self.created_at,
-            first_day: self.live.first_day,
-            days: self.live.all(),
+            first_day: self.cache.first_day,
+            days: self.cache.all(),
             sealer: self.sealer.lock().clone(),
             sources: leads.then(|| self.finder.health()),
         }
@@ -104,17 +104,17 @@ impl Monitor {
 }
 
 /// While one exists, this process leads.
-struct Term(Arc<Monitor>);
+struct Leading(Arc<Monitor>);
 
-impl Term {
+impl Leading {
     fn begin(monitor: Arc<Monitor>) -> Self {
-        monitor.terms.fetch_add(1, Ordering::Relaxed);
+        monitor.leading.fetch_add(1, Ordering::Relaxed);
         Self(monitor)
     }
 }
 
-impl Drop for Term {
+impl Drop for Leading {
     fn drop(&mut self) {
-        self.0.terms.fetch_sub(1, Ordering::Relaxed);
+        self.0.leading.fetch_sub(1, Ordering::Relaxed);
     }
 }

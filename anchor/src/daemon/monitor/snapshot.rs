@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fairplay_chain_clients::stacks::Fee;
+use fairplay_io::bitcoin::Health;
+use fairplay_io::board::fee;
 use fairplay_protocol::seal::Status;
 use fairplay_protocol::{Day, Timestamp};
 
-use crate::bitcoin::Health;
-use crate::board::fee;
+use crate::config::Settings;
+use crate::daemon::day_cache::CachedDay;
 use crate::day::DayState;
-use crate::live::Entry;
-use crate::settings::Settings;
 use crate::store::SealerReport;
 
 pub struct Snapshot<'a> {
@@ -20,7 +20,7 @@ pub struct Snapshot<'a> {
     pub created_at: Timestamp,
     pub first_day: Day,
     /// Oldest first. A pending day may be missing.
-    pub days: Vec<Arc<Entry>>,
+    pub days: Vec<Arc<CachedDay>>,
     pub sealer: SealerReport,
     /// `None` on a replica that does not lead.
     pub sources: Option<Vec<Health>>,
@@ -32,7 +32,7 @@ impl Snapshot<'_> {
     }
 
     pub fn state(&self, day: Day) -> Option<&DayState> {
-        let found = self.days.binary_search_by_key(&day, |entry| entry.state.day);
+        let found = self.days.binary_search_by_key(&day, |entry| entry.state.day());
         found.ok().map(|position| &self.days[position].state)
     }
 
@@ -55,7 +55,7 @@ impl Snapshot<'_> {
 
     /// What our seals cost, newest first, as far as that is known.
     pub fn fees(&self) -> impl Iterator<Item = Fee> {
-        self.states().rev().filter_map(|state| Some(state.seal.as_ref()?.mined?.1))
+        self.states().rev().filter_map(|state| Some(state.seal()?.mined?.1))
     }
 
     /// How many seals the balance pays for, at the highest fee of the last seven.
@@ -65,6 +65,6 @@ impl Snapshot<'_> {
     }
 
     fn published_at(&self) -> Option<Timestamp> {
-        Some(self.state(self.now.day())?.opening.as_ref()?.published_at)
+        Some(self.state(self.now.day())?.opening()?.published_at)
     }
 }

@@ -4,17 +4,19 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::convert::Infallible;
-use std::error::Error;
 use std::time::Duration;
 
 use fairplay_chain_clients::http_client;
+use fairplay_io::Endpoint;
 use fairplay_protocol::Board;
+use reqwest::StatusCode;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::alerts::Alert;
 use super::snapshot::Snapshot;
-use crate::settings::{Endpoint, Settings};
+use crate::config::{self, Settings};
+use crate::sys::root_cause;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// In poll intervals.
@@ -34,12 +36,21 @@ pub struct Webhook {
     retry: Option<(u32, Instant)>,
 }
 
+/// The URL is a secret, so a message repeats neither it nor the reply.
+#[derive(Debug, thiserror::Error)]
+enum DeliveryError {
+    #[error("{}", root_cause(.0))]
+    Request(reqwest::Error),
+    #[error("HTTP {0}")]
+    Status(StatusCode),
+}
+
 impl Webhook {
     /// `None` if the settings name no URL.
-    pub fn new(settings: &Settings, board: &Board) -> anyhow::Result<Option<Self>> {
+    pub fn new(settings: &Settings, board: &Board) -> Result<Option<Self>, config::Error> {
         let Some(url) = settings.webhook.url.clone() else { return Ok(None) };
         Ok(Some(Self {
-            client: http_client()?,
+            client: http_client().map_err(config::Error::HttpClient)?,
             url,
             contract: board.contract.to_string(),
             poll_interval: settings.bitcoin.poll_interval,
@@ -73,7 +84,8 @@ impl Webhook {
                 }
                 _ => continue,
             };
-            let (alert, contract) = (alert.name(), &self.contract);
+            let alert = alert.name();
+            let contract = &self.contract;
             let text = format!("[{}] {alert} on {contract}: {detail}", status.to_uppercase());
             if self.backlog.len() == BACKLOG {
                 self.backlog.pop_front();
@@ -104,16 +116,12 @@ impl Webhook {
         }
     }
 
-    /// The URL is a secret, so an error repeats neither it nor the reply.
-    async fn post(&self, message: &Value) -> Result<(), String> {
+    async fn post(&self, message: &Value) -> Result<(), DeliveryError> {
         let request = self.client.post(self.url.expose().clone()).timeout(TIMEOUT).json(message);
-        let response = request.send().await.map_err(|error| {
-            let error = error.without_url();
-            let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-            causes.last().map(ToString::to_string).unwrap_or_default()
-        })?;
-        let status = response.status();
-        if status.is_success() { Ok(()) } else { Err(format!("HTTP {status}")) }
+        let response = request.send().await;
+        let status =
+            response.map_err(|error| DeliveryError::Request(error.without_url()))?.status();
+        if status.is_success() { Ok(()) } else { Err(DeliveryError::Status(status)) }
     }
 }
 

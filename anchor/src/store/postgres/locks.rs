@@ -42,13 +42,13 @@ pub fn begin_write(session: &mut Session) -> Result<()> {
             tracing::warn!("ended a write that another replica had left hanging");
         }
     }
-    Err(Error::Unavailable("another process has been writing for too long".into()))
+    Err(Error::unavailable("another process has been writing for too long"))
 }
 
 /// A connection whose only job is to hold the leader's lock.
-pub struct Seat(Session);
+pub struct LeaderLock(Session);
 
-impl Seat {
+impl LeaderLock {
     /// The server closes the connection, and so frees the lock, after 6 s of silence.
     pub fn connect(server: &Server) -> Result<Self> {
         let mut session = Session::connect(server)?;

@@ -10,15 +10,17 @@ mod session;
 mod wait;
 
 use std::error::Error as _;
+use std::fmt;
 use std::time::Duration;
 
 use tokio_postgres::error::SqlState;
 
+use super::error::Cause;
 use super::sql::{Database, Sql, Work};
 use super::{Error, Result};
-pub use locks::Seat;
+pub use locks::LeaderLock;
 use pool::Pool;
-pub use server::Server;
+pub use server::{Server, ServerError};
 
 /// How long the server may stay silent.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -45,7 +47,9 @@ impl Postgres {
             Ok(())
         };
         match database.read(&mut warn) {
-            Err(Error::Unavailable(why)) => Err(Error::Unavailable(format!("{server}: {why}"))),
+            Err(Error::Unavailable(cause)) => {
+                Err(Error::unavailable(Unreachable { server: server.to_string(), cause }))
+            }
             result => result.map(|()| database),
         }
     }
@@ -66,21 +70,35 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         match error.code() {
             Some(&SqlState::DATA_CORRUPTED | &SqlState::INDEX_CORRUPTED) => {
-                Self::Damaged(describe(&error))
+                Self::damaged(DriverError(error))
             }
-            _ => Self::Unavailable(describe(&error)),
+            _ => Self::unavailable(DriverError(error)),
         }
     }
 }
 
-/// The cause, without the server's detail, which may quote a row.
-fn describe(error: &tokio_postgres::Error) -> String {
-    match (error.as_db_error(), error.source().map(ToString::to_string)) {
-        (Some(refusal), _) => refusal.message().into(),
-        (None, Some(cause)) if cause.contains("UnknownIssuer") => {
-            format!("{error}: {cause}. Name the certificate's authority in database_ca_file")
+/// The driver's error. Its message leaves out the server's detail, which may quote a row.
+#[derive(Debug, thiserror::Error)]
+pub struct DriverError(tokio_postgres::Error);
+
+impl fmt::Display for DriverError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(error) = self;
+        match (error.as_db_error(), error.source().map(ToString::to_string)) {
+            (Some(refusal), _) => f.write_str(refusal.message()),
+            (None, Some(cause)) if cause.contains("UnknownIssuer") => {
+                write!(f, "{error}: {cause}. Name the certificate's authority in database_ca_file")
+            }
+            (None, Some(cause)) => write!(f, "{error}: {cause}"),
+            (None, None) => error.fmt(f),
         }
-        (None, Some(cause)) => format!("{error}: {cause}"),
-        (None, None) => error.to_string(),
     }
+}
+
+/// The first connection failed, so the message says which server was meant.
+#[derive(Debug, thiserror::Error)]
+#[error("{server}: {cause}")]
+struct Unreachable {
+    server: String,
+    cause: Cause,
 }

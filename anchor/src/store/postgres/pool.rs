@@ -54,7 +54,7 @@ impl Pool {
         let mut session = self.begin(begin)?;
         let result = work(&mut session);
         let ended = session.command(if result.is_ok() { "COMMIT" } else { "ROLLBACK" });
-        if session.is_sound() {
+        if session.is_usable() {
             let mut state = self.state.lock();
             state.idle.push(session);
             state.outage = None;
@@ -72,7 +72,7 @@ impl Pool {
         state.queue.retain(|waiter| *waiter != me);
         self.freed.notify_all();
         if refused {
-            let busy = || Error::Unavailable("every connection to PostgreSQL is busy".into());
+            let busy = || Error::unavailable("every connection to PostgreSQL is busy");
             return Err(state.outage.clone().unwrap_or_else(busy));
         }
         state.free -= 1;

@@ -1,19 +1,18 @@
 //! Where the database is, and how to know that it is the right one.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::pem::{self, PemObject};
 use rustls::{ClientConfig, RootCertStore};
 use secrecy::{ExposeSecret, SecretString};
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{PATIENCE, describe};
-use crate::store::{Error, Result};
+use super::{DriverError, PATIENCE};
 
 #[derive(Clone)]
 pub struct Server {
@@ -21,11 +20,39 @@ pub struct Server {
     pub(super) tls: MakeRustlsConnect,
 }
 
+/// The settings name no server, or one that cannot hold our data. No message holds a password.
+#[derive(Debug, thiserror::Error)]
+pub enum ServerError {
+    #[error("database_url: expected a URL that starts with postgres://")]
+    Scheme,
+    #[error("database_url: write @, / and ? in a user name or password as %40, %2F and %3F")]
+    UnescapedLogin,
+    #[error("database_url: set database_ca_file in place of sslrootcert")]
+    SslRootCert,
+    #[error("database_url: {0}")]
+    Url(DriverError),
+    #[error("database_ca_file: {}: {cause}", .path.display())]
+    Authorities { path: PathBuf, cause: AuthoritiesError },
+    #[error("the database's encoding is {0}. Create it with ENCODING 'UTF8'")]
+    Encoding(String),
+    #[error("the database user's search_path names no schema")]
+    NoSchema,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AuthoritiesError {
+    #[error(transparent)]
+    Pem(#[from] pem::Error),
+    #[error(transparent)]
+    Certificate(#[from] rustls::Error),
+    #[error("it holds no PEM certificate")]
+    Empty,
+}
+
 impl Server {
-    pub fn new(url: &SecretString, ca_file: Option<&Path>) -> Result<Self> {
-        let mut config = parse(url.expose_secret())
-            .map_err(|why| Error::Incompatible(format!("database_url: {why}")))?;
-        // Whoever names an authority means TLS, and must not be talked out of it.
+    pub fn new(url: &SecretString, ca_file: Option<&Path>) -> Result<Self, ServerError> {
+        let mut config = parse(url.expose_secret())?;
+        // Naming an authority asks for TLS, so a server that offers none must be refused.
         if ca_file.is_some() && config.get_ssl_mode() == SslMode::Prefer {
             config.ssl_mode(SslMode::Require);
         }
@@ -38,8 +65,7 @@ impl Server {
         if config.get_application_name().is_none() {
             config.application_name("fairplay");
         }
-        let tls = tls(config.get_ssl_mode(), ca_file)
-            .map_err(|why| Error::Incompatible(format!("database_ca_file: {why}")))?;
+        let tls = tls(config.get_ssl_mode(), ca_file)?;
         Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
     }
 }
@@ -57,26 +83,26 @@ impl fmt::Display for Server {
     }
 }
 
-fn parse(url: &str) -> Result<Config, String> {
+fn parse(url: &str) -> Result<Config, ServerError> {
     let url = url.trim();
     let rest = url.strip_prefix("postgres://").or(url.strip_prefix("postgresql://"));
-    let rest = rest.ok_or("expected a URL that starts with postgres://")?;
+    let rest = rest.ok_or(ServerError::Scheme)?;
     // Otherwise a piece of the password would be taken for the host, and shown.
     if rest.rsplit_once('@').is_some_and(|(login, _)| login.contains(['@', '/', '?'])) {
-        return Err("write @, / and ? in a user name or password as %40, %2F and %3F".into());
+        return Err(ServerError::UnescapedLogin);
     }
     // Every certificate is verified in full, so these two ask for nothing more.
     let url = ["sslmode=verify-full", "sslmode=verify-ca"]
         .iter()
         .fold(url.to_owned(), |url, mode| url.replace(mode, "sslmode=require"));
     if url.contains("sslrootcert=") {
-        return Err("set database_ca_file in place of sslrootcert".into());
+        return Err(ServerError::SslRootCert);
     }
-    url.parse().map_err(|error| describe(&error))
+    url.parse().map_err(|error| ServerError::Url(DriverError(error)))
 }
 
 /// Trusts the authorities in `ca_file` alone, or else the system's.
-fn tls(mode: SslMode, ca_file: Option<&Path>) -> Result<ClientConfig, String> {
+fn tls(mode: SslMode, ca_file: Option<&Path>) -> Result<ClientConfig, ServerError> {
     #[allow(deprecated, reason = "ring builds with a C compiler alone")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder = ClientConfig::builder_with_provider(provider.clone())
@@ -84,7 +110,8 @@ fn tls(mode: SslMode, ca_file: Option<&Path>) -> Result<ClientConfig, String> {
         .expect("ring supports the default versions");
     let builder = match ca_file {
         Some(path) => builder.with_root_certificates(
-            authorities(path).map_err(|why| format!("{}: {why}", path.display()))?,
+            authorities(path)
+                .map_err(|cause| ServerError::Authorities { path: path.into(), cause })?,
         ),
         None if mode != SslMode::Disable
             && let Ok(system) = rustls_platform_verifier::Verifier::new(provider) =>
@@ -97,13 +124,12 @@ fn tls(mode: SslMode, ca_file: Option<&Path>) -> Result<ClientConfig, String> {
     Ok(builder.with_no_client_auth())
 }
 
-fn authorities(path: &Path) -> anyhow::Result<RootCertStore> {
+fn authorities(path: &Path) -> Result<RootCertStore, AuthoritiesError> {
     let mut roots = RootCertStore::empty();
     for certificate in CertificateDer::pem_file_iter(path)? {
         roots.add(certificate?)?;
     }
-    anyhow::ensure!(!roots.is_empty(), "it holds no PEM certificate");
-    Ok(roots)
+    if roots.is_empty() { Err(AuthoritiesError::Empty) } else { Ok(roots) }
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Statement};
 
 use super::wait::wait;
-use super::{PATIENCE, Server};
+use super::{PATIENCE, Server, ServerError};
 use crate::store::sql::{Row, Sql, Value};
 use crate::store::{Error, Result};
 
@@ -73,7 +73,7 @@ impl Link {
                 return Poll::Ready(Ok(reply?));
             }
             std::task::ready!(self.connection.poll_unpin(context))?;
-            Poll::Ready(Err(Error::Unavailable("the connection is closed".into())))
+            Poll::Ready(Err(Error::unavailable("the connection is closed")))
         });
         wait(patience, exchange).inspect_err(|error| self.failure = Some(error.clone()))
     }
@@ -87,17 +87,14 @@ impl Session {
         if let Some(encoding) = connection.parameter("server_encoding")
             && !matches!(encoding, "UTF8" | "SQL_ASCII")
         {
-            return Err(Error::Incompatible(format!(
-                "the database's encoding is {encoding}. Create it with ENCODING 'UTF8'"
-            )));
+            return Err(ServerError::Encoding(encoding.into()).into());
         }
         let link = Link { connection: connection.boxed(), failure: None };
         let mut session = Self { client, link, statements: HashMap::new(), schema: 0 };
         session.command(SETUP)?;
         let query = "SELECT oid::bigint FROM pg_namespace WHERE nspname = current_schema()";
-        session.schema = session.sql().one(query, &[], |row| row.get(0))?.ok_or_else(|| {
-            Error::Incompatible("the database user's search_path names no schema".into())
-        })?;
+        session.schema =
+            session.sql().one(query, &[], |row| row.get(0))?.ok_or(ServerError::NoSchema)?;
         Ok(session)
     }
 
@@ -125,7 +122,7 @@ impl Session {
         Ok(self.sql().one(query, params, |_| Ok(()))?.is_some())
     }
 
-    pub fn is_sound(&self) -> bool {
+    pub fn is_usable(&self) -> bool {
         self.link.failure.is_none()
     }
 

@@ -26,7 +26,7 @@ impl Wake for Unpark {
 
 /// Polls `future` on this thread, for at most `patience`.
 pub fn wait<T>(patience: Duration, future: impl Future<Output = Result<T>>) -> Result<T> {
-    let reactor = REACTOR.as_ref().map_err(|error| Error::Unavailable(error.to_string()))?;
+    let reactor = REACTOR.as_ref().map_err(|error| Error::unavailable(error.to_string()))?;
     let _entered = reactor.enter();
     // A calling task's budget is refilled only when it yields, which it cannot do from here.
     let mut future = pin!(tokio::task::coop::unconstrained(future));
@@ -37,7 +37,7 @@ pub fn wait<T>(patience: Duration, future: impl Future<Output = Result<T>>) -> R
             return output;
         }
         let left = patience.checked_sub(start.elapsed()).ok_or_else(|| {
-            Error::Unavailable(format!("PostgreSQL did not answer in {} s", patience.as_secs()))
+            Error::unavailable(format!("PostgreSQL did not answer in {} s", patience.as_secs()))
         })?;
         thread::park_timeout(left);
     }

@@ -35,7 +35,8 @@ impl Checkpointer {
         let mut running = self.running.lock();
         let is_idle = running.as_ref().is_none_or(JoinHandle::is_finished);
         if is_idle && log_pages(writer).is_ok_and(|pages| pages >= LOG_PAGES) {
-            let (path, writer) = (self.path.clone(), self.writer.clone());
+            let path = self.path.clone();
+            let writer = self.writer.clone();
             let work = move || {
                 if let Err(error) = checkpoint(&path, &writer) {
                     tracing::debug!("the database's log keeps growing, because {error}");

@@ -137,7 +137,7 @@ impl Sql for Statements<'_> {
 }
 
 fn value(stored: ValueRef<'_>) -> Result<Value<'_>> {
-    let damaged = || Error::Damaged("a stored value has the wrong type".into());
+    let damaged = || Error::damaged("a stored value has the wrong type");
     Ok(match stored {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(n) => Value::Int(n),
@@ -159,10 +159,8 @@ fn param<'a>(value: &Value<'a>) -> ValueRef<'a> {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                Self::Damaged(error.to_string())
-            }
-            _ => Self::Unavailable(error.to_string()),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::damaged(error),
+            _ => Self::unavailable(error),
         }
     }
 }

@@ -1,0 +1,52 @@
+//! Writes the whole static mirror once.
+
+use std::path::{Path, PathBuf};
+
+use fairplay_protocol::Day;
+
+use super::{Progress, counter};
+use crate::config::Settings;
+use crate::day::DayState;
+use crate::publish::page::Site;
+use crate::publish::{Mirror, MirrorError};
+use crate::store::{self, Store};
+use crate::sys::Clock;
+
+pub struct Exported {
+    pub bundles: usize,
+    pub runs: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error("cannot export {day} to {}: {cause}", .folder.display())]
+    Day { day: Day, folder: PathBuf, cause: MirrorError },
+    #[error("cannot export the page to {}: {cause}", .folder.display())]
+    Page { folder: PathBuf, cause: MirrorError },
+}
+
+pub fn export(
+    settings: &Settings,
+    clock: &Clock,
+    folder: &Path,
+    progress: Progress<'_>,
+) -> Result<Exported, Error> {
+    let store = Store::open(settings)?;
+    let days = store.published_days()?;
+    let frozen = || days.iter().filter_map(DayState::frozen);
+    let runs = frozen().map(|frozen| frozen.summary.entries).sum();
+
+    let mirror = Mirror::new(folder.into());
+    let mut count_run = counter(progress, "exporting", runs);
+    for state in &days {
+        mirror
+            .write_day(&store, state, clock.now(), &mut count_run)
+            .map_err(|cause| Error::Day { day: state.day(), folder: folder.into(), cause })?;
+    }
+    mirror
+        .write_site(&store, &Site::new(settings, &store.installation()?), &days)
+        .map_err(|cause| Error::Page { folder: folder.into(), cause })?;
+    Ok(Exported { bundles: frozen().count(), runs })
+}

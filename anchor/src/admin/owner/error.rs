@@ -1,0 +1,111 @@
+//! Why an owner's command stopped. Running it again is always safe.
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fmt, io};
+
+use fairplay_chain_clients::stacks::{Address, ContractId, Fee, Nonce, ParseError, Rejection};
+use fairplay_io::board::{Unknown, Unusable};
+use fairplay_io::file;
+use humantime::format_duration;
+
+use super::Action;
+use crate::config::{self, secrets};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Settings(#[from] config::Error),
+    #[error(transparent)]
+    NoRandomness(#[from] secrets::NoRandomness),
+    #[error(transparent)]
+    File(#[from] file::Error),
+    #[error(transparent)]
+    KeyFolder(file::Error),
+    #[error("another command is changing the keys in {}", .0.display())]
+    Busy(PathBuf),
+    #[error("cannot move {} to {}: {cause}", .from.display(), .to.display())]
+    Rename { from: PathBuf, to: PathBuf, cause: io::Error },
+    #[error("{} holds another key; move it away", .0.display())]
+    OtherKey(PathBuf),
+
+    #[error(transparent)]
+    Unanswered(#[from] Unknown),
+    #[error("{0} {why}; run `fairplay deploy`", why = Unusable::NotDeployed)]
+    NotDeployed(ContractId),
+    #[error(
+        "{0} is deployed with other source than fairplay-board's, so its keys cannot be managed \
+         from here. To deploy ours, give stacks.contract another name"
+    )]
+    OtherSource(ContractId),
+    #[error("the contract's owner is {0}; pass that address's key as --owner-key")]
+    NotOwner(String),
+    #[error(
+        "only the key of {} can deploy {contract}, and stacks.key_file is {sealer}'s; pass that \
+         key as --owner-key, or change stacks.contract",
+        .contract.address()
+    )]
+    NotDeployer { contract: ContractId, sealer: Address },
+    #[error("a rotation of the sealer is unfinished; run `fairplay keys rotate-sealer`")]
+    RotationUnfinished,
+    #[error(
+        "the newest key in {} is retired on the contract; restore the newer file, or run \
+         `fairplay keys rotate-receipt`",
+        .0.display()
+    )]
+    ReceiptKeyRetired(PathBuf),
+    #[error(
+        "the present receipt key was never registered, and its receipts would count for nothing; \
+         run `fairplay deploy` first"
+    )]
+    ReceiptKeyUnregistered,
+
+    #[error(transparent)]
+    Payload(#[from] ParseError),
+    #[error("stacks.max_fee: it costs at least {floor} µSTX to {action}, not {max_fee}")]
+    MaxFeeBelowFloor { action: Action, floor: Fee, max_fee: Fee },
+    #[error(
+        "{payer} has {balance} and needs {cost} for fees: send it at least {}",
+        Stx(.cost.0 - .balance.0)
+    )]
+    ShortOfFunds { payer: Address, balance: Stx, cost: Stx },
+    #[error("cannot ask whether to go ahead: {0}")]
+    Prompt(io::Error),
+    #[error("nothing was sent: answer yes, or pass --yes")]
+    Declined,
+
+    #[error("cannot {action}: {rejection}, which is above stacks.max_fee")]
+    FeeAboveMax { action: Action, rejection: Rejection },
+    #[error("cannot {action} from {payer}: {rejection}")]
+    Rejected { action: Action, payer: Address, rejection: Rejection },
+    #[error("the transaction to {action} was mined and failed: {why}")]
+    Aborted { action: Action, why: String },
+    #[error(
+        "the transaction to {action} had no effect: it failed, or another took nonce {nonce}. Run \
+         this command again to retry"
+    )]
+    NoEffect { action: Action, nonce: Nonce },
+    #[error(
+        "could not {action} within {}: {last_state}. Run this command again to go on",
+        format_duration(*.waited)
+    )]
+    Timeout { action: Action, waited: Duration, last_state: String },
+    #[error("a node does not show the change yet; run this command again")]
+    NodeBehind,
+}
+
+impl From<secrets::Error> for Error {
+    fn from(error: secrets::Error) -> Self {
+        Self::Settings(error.into())
+    }
+}
+
+/// An amount in µSTX, which prints in STX.
+#[derive(Debug, Clone, Copy)]
+pub struct Stx(pub u128);
+
+impl fmt::Display for Stx {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{:06} STX", self.0 / 1_000_000, self.0 % 1_000_000)
+    }
+}

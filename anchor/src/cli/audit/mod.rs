@@ -1,0 +1,146 @@
+//! `fairplay audit`.
+
+mod print;
+mod trust;
+
+use std::path::{Path, PathBuf};
+
+use fairplay_audit::{Documents, Origin, Progress};
+use fairplay_io::Endpoint;
+use fairplay_io::engine::{Command, Engine};
+use fairplay_protocol::{Day, Fingerprint};
+use parking_lot::Mutex;
+
+use super::{Context, Exit, Result, output};
+use trust::Trust;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    subject: Subject,
+    #[command(flatten)]
+    trust: Trust,
+    /// The operator's daemon or a static mirror, to fetch bundles, proofs and commitments from
+    #[arg(long, global = true, value_name = "URL")]
+    server: Option<Endpoint>,
+}
+
+#[derive(clap::Subcommand)]
+enum Subject {
+    /// Check a day's block, seed, runs and seal
+    Day {
+        day: Day,
+        /// The day's bundle. Without one, only what the chains show is checked
+        #[arg(long, value_name = "FILE_OR_URL")]
+        bundle: Option<Origin>,
+        /// Replay every run with this command, which must be one that you trust
+        #[arg(long, value_name = "COMMAND")]
+        engine: Option<String>,
+        /// The file whose hash the manifest names [default: the last file that COMMAND names]
+        #[arg(long, value_name = "FILE", requires = "engine")]
+        engine_file: Option<PathBuf>,
+    },
+    /// Check that a fingerprint is under its day's sealed root
+    Run {
+        fingerprint: Fingerprint,
+        /// The run's day, if no proof names it
+        #[arg(long)]
+        day: Option<Day>,
+        #[command(flatten)]
+        documents: DocumentArgs,
+    },
+    /// Check that a receipt is the operator's and was honoured, or check the evidence that it was not
+    Receipt {
+        #[arg(value_name = "FILE_OR_URL")]
+        receipt: Origin,
+        #[command(flatten)]
+        documents: DocumentArgs,
+        /// Where to write the evidence of a dropped run [default: dropped-DAY-FINGERPRINT.json]
+        #[arg(long, value_name = "FILE")]
+        evidence: Option<PathBuf>,
+    },
+    /// List the seals of a range of days, with gaps and delays
+    Range {
+        first: Day,
+        /// [default: yesterday]
+        last: Option<Day>,
+    },
+    /// Rebuild a duel's dice, and check its commitment
+    Commitment {
+        /// Its record or receipt, or with --server its digest
+        #[arg(value_name = "FILE_OR_URL_OR_DIGEST")]
+        commitment: String,
+        /// The day of a digest, which a mirror needs
+        #[arg(long)]
+        day: Option<Day>,
+    },
+}
+
+#[derive(clap::Args)]
+struct DocumentArgs {
+    /// The run's proof
+    #[arg(long, value_name = "FILE_OR_URL", conflicts_with = "bundle")]
+    proof: Option<Origin>,
+    /// The day's bundle, which can also show that the run is missing
+    #[arg(long, value_name = "FILE_OR_URL")]
+    bundle: Option<Origin>,
+}
+
+impl From<DocumentArgs> for Documents {
+    fn from(args: DocumentArgs) -> Self {
+        let mut documents = Self::default();
+        documents.proof = args.proof;
+        documents.bundle = args.bundle;
+        documents
+    }
+}
+
+pub async fn run(Args { subject, trust, server }: Args, context: &Context) -> Result {
+    let settings = context.settings_for(trust.bitcoin_network)?;
+    let clock = settings.clock()?;
+    let engine_timeout = settings.game.engine_timeout;
+    let bars = Mutex::new(output::progress_bars());
+    let show = move |Progress { task, done, total, .. }| bars.lock()(task, done, total);
+    let mut auditor = trust.auditor(settings)?.with_progress(show);
+    if let Some(url) = server {
+        auditor = auditor.with_server(url);
+    }
+    let report = match subject {
+        Subject::Day { day, bundle, engine, engine_file } => {
+            if let Some(command) = engine.map(Command::Line) {
+                let engine =
+                    Engine::new(&command, engine_file.as_deref(), Path::new("."), engine_timeout);
+                auditor = auditor.with_engine(engine.map_err(|why| Exit::Usage.because(why))?);
+            }
+            auditor.day(day, &bundle.map(Documents::bundle).unwrap_or_default()).await?
+        }
+        Subject::Run { fingerprint, day, documents } => {
+            auditor.run(fingerprint, day, &documents.into()).await?
+        }
+        Subject::Receipt { receipt, documents, evidence } => {
+            let held = receipt.read_receipt().await?;
+            let is_evidence = held.absence.is_some();
+            let mut report = auditor.receipt(held, &documents.into()).await?;
+            if !is_evidence || evidence.is_some() {
+                print::save_evidence(&mut report, evidence);
+            }
+            report
+        }
+        Subject::Commitment { commitment, day } => match commitment.parse() {
+            Ok(digest) => auditor.served_commitment(digest, day).await?,
+            Err(_) => {
+                let origin: Origin = commitment.parse().map_err(|why| Exit::Usage.because(why))?;
+                auditor.commitment(origin.read_commitment().await?).await?
+            }
+        },
+        Subject::Range { first, last } => {
+            let today = clock.now().day();
+            let range = auditor.range(first, last.unwrap_or(today.previous()), today).await?;
+            drop(auditor);
+            return print::range(&range, context);
+        }
+    };
+    // This clears the bar of a task that ended early.
+    drop(auditor);
+    print::report(&report, context)
+}

@@ -1,0 +1,78 @@
+//! The flags that say whom an auditor believes.
+
+use fairplay_audit::Auditor;
+use fairplay_chain_clients::stacks::{self, ContractId};
+use fairplay_io::Endpoint;
+use fairplay_io::bitcoin::{SourceKind, SourceSettings};
+use fairplay_io::board::network_of;
+use fairplay_protocol::{Network, PublicKey};
+
+use crate::cli::{Exit, Result};
+use crate::config::Settings;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What you trust (these override the settings)")]
+pub struct Trust {
+    /// The game's contract, as ADDRESS.name
+    #[arg(long, global = true, value_name = "ID")]
+    contract: Option<String>,
+    /// mainnet or testnet [default: the one that the contract's address is on]
+    #[arg(long, global = true, value_name = "NETWORK")]
+    stacks_network: Option<stacks::Network>,
+    /// A Stacks node; repeat it to compare several [default: Hiro's]
+    #[arg(long, global = true, value_name = "URL")]
+    stacks_node: Vec<Endpoint>,
+    /// An Esplora server; may be repeated [default: mempool.space and blockstream.info]
+    #[arg(long, global = true, value_name = "URL")]
+    esplora: Vec<Endpoint>,
+    /// A Bitcoin Core node, as http://USER:PASSWORD@HOST:PORT; may be repeated
+    #[arg(long, global = true, value_name = "URL")]
+    core: Vec<Endpoint>,
+    /// mainnet or regtest [default: mainnet]
+    #[arg(long, global = true, value_name = "NETWORK", value_parser = bitcoin_network)]
+    pub bitcoin_network: Option<Network>,
+    /// The game's public receipt key, for a four-function board; may be repeated
+    #[arg(long, global = true, value_name = "HEX")]
+    receipt_key: Vec<PublicKey>,
+}
+
+impl Trust {
+    /// An auditor who goes by these flags, and by `settings` where they are silent.
+    pub fn auditor(self, mut settings: Settings) -> Result<Auditor> {
+        let Settings { stacks, bitcoin, .. } = &mut settings;
+        let name = if self.contract.is_some() { "--contract" } else { "stacks.contract" };
+        stacks.contract = self.contract.or(stacks.contract.take());
+        let Some(contract) = &stacks.contract else {
+            return Err(
+                Exit::Usage.because("give --contract, with the id that the game has published")
+            );
+        };
+        let contract: ContractId =
+            contract.trim().parse().map_err(|why| Exit::Usage.because(format!("{name}: {why}")))?;
+        stacks.network = self.stacks_network.unwrap_or(network_of(&contract));
+        if !self.stacks_node.is_empty() {
+            stacks.nodes = Some(self.stacks_node);
+            // The API key is for the node in the settings, and no other.
+            stacks.api_key_file = None;
+        }
+
+        let esplora =
+            self.esplora.into_iter().map(|url| SourceSettings::new(SourceKind::Esplora, url));
+        let core = self.core.into_iter().map(|url| SourceSettings::new(SourceKind::Core, url));
+        let sources: Vec<_> = esplora.chain(core).collect();
+        if !sources.is_empty() {
+            bitcoin.min_sources = bitcoin.min_sources.min(sources.len());
+            bitcoin.sources = sources;
+        }
+
+        let auditor = Auditor::over(settings.stacks.connect()?, settings.connect_bitcoin()?);
+        Ok(self.receipt_key.into_iter().fold(auditor, Auditor::with_receipt_key))
+    }
+}
+
+fn bitcoin_network(text: &str) -> std::result::Result<Network, &'static str> {
+    [Network::Mainnet, Network::Regtest]
+        .into_iter()
+        .find(|network| network.to_string() == text)
+        .ok_or("expected mainnet or regtest")
+}

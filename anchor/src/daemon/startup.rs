@@ -1,0 +1,60 @@
+//! What must hold before the daemon starts. `seal` and `doctor` make some of the same checks.
+
+use fairplay_protocol::seal::Status;
+
+use super::Error;
+use super::intake::Engines;
+use super::tasks::TICK;
+use crate::config::Settings;
+use crate::store::{self, Incompatible, Installation, Store};
+
+/// Opens the database, and migrates it if it has an older format.
+pub(super) async fn open_store(settings: &Settings) -> Result<Store, Error> {
+    let mut has_waited = false;
+    loop {
+        match Store::open_and_migrate(settings) {
+            // On PostgreSQL the lead may be with a replica that is migrating or about to stop.
+            Err(store::Error::Incompatible(Incompatible::MigrationBlocked))
+                if settings.database_url.is_some() =>
+            {
+                if !has_waited {
+                    tracing::warn!(
+                        "the database needs a migration; waiting for older replicas to stop"
+                    );
+                }
+                has_waited = true;
+                tokio::time::sleep(TICK).await;
+            }
+            opened => return Ok(opened?),
+        }
+    }
+}
+
+/// Stores the first day, the Bitcoin network and the contract that the settings now name.
+pub fn adopt(store: &Store, settings: &Settings) -> Result<Installation, Error> {
+    Ok(store.adopt(settings.first_day, settings.bitcoin.network, &settings.stacks.board()?)?)
+}
+
+/// As [`adopt`], but changes nothing.
+pub fn would_adopt(store: &Store, settings: &Settings) -> Result<Installation, Error> {
+    Ok(store.would_adopt(
+        settings.first_day,
+        settings.bitcoin.network,
+        &settings.stacks.board()?,
+    )?)
+}
+
+/// Every open day must be able to replay its runs with the engine that it was opened with.
+pub async fn check_engines(store: &Store, engines: &Engines) -> Result<(), Error> {
+    for state in store.unsettled_days()?.iter().filter(|state| state.status() == Status::Open) {
+        if let Some(hash) = state.opening().and_then(|opening| opening.game.engine)
+            && engines.find(hash).is_none()
+        {
+            return Err(Error::EngineMissing { day: state.day(), hash });
+        }
+    }
+    for engine in engines.all() {
+        engine.ensure_started().await.map_err(Error::Engine)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,9 @@
+//! What auditors are given: bundles, the static mirror and the checking page.
+
+pub mod bundle;
+mod commitments;
+mod mirror;
+pub mod page;
+
+pub use commitments::commitment_record;
+pub use mirror::{Mirror, MirrorError};

@@ -1,0 +1,97 @@
+//! Whether the contract is a board that can be relied on, and whether it has sealed a day.
+
+use fairplay_protocol::Digest;
+use fairplay_protocol::board::{Details, Edition};
+use serde_json::json;
+
+use crate::facts::{Contract, OnChain};
+use crate::report::{Report, Verdict, grouped};
+
+/// Starts a report with the check `contract`.
+pub fn check_contract(contract: &Contract) -> Report {
+    let mut report = Report::new();
+    let id = &contract.board.contract;
+    report.set_field("contract", json!(id));
+    match (&contract.edition, &contract.has_our_source) {
+        (Ok(Edition::FourFunction), _) => report.note(
+            "contract",
+            format!(
+                "{id} is a four-function board; read its source to see that a seal cannot change"
+            ),
+        ),
+        (Ok(Edition::Full), Ok(true)) => {
+            report.pass("contract", format!("{id} has fairplay-board's source"));
+        }
+        // Functions of the right names prove nothing: another one might rewrite a sealed day.
+        (Ok(Edition::Full), Ok(false)) => report.cannot_tell(
+            "contract",
+            format!(
+                "{id} has other source than fairplay-board's, so its seals may be able to change"
+            ),
+        ),
+        (Err(why), _) | (_, Err(why)) => report.cannot_tell("contract", why),
+    }
+    report
+}
+
+/// Starts a report with the checks `contract` and `seal`.
+pub fn check_seal(OnChain { contract, day, seal }: &OnChain) -> Report {
+    let mut report = check_contract(contract);
+    report.set_field("day", json!(day));
+    match seal {
+        _ if contract.edition.is_err() => {}
+        Ok(Some(seal)) => {
+            let block = grouped(seal.sealed_at);
+            report.pass("seal", format!("{day} is sealed in Stacks block {block}"));
+            report.set_field("sealed", json!(seal.summary));
+        }
+        Ok(None) => report.cannot_tell(
+            "seal",
+            format!(
+                "{day} is not sealed as of Stacks block {}; `fairplay audit range` shows whether \
+                 it was skipped",
+                grouped(contract.tip_height)
+            ),
+        ),
+        Err(why) => report.cannot_tell("seal", why),
+    }
+    report
+}
+
+/// The details of the day's seal. If it has a seal without them, `check` is added to say that
+/// `what` is not stored.
+pub fn require_details(
+    on_chain: &OnChain,
+    check: &'static str,
+    what: &str,
+    report: &mut Report,
+) -> Option<Details> {
+    let details = on_chain.sealed()?.details;
+    match (details, on_chain.edition()?) {
+        (Some(_), _) => {}
+        (None, Edition::Full) => report.cannot_tell(
+            check,
+            format!("the day was sealed through seal-week, which stores no {what}"),
+        ),
+        (None, Edition::FourFunction) => {
+            report.add(check, Verdict::NotOnThisBoard, format!("it stores no {what}"));
+        }
+    }
+    details
+}
+
+/// Says whether `manifest` is the text that was sealed. If not, `check` is added as a failure.
+pub fn require_sealed_manifest(
+    manifest: &str,
+    sealed: Details,
+    check: &'static str,
+    report: &mut Report,
+) -> bool {
+    let hash = Digest::of(manifest.as_bytes());
+    if hash != sealed.manifest {
+        let reason =
+            format!("the manifest hashes to {hash}, but the contract has {}", sealed.manifest);
+        report.fail(check, reason);
+    }
+    hash == sealed.manifest
+}

@@ -1,0 +1,106 @@
+//! Why there is nothing to audit. None of these errors says that the operator cheated.
+
+use std::fmt;
+
+use fairplay_protocol::{Day, Digest};
+
+use crate::facts::Unknown;
+use crate::report::printable;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// The most days in one range: ten years, which take over an hour at a public node's pace.
+pub const LONGEST_RANGE: i32 = 3660;
+
+/// An audit could not begin.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A document that the audit is about could not be read.
+    #[error(transparent)]
+    Unreadable(#[from] Unreadable),
+    /// The server gave no proof that names the run's day, and no day was given.
+    #[error("{0}; with --day, the day's bundle is searched")]
+    NoProof(Unreadable),
+    /// A mirror's list of the day's commitments lacks this one.
+    #[error("the mirror does not list {0}")]
+    Unlisted(Digest),
+    /// Nothing that was given says which day a run is of.
+    #[error("give --server, a --proof that names its day, or --bundle with --day")]
+    NoDay,
+    /// There is an engine, and no bundle or server to take the runs from.
+    #[error("--engine needs the runs: give --bundle or --server")]
+    NoRuns,
+    /// A commitment was named by its digest, and there is no server to ask.
+    #[error("a digest needs --server; or give the commitment's record as a file")]
+    NoServer,
+    /// The range from the first day to the second is empty or absurdly long.
+    #[error("{0} to {1} is not a range of 1 to {LONGEST_RANGE} days")]
+    BadRange(Day, Day),
+    /// No HTTP client could be set up on this machine.
+    #[error(transparent)]
+    HttpClient(Cause),
+}
+
+impl Error {
+    /// Whether a server is at fault, so that the same call may work later.
+    pub fn is_unavailable(&self) -> bool {
+        match self {
+            Self::Unreadable(unreadable) => unreadable.kind != Kind::Local,
+            Self::NoProof(_) | Self::Unlisted(_) => true,
+            _ => false,
+        }
+    }
+}
+
+/// A file or a download could not be read. Its message is one line without control characters,
+/// and holds no part of a URL but the host.
+#[derive(Debug, thiserror::Error)]
+pub struct Unreadable {
+    pub(super) kind: Kind,
+    /// The file or the host.
+    place: Option<String>,
+    cause: Cause,
+    hint: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// The auditor named the wrong file.
+    Local,
+    /// The server answered that it has no such document.
+    NotFound,
+    /// The server did not answer, or not with the document.
+    Unavailable,
+}
+
+impl Unreadable {
+    /// What went wrong, such as an I/O, HTTP or JSON error.
+    pub fn cause(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
+        &*self.cause
+    }
+
+    pub(super) fn new(kind: Kind, place: Option<&str>, cause: impl Into<Cause>) -> Self {
+        Self { kind, place: place.map(Into::into), cause: cause.into(), hint: "" }
+    }
+
+    /// `hint` follows the cause.
+    pub(super) fn with_hint(self, hint: &'static str) -> Self {
+        Self { hint, ..self }
+    }
+
+    /// A server's failure is a reason for cannot-tell. A wrong file is the auditor's to correct.
+    pub(super) fn into_unknown(self) -> Result<Unknown, Error> {
+        if self.kind == Kind::Local { Err(self.into()) } else { Ok(Unknown::new(self)) }
+    }
+}
+
+impl fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { place, cause, hint, .. } = self;
+        f.write_str(&match place {
+            Some(place) => printable(format_args!("{place}: {cause}{hint}")),
+            None => printable(format_args!("{cause}{hint}")),
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! The facts of a range of days.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use fairplay_protocol::Day;
+use fairplay_protocol::board::{Edition, SealedDay};
+use tokio::time::sleep;
+
+use super::Auditor;
+use super::board::AllNodes;
+use super::error::{Error, LONGEST_RANGE};
+use crate::facts::{Fact, RangeFacts};
+use crate::{RangeReport, check};
+
+/// How many days beyond an unsealed end of the range are searched for a seal.
+const LOOK_AROUND: i32 = 14;
+/// How often a failed read is tried again. After that, each day gets one try until a read works.
+const RETRIES: u32 = 2;
+
+/// Reads one day's seal after another, within the nodes' limits.
+struct SealReader<'a> {
+    nodes: &'a AllNodes,
+    edition: Edition,
+    /// The least time from one read to the next.
+    pace: Duration,
+    retry_after: Duration,
+    failures_in_a_row: u32,
+}
+
+impl SealReader<'_> {
+    async fn read(&mut self, day: Day) -> Fact<Option<SealedDay>> {
+        loop {
+            let (seal, ()) = tokio::join!(self.nodes.seal(self.edition, day), sleep(self.pace));
+            self.failures_in_a_row = if seal.is_ok() { 0 } else { self.failures_in_a_row + 1 };
+            if !(1..=RETRIES).contains(&self.failures_in_a_row) {
+                return seal;
+            }
+            sleep(self.retry_after * self.failures_in_a_row).await;
+        }
+    }
+
+    async fn first_sealed(&mut self, days: Vec<Day>) -> Option<Day> {
+        for day in days {
+            if let Ok(Some(_)) = self.read(day).await {
+                return Some(day);
+            }
+        }
+        None
+    }
+}
+
+impl Auditor {
+    /// Lists the seals from `first` to `last`, and checks that no day was skipped.
+    pub async fn range(&self, first: Day, last: Day, today: Day) -> Result<RangeReport, Error> {
+        if !(first..first.offset(LONGEST_RANGE)).contains(&last) {
+            return Err(Error::BadRange(first, last));
+        }
+        let (nodes, contract) = AllNodes::inspect(&self.nodes).await;
+        let mut facts = RangeFacts {
+            contract,
+            today,
+            seals: Vec::new(),
+            sealed_nearby: Vec::new(),
+            days_with_runs: BTreeSet::new(),
+        };
+        let Ok(edition) = facts.contract.edition else { return Ok(check::range(&facts)) };
+        let days: Vec<_> = first.through(last).collect();
+        let count = days.len() as u64;
+        let mut reader = SealReader {
+            nodes: &nodes,
+            edition,
+            pace: self.pace(count + 2 * LOOK_AROUND as u64),
+            retry_after: self.nodes.settings().poll_interval,
+            failures_in_a_row: 0,
+        };
+
+        // Days are read newest first. The other way round, two seals that land during the audit
+        // could make the first of their days look skipped.
+        self.show_progress("Reading seals", 0, count);
+        if let Ok(None) = reader.read(last).await {
+            let later = last.next().through(last.offset(LOOK_AROUND).min(today)).collect();
+            facts.sealed_nearby.extend(reader.first_sealed(later).await);
+        }
+        for &day in days.iter().rev() {
+            facts.seals.push((day, reader.read(day).await));
+            self.show_progress("Reading seals", facts.seals.len() as u64, count);
+        }
+        facts.seals.reverse();
+        if let Some((_, Ok(None))) = facts.seals.first() {
+            let earlier = first.offset(-LOOK_AROUND).through(first.previous()).rev().collect();
+            facts.sealed_nearby.extend(reader.first_sealed(earlier).await);
+        }
+
+        if let Some(server) = &self.server {
+            for day in facts.doubtful_gaps() {
+                if server.head(day).await.is_ok_and(|head| head.day == day && head.open.entries > 0)
+                {
+                    facts.days_with_runs.insert(day);
+                }
+            }
+        }
+        Ok(check::range(&facts))
+    }
+
+    /// The time between reads. A request that would wait long for its place in a node's budget is
+    /// refused, so more reads than one minute's budget are spread evenly.
+    fn pace(&self, reads: u64) -> Duration {
+        let budget = self.nodes.settings().lowest_budget();
+        let exceeded = budget.filter(|per_minute| reads > u64::from(*per_minute));
+        exceeded.map_or(Duration::ZERO, |per_minute| Duration::from_secs(60) / per_minute)
+    }
+}

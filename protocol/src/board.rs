@@ -1,0 +1,72 @@
+//! What a board, which is a game's contract on Stacks, holds about a day.
+//!
+//! **Unstable.** These types follow the contract's editions, and may change in any version.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::anchor::Anchor;
+use crate::tree::Root;
+use crate::{BlockHash, Digest, Height, Timestamp};
+
+/// Which functions a board has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Edition {
+    /// Those of `fairplay-board`, which also stores each day's [`Details`] and the receipt keys.
+    Full,
+    /// Only `seal-week` and its three readers, which store a [`Summary`] and no more.
+    FourFunction,
+}
+
+/// The three values that every board stores for a day.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The root of the day's runs.
+    pub root: Root,
+    /// How many runs there are.
+    pub entries: u64,
+    /// The highest score, or 0 for a day without runs.
+    pub top_score: u64,
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "root {}, {} entries, top score {}", self.root, self.entries, self.top_score)
+    }
+}
+
+/// What `seal-day` stores beside the [`Summary`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Details {
+    /// The height of the day's anchor.
+    pub anchor_height: Height,
+    /// The hash of the day's anchor.
+    pub anchor_hash: BlockHash,
+    /// The hash of the day's manifest.
+    pub manifest: Digest,
+}
+
+impl Details {
+    /// The details of the day with this anchor and this manifest text.
+    pub fn new(anchor: Anchor, manifest: &str) -> Self {
+        Self {
+            anchor_height: anchor.height,
+            anchor_hash: anchor.hash,
+            manifest: Digest::of(manifest.as_bytes()),
+        }
+    }
+}
+
+/// A sealed day, as a board has it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct SealedDay {
+    /// The root, the count and the top score.
+    pub summary: Summary,
+    /// The height of the Stacks block that sealed it.
+    pub sealed_at: u64,
+    /// The time of that block. A four-function board does not store it.
+    pub sealed_time: Option<Timestamp>,
+    /// `None` for a day that was sealed through `seal-week`.
+    pub details: Option<Details>,
+}
