@@ -5,6 +5,7 @@
 
 mod bitcoin;
 mod checker;
+mod coincidences;
 mod faults;
 mod game;
 mod life;

@@ -32,7 +32,8 @@ pub struct Publisher {
     first_unpublished: FirstUnpublished,
     next_poll: Instant,
     next_watch: Instant,
-    watch_turn: usize,
+    /// The day whose anchor was looked at last.
+    last_watched: Option<Day>,
     /// How many requests are saved up, and as of when. It may be overdrawn.
     allowance: (f64, Instant),
 }
@@ -87,7 +88,7 @@ impl Publisher {
             first_unpublished: FirstUnpublished(first_day),
             next_poll: now,
             next_watch: now,
-            watch_turn: 0,
+            last_watched: None,
             allowance: (SAVED_REQUESTS, now),
         })
     }
@@ -131,12 +132,14 @@ impl Publisher {
         }
     }
 
-    /// Checks that one young anchor is still in the best chain. They take turns.
+    /// Checks that one young anchor is still in the best chain. They take turns by date, starting
+    /// with the oldest, so that neither new days nor restarts can keep one from its turn.
     async fn watch(&mut self) -> Result<()> {
         let mut young = self.store.unsettled_days()?;
         young.retain(|state| !state.is_buried() && state.opening().is_some());
-        self.watch_turn += 1;
-        let Some(state) = young.get(self.watch_turn % young.len().max(1)) else { return Ok(()) };
+        let next = young.iter().find(|state| Some(state.day()) > self.last_watched);
+        let Some(state) = next.or(young.first()) else { return Ok(()) };
+        self.last_watched = Some(state.day());
         let Some(Opening { anchor, .. }) = state.opening() else { return Ok(()) };
         let day = state.day();
         let found = match self.finder.block(anchor.height).await.and_then(Lookup::confirmed) {
@@ -158,6 +161,10 @@ impl Publisher {
         }
         if buried || orphan.as_ref() != state.orphan() {
             self.store.watch_anchor(day, orphan, buried)?;
+        }
+        if buried {
+            // That one needs no more turns. Going on at once clears what an outage has left.
+            self.next_watch = Instant::now() + self.poll_interval;
         }
         Ok(())
     }

@@ -39,6 +39,8 @@ struct Entry {
     sent: Option<Sent>,
     deposit: i128,
     sealed: Option<Call>,
+    /// The error that the contract gave for it, if any.
+    refusal: Option<u128>,
 }
 
 impl Entry {
@@ -89,7 +91,12 @@ impl Chain {
                 let nonce = self.account(env.now).nonce.get();
                 let sent = Sent { nonce, fee: FOREIGN_FEE, ours: None, due: 0 };
                 let sent = env.scenario.four_function_board.then_some(sent);
-                self.entries.push(Entry { time: env.now, sent, deposit: 0, sealed: Some(call) });
+                self.entries.push(Entry {
+                    time: env.now,
+                    sent,
+                    sealed: Some(call),
+                    ..Entry::default()
+                });
             }
         }
     }
@@ -130,7 +137,12 @@ impl Chain {
     pub fn drain(&mut self, env: &Env) {
         let Account { nonce, balance } = self.account(env.now);
         let sent = Some(Sent { nonce: nonce.get(), fee: 0, ours: None, due: 0 });
-        self.entries.push(Entry { time: env.now, sent, deposit: -(balance as i128), sealed: None });
+        self.entries.push(Entry {
+            time: env.now,
+            sent,
+            deposit: -(balance as i128),
+            ..Entry::default()
+        });
     }
 
     pub fn fund(&mut self, env: &Env) {
@@ -197,7 +209,10 @@ impl Chain {
     }
 
     fn include(&mut self, env: &mut Env, sent: Sent, time: u64) {
-        let sealed = sent.ours.clone().filter(|(txid, call)| self.execute(env, *txid, call, time));
+        let refusal = sent.ours.as_ref().and_then(|(_, call)| self.refusal(env, call, time));
+        let takes_effect =
+            |(txid, call): &(Txid, Call)| self.execute(env, *txid, call, refusal, time);
+        let sealed = sent.ours.clone().filter(takes_effect);
         let (nonce, fee, day) = (sent.nonce, sent.fee, sealed.as_ref().map(|(_, call)| call.day));
         env.record(format_args!("nonce {nonce} is mined for {fee}, and seals {day:?}"));
         if day.is_some()
@@ -212,16 +227,24 @@ impl Chain {
             sent: Some(sent),
             deposit: 0,
             sealed: sealed.map(|(_, call)| call),
+            refusal,
         });
     }
 
     /// Says whether the call took effect. This is where a wasted fee shows.
-    fn execute(&mut self, env: &mut Env, txid: Txid, call: &Call, time: u64) -> bool {
+    fn execute(
+        &mut self,
+        env: &mut Env,
+        txid: Txid,
+        call: &Call,
+        refusal: Option<u128>,
+        time: u64,
+    ) -> bool {
         let day = call.day;
         env.require(self.txid(day).is_none(), || {
             format!("3: {day} is paid for again after we sealed it")
         });
-        let cause = match self.refusal(env, call, time) {
+        let cause = match refusal {
             Some(board::NOT_ALLOWED) => env.weather.at(Fault::KeyRevoked, None, time).unwrap().from,
             Some(code) => code as u64,
             None => match env.weather.strikes(Fault::Abort, None, time) {
@@ -236,7 +259,9 @@ impl Chain {
         let is_blind = !env.scenario.has_indexer
             || env.weather.has_struck(&[Fault::IndexerDown, Fault::NodeRateLimits]);
         let is_foreign = |entry: &Entry| entry.time + DAY > time && entry.txid().is_none();
-        let excused = is_blind && self.entries.iter().any(is_foreign)
+        // Nor can the daemon then tell an abort from a refusal that began just after it.
+        let seems_explained = refusal.is_none() && env.weather.has_struck(&[Fault::KeyRevoked]);
+        let excused = is_blind && (self.entries.iter().any(is_foreign) || seems_explained)
             || env.weather.has_struck(&Fault::DATA_LOSS);
         let failures = self.failures.entry((day, cause)).or_default();
         *failures += 1;

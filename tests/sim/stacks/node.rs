@@ -227,7 +227,10 @@ impl Node for Server {
                     .find(|entry| entry.txid() == Some(txid) && entry.time <= as_of)
                 {
                     Some(entry) if entry.sealed.is_some() => Outcome::Success,
-                    Some(_) => Outcome::Aborted("abort_by_response".into()),
+                    Some(entry) => Outcome::Aborted(match entry.refusal {
+                        Some(code) => format!("abort_by_response: (err u{code})"),
+                        None => "abort_by_response: (err none)".into(),
+                    }),
                     None => Outcome::NotMined,
                 },
             )

@@ -139,7 +139,8 @@ impl Sealer {
             .is_some_and(|paid| attempt.versions.iter().any(|(_, fee)| *fee == paid));
         // An earlier version may be in a mempool even if the newest was refused.
         let may_be_ours = attempt.reply.is_none_or(|(reply, _)| reply != NodeReply::NonceInUse);
-        let failure = match ask_indexer(chain, attempt).await {
+        let indexed = ask_indexer(chain, attempt).await;
+        let failure = match &indexed {
             Some(Indexed::Mined(..)) => {
                 return Err(Error::implausible(&chain.reader, Mismatch::MinedWithoutEffect(day)));
             }
@@ -151,7 +152,13 @@ impl Sealer {
                 .then(|| "its transaction was paid for, and did not seal it".into()),
         };
         let plan = self.plan(chain, state, Fee::new(0), false).await?;
-        let is_explained = chain.reader.dry_run(&plan.call, &self.address).await?.is_some();
+        let refusal = chain.reader.dry_run(&plan.call, &self.address).await?;
+        // The contract may have begun to refuse us only after the failure. Where an indexer gives
+        // the failure's own error, the refusal explains it only if it is the same.
+        let is_explained = refusal.is_some_and(|code| match &indexed {
+            Some(Indexed::Aborted(why)) => why.contains(&format!("(err {code})")),
+            _ => true,
+        });
         if let Some(failure) = failure.filter(|_| !is_explained) {
             let reason = format!(
                 "{failure}, though the contract shows no reason. To pay for another try, run \
