@@ -84,12 +84,14 @@ impl Report {
         self.dropped_run.as_ref()
     }
 
-    /// Adds a remark, which cannot change the verdict.
+    /// Adds a remark, which cannot change the verdict. It is public only for the `fairplay` command.
+    #[doc(hidden)]
     pub fn note(&mut self, check: &'static str, reason: impl Display) {
         self.add(check, Verdict::Note, reason);
     }
 
-    /// Adds a field to the report's JSON.
+    /// Adds a field to the report's JSON. It is public only for the `fairplay` command.
+    #[doc(hidden)]
     pub fn set_field(&mut self, name: &str, value: serde_json::Value) {
         self.fields.insert(name.into(), value);
     }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use url::Url;
 
 /// An HTTP URL. It may hold a password or a key, so only its host can be printed.
+// `fairplay-audit` exports this type. The hidden methods are for this project's crates alone.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Endpoint(Url);
@@ -23,11 +24,13 @@ pub enum EndpointError {
 
 impl Endpoint {
     /// The whole URL, with any secret in it.
+    #[doc(hidden)]
     pub fn expose(&self) -> &Url {
         &self.0
     }
 
     /// The same URL with `path` after its own.
+    #[doc(hidden)]
     pub fn below(&self, path: &str) -> Self {
         let mut url = self.0.clone();
         url.path_segments_mut()
@@ -43,6 +46,7 @@ impl Endpoint {
     }
 
     /// Whether it is this machine. Such a server is the user's own, so it gets no request budget.
+    #[doc(hidden)]
     pub fn is_loopback(&self) -> bool {
         match self.0.host() {
             Some(url::Host::Ipv4(address)) => address.is_loopback(),

@@ -6,14 +6,14 @@ use std::path::Path;
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-/// Reads UTF-8, or the UTF-16 that PowerShell writes, and drops the byte order mark.
-fn decode<R: Read>(bytes: R) -> DecodeReaderBytes<R, Vec<u8>> {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
-}
-
-/// All of a small text.
-pub fn read(bytes: impl Read) -> io::Result<String> {
-    io::read_to_string(decode(bytes))
+/// All of a small text: UTF-8, or the UTF-16 that PowerShell writes, without its byte order mark.
+pub fn read(mut reader: impl Read) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes)?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (.., true) => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text")),
+    }
 }
 
 /// All of a small text file.
@@ -47,9 +47,10 @@ pub struct Lines<R> {
 }
 
 impl<R: Read> Lines<R> {
-    /// Refuses a line of more than `longest` bytes.
+    /// Decodes as [`read`] does. Refuses a line of more than `longest` bytes.
     pub fn new(bytes: R, longest: usize) -> Self {
-        let reader = BufReader::with_capacity(1 << 16, decode(bytes));
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let reader = BufReader::with_capacity(1 << 16, text);
         Self { reader, longest, line: String::new(), number: 0 }
     }
 
@@ -67,6 +68,10 @@ impl<R: Read> Lines<R> {
                 return Err(LineError::TooLong { number, longest });
             }
             self.line = String::from_utf8(bytes).map_err(|_| LineError::NotUtf8 { number })?;
+            // This is how UTF-16 ends that was cut within a character. It must not pass for a line.
+            if self.line.ends_with(char::REPLACEMENT_CHARACTER) {
+                return Err(LineError::NotUtf8 { number });
+            }
             if !trim(&self.line).is_empty() {
                 return Ok(Some((number, trim(&self.line))));
             }
@@ -99,6 +104,8 @@ mod tests {
     fn other_bytes_are_refused_and_not_replaced() {
         assert_eq!(read(&b"caf\xe9"[..]).unwrap_err().kind(), io::ErrorKind::InvalidData);
         assert!(matches!(lines(b"a\ncaf\xe9"), Err(LineError::NotUtf8 { number: 2 })));
+        assert!(read(&b"\xff\xfe\x00\xd8a\x00"[..]).is_err(), "half of a surrogate pair");
+        assert!(matches!(lines(b"\xff\xfea\x00\n"), Err(LineError::NotUtf8 { number: 1 })));
         assert!(matches!(lines(&[b'a'; 17]), Err(LineError::TooLong { number: 1, .. })));
     }
 }

@@ -146,11 +146,18 @@ fn with_stacks_settings(text: &str, settings: &[(&str, String)]) -> Option<Strin
         return Some(text.into());
     }
     let mut document: DocumentMut = text.parse().ok()?;
-    let stacks = document.entry("stacks").or_insert(toml_edit::table()).as_table_like_mut()?;
+    if !document.contains_key("stacks") {
+        // As text, so that comments at the file's end stay in the section that they are about.
+        document =
+            format!("{text}{}[stacks]\n", if text.is_empty() { "" } else { "\n" }).parse().ok()?;
+    }
+    let stacks = document.get_mut("stacks")?.as_table_like_mut()?;
     for (name, value) in settings {
         stacks.entry(name).or_insert(toml_edit::value(value));
     }
-    Some(document.to_string())
+    // The editor ends every line with LF.
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    Some(document.to_string().lines().flat_map(|line| [line, line_end]).collect())
 }
 
 #[cfg(test)]
@@ -162,6 +169,11 @@ fn a_setting_is_added_however_the_section_is_written_and_none_is_replaced() {
         (
             "[ stacks ] # ours\nnetwork = 'testnet'\n# max_fee = 1\n",
             "[ stacks ] # ours\nnetwork = 'testnet'\ncontract = \"SP1.board\"\n# max_fee = 1\n",
+        ),
+        (
+            "[bitcoin]\r\n# poll_interval = '30s'\r\n",
+            "[bitcoin]\r\n# poll_interval = '30s'\r\n\r\n[stacks]\r\nnetwork = \"mainnet\"\r\n\
+             contract = \"SP1.board\"\r\n",
         ),
         (
             "stacks.max_fee = 1\n",

@@ -1,4 +1,4 @@
-//! A day's state. Its fields are private, and only the [transitions] change them.
+//! A day's state. Its fields are private, and only the transitions in `transitions.rs` change them.
 //!
 //! The JSON of these types is part of the database format, so no field or variant may be renamed
 //! in it.

@@ -33,7 +33,8 @@ impl AllNodes {
         };
         let has_our_source = match edition {
             Ok(Edition::Full) => {
-                all.ask(Reader::has_our_source).await.map(|ours| ours == Some(true))
+                let source = all.ask(Reader::source).await;
+                source.map(|source| source.is_some_and(|source| board::is_ours(&source)))
             }
             _ => not_looked_up(),
         };

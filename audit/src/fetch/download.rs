@@ -1,14 +1,15 @@
 //! A reply from the operator's server or any static host, as a stream.
 
+use std::error::Error;
 use std::io::{self, Read};
 use std::time::Duration;
 
 use fairplay_chain_clients::http_client_with;
 use fairplay_io::Endpoint;
 use futures_util::TryStreamExt;
-use reqwest::StatusCode;
-use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE};
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE, LOCATION};
 use reqwest::redirect::Policy;
+use reqwest::{Response, StatusCode};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::error::{Kind, Unreadable};
@@ -43,23 +44,8 @@ enum DownloadError {
 
 /// Asks for `url`, and gives the body. Reading that blocks.
 pub async fn start(url: &Endpoint) -> Result<impl Read + Send + use<>, Unreadable> {
-    let broken = |cause: reqwest::Error| {
-        let cause = DownloadError::Request(cause.without_url());
-        Unreadable::new(Kind::Unavailable, Some(url.host()), cause)
-    };
-    let client = http_client_with(|builder| {
-        // Static hosts rely on redirects. A `Referer` would tell the next host our URL's token.
-        let policy = Policy::custom(|next| match check_redirect(next.previous(), next.url()) {
-            Ok(()) => next.follow(),
-            Err(why) => next.error(why),
-        });
-        builder.redirect(policy).referer(false).connect_timeout(SILENCE).read_timeout(SILENCE)
-    });
-    let request = client.map_err(broken)?.get(url.expose().clone()).header(ACCEPT_ENCODING, "gzip");
-    let response = request.send().await.map_err(broken)?;
-
-    let last_url = response.url().as_str().parse::<Endpoint>();
-    let host = last_url.as_ref().unwrap_or(url).host().to_owned();
+    let (url, response) = follow_redirects(url.clone()).await?;
+    let host = url.host().to_owned();
     let content_type = response.headers().get(CONTENT_TYPE);
     let is_html = content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
     // Some hosts answer every unknown path with their front page, and buckets answer it with 403.
@@ -81,19 +67,43 @@ pub async fn start(url: &Endpoint) -> Result<impl Read + Send + use<>, Unreadabl
     Err(Unreadable::new(kind, Some(&host), cause))
 }
 
-/// A hostile server must not be able to point the auditor at services on the auditor's own machine.
-fn check_redirect(previous: &[reqwest::Url], next: &reqwest::Url) -> Result<(), RedirectError> {
-    let is_loopback = |url: &reqwest::Url| {
-        let endpoint = url.as_str().parse::<Endpoint>();
-        endpoint.map(|endpoint| endpoint.is_loopback()).map_err(|_| RedirectError::NotHttp)
+/// The last URL asked, and its reply. Static hosts rely on redirects.
+///
+/// They are followed here because reqwest compares each hop only with the one before it, and so
+/// sends the first URL's login to a second host that redirects to itself.
+async fn follow_redirects(mut url: Endpoint) -> Result<(Endpoint, Response), Unreadable> {
+    let client = http_client_with(|builder| {
+        builder.redirect(Policy::none()).connect_timeout(SILENCE).read_timeout(SILENCE)
+    });
+    let broken = |url: &Endpoint, cause: reqwest::Error| {
+        unavailable(url, DownloadError::Request(cause.without_url()))
     };
-    if previous.len() > MOST_REDIRECTS {
-        return Err(RedirectError::TooMany);
+    let client = client.map_err(|cause| broken(&url, cause))?;
+    for _ in 0..=MOST_REDIRECTS {
+        let request = client.get(url.expose().clone()).header(ACCEPT_ENCODING, "gzip");
+        let response = request.send().await.map_err(|cause| broken(&url, cause))?;
+        match response.headers().get(LOCATION).and_then(|location| location.to_str().ok()) {
+            Some(location) if response.status().is_redirection() => {
+                url = redirect(&url, location).map_err(|cause| unavailable(&url, cause))?;
+            }
+            _ => return Ok((url, response)),
+        }
     }
-    if is_loopback(next)? && previous.iter().any(|url| is_loopback(url) != Ok(true)) {
+    Err(unavailable(&url, RedirectError::TooMany))
+}
+
+/// A hostile server must not be able to point the auditor at services on the auditor's own machine.
+fn redirect(from: &Endpoint, location: &str) -> Result<Endpoint, RedirectError> {
+    let to = from.expose().join(location).ok().and_then(|url| url.as_str().parse().ok());
+    let to: Endpoint = to.ok_or(RedirectError::NotHttp)?;
+    if to.is_loopback() && !from.is_loopback() {
         return Err(RedirectError::ToLoopback);
     }
-    Ok(())
+    Ok(to)
+}
+
+fn unavailable(url: &Endpoint, cause: impl Error + Send + Sync + 'static) -> Unreadable {
+    Unreadable::new(Kind::Unavailable, Some(url.host()), cause)
 }
 
 /// The layers above the innermost cause say only that a request failed.
@@ -101,21 +111,20 @@ fn innermost(error: &reqwest::Error) -> String {
     if error.is_timeout() {
         return "timed out".into();
     }
-    let causes =
-        std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
+    let causes = std::iter::successors(Some(error as &dyn Error), |&cause| cause.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
 #[cfg(test)]
 #[test]
 fn a_redirect_stays_on_the_web_and_off_this_machine() {
-    let follow = |from: &str, hops, to: &str| {
-        check_redirect(&vec![from.parse().unwrap(); hops], &to.parse().unwrap())
+    let follow = |from: &str, location| {
+        redirect(&from.parse().unwrap(), location).map(|to| to.expose().to_string())
     };
-    let mirror = "https://mirror.example/days/a";
-    assert_eq!(follow(mirror, MOST_REDIRECTS, "https://cdn.example/b"), Ok(()));
-    assert_eq!(follow("http://localhost/a", 1, "http://127.0.0.1/b"), Ok(()));
-    assert_eq!(follow(mirror, MOST_REDIRECTS + 1, mirror), Err(RedirectError::TooMany));
-    assert_eq!(follow(mirror, 1, "file:///b"), Err(RedirectError::NotHttp));
-    assert_eq!(follow(mirror, 1, "http://127.0.0.1/b"), Err(RedirectError::ToLoopback));
+    let mirror = "https://ann:secret@mirror.example/days/a";
+    assert_eq!(follow(mirror, "b").unwrap(), "https://ann:secret@mirror.example/days/b");
+    assert_eq!(follow(mirror, "//cdn.example/b").unwrap(), "https://cdn.example/b");
+    assert_eq!(follow("http://localhost/a", "http://127.0.0.1/b").unwrap(), "http://127.0.0.1/b");
+    assert_eq!(follow(mirror, "file:///b"), Err(RedirectError::NotHttp));
+    assert_eq!(follow(mirror, "http://127.0.0.1/b"), Err(RedirectError::ToLoopback));
 }

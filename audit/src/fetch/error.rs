@@ -20,8 +20,12 @@ pub enum Error {
     #[error(transparent)]
     Unreadable(#[from] Unreadable),
     /// The server gave no proof that names the run's day, and no day was given.
-    #[error("{0}; with --day, the day's bundle is searched")]
-    NoProof(Unreadable),
+    #[error("{cause}; with --day, the day's bundle is searched")]
+    #[non_exhaustive]
+    NoProof {
+        /// What came in place of the proof.
+        cause: Unreadable,
+    },
     /// A mirror's list of the day's commitments lacks this one.
     #[error("the mirror does not list {0}")]
     Unlisted(Digest),
@@ -34,9 +38,15 @@ pub enum Error {
     /// A commitment was named by its digest, and there is no server to ask.
     #[error("a digest needs --server; or give the commitment's record as a file")]
     NoServer,
-    /// The range from the first day to the second is empty or absurdly long.
-    #[error("{0} to {1} is not a range of 1 to {LONGEST_RANGE} days")]
-    BadRange(Day, Day),
+    /// The range is empty or absurdly long.
+    #[error("{first} to {last} is not a range of 1 to {LONGEST_RANGE} days")]
+    #[non_exhaustive]
+    BadRange {
+        /// Its first day.
+        first: Day,
+        /// Its last day.
+        last: Day,
+    },
     /// No HTTP client could be set up on this machine.
     #[error(transparent)]
     HttpClient(Cause),
@@ -47,7 +57,7 @@ impl Error {
     pub fn is_unavailable(&self) -> bool {
         match self {
             Self::Unreadable(unreadable) => unreadable.kind != Kind::Local,
-            Self::NoProof(_) | Self::Unlisted(_) => true,
+            Self::NoProof { .. } | Self::Unlisted(_) => true,
             _ => false,
         }
     }

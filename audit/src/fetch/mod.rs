@@ -57,6 +57,11 @@ impl Documents {
     pub fn bundle(origin: Origin) -> Self {
         Self { bundle: Some(origin), proof: None }
     }
+
+    /// Only a proof.
+    pub fn proof(origin: Origin) -> Self {
+        Self { bundle: None, proof: Some(origin) }
+    }
 }
 
 /// How far a long task has come.
@@ -83,6 +88,7 @@ impl Auditor {
     /// As [`Auditor::new`], over clients that are already set up.
     ///
     /// **Unstable**, like the crate `fairplay-io` that makes them.
+    #[doc(hidden)]
     pub fn over(nodes: Nodes, bitcoin: Finder) -> Self {
         Self {
             nodes,

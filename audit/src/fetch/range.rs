@@ -54,7 +54,7 @@ impl Auditor {
     /// Lists the seals from `first` to `last`, and checks that no day was skipped.
     pub async fn range(&self, first: Day, last: Day, today: Day) -> Result<RangeReport, Error> {
         if !(first..first.offset(LONGEST_RANGE)).contains(&last) {
-            return Err(Error::BadRange(first, last));
+            return Err(Error::BadRange { first, last });
         }
         let (nodes, contract) = AllNodes::inspect(&self.nodes).await;
         let mut facts = RangeFacts {

@@ -8,7 +8,7 @@ use super::error::{Error, Kind, Unreadable};
 use super::origin::Origin;
 use super::{Auditor, Documents};
 use crate::facts::{Exhibit, OnChain, ReceiptFacts, RunFacts, RunningTotals, Unknown};
-use crate::{HeldReceipt, Report, check};
+use crate::{HeldReceipt, Report, Verdict, check};
 
 /// A proof as the daemon serves it. Its `root` is only the operator's word, so it is not read.
 #[derive(Debug, Deserialize)]
@@ -47,7 +47,7 @@ impl Auditor {
             (Some(day), offer)
             | (None, offer @ Offer::Proof(ServedProof { day: Some(day), .. })) => (day, offer),
             (None, Offer::Withheld(why)) if self.server.is_some() => {
-                return Err(Error::NoProof(why));
+                return Err(Error::NoProof { cause: why });
             }
             (None, _) => return Err(Error::NoDay),
         };
@@ -71,14 +71,16 @@ impl Auditor {
                 self.exhibit(offer, fingerprint, &on_chain).await?
             }
         };
-        // A daemon that has served the proof is also asked how it lists the run.
-        let listing = match (&exhibit, &documents.proof, &self.server) {
-            (Exhibit::Proof(_), None, Some(server)) => {
-                Some(server.run(fingerprint).json("a run").await.map_err(Unknown::new))
-            }
-            _ => None,
-        };
-        Ok(check::receipt(&ReceiptFacts { on_chain, receipt, signer, exhibit, listing }))
+        let mut facts = ReceiptFacts { on_chain, receipt, signer, exhibit, listing: None };
+        // A daemon that has served the proof is also asked how it lists the run. If the receipt
+        // fails already it is not, since it could keep that verdict back by answering slowly.
+        if let (Exhibit::Proof(_), None, Some(server)) =
+            (&facts.exhibit, &documents.proof, &self.server)
+            && check::receipt(&facts).verdict() != Verdict::Fail
+        {
+            facts.listing = Some(server.run(fingerprint).json("a run").await.map_err(Unknown::new));
+        }
+        Ok(check::receipt(&facts))
     }
 
     /// The auditor's own proof or bundle, or else what the server has.

@@ -16,4 +16,4 @@ pub use nodes::Nodes;
 pub use reader::Reader;
 pub use roles::{Principal, RegisteredKey, Role, Roles};
 pub use settings::{Settings, board_of, hiro, network_of};
-pub use source::SOURCE;
+pub use source::{SOURCE, is_ours};

@@ -43,11 +43,12 @@ impl Reader {
     /// Whether the contract has fairplay-board's own source, if it is deployed. The names of its
     /// functions do not show that: one more function could rewrite a sealed day.
     pub async fn has_our_source(&self) -> Result<Option<bool>, Unknown> {
-        Ok(self
-            .node
-            .source(&self.contract)
-            .await?
-            .map(|deployed| source::is_ours(&deployed.source)))
+        Ok(self.source().await?.map(|deployed| source::is_ours(&deployed)))
+    }
+
+    /// The contract's source, if it is deployed.
+    pub async fn source(&self) -> Result<Option<String>, Unknown> {
+        Ok(self.node.source(&self.contract).await?.map(|deployed| deployed.source))
     }
 
     /// The Stacks height that the contract was deployed at, if it is deployed.

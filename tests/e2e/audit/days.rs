@@ -314,3 +314,15 @@ fn an_engine_replays_every_run() {
     audit(3, &|book| json!(book.run(666)), 3).0.says("the replay engine stopped");
     audit(4, &|book| bare_run(book.day, 1), 1).0.says("no taps to replay");
 }
+
+#[test]
+fn nodes_that_show_two_sources_decide_nothing() {
+    let operator = Operator::start("full", 1);
+    let other = fairplay_tests::Localnet::before(operator.first, &[]);
+    let (sender, _) = operator.auditor.contract.split_once('.').unwrap();
+    let source = format!(";; A twin.\n{}", fairplay_io::board::SOURCE);
+    other.control("/stacks/deploy", json!({"sender": sender, "source": source}));
+    let [one, two] = [&operator.net, &other].map(|net| net.info["stacks"][0].as_str().unwrap());
+    let line = format!("day {} --stacks-node {one} --stacks-node {two}", operator.first);
+    operator.audit(&line, 3).has("contract", "cannot-tell", "different answers");
+}

@@ -41,6 +41,10 @@ impl Host {
         });
         Self { url, heard }
     }
+
+    pub fn has_heard(&self, words: &str) -> bool {
+        self.heard.lock().unwrap().concat().contains(words)
+    }
 }
 
 pub fn ok(headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
@@ -115,15 +119,15 @@ fn a_redirect_tells_the_next_host_no_secret() {
     let operator = Operator::start("full", 1);
     let book = operator.day(0, 2);
     operator.seal(&book);
-    let bucket = Host::serving([("/bundle", ok("", book.bundle()))]);
-    let moved = reply("302 Found", &format!("location: {}/bundle\r\n", bucket.url), "");
+    let hop = reply("302 Found", "location: /bundle\r\n", "");
+    let bucket = Host::serving([("/hop", hop), ("/bundle", ok("", book.bundle()))]);
+    let moved = reply("302 Found", &format!("location: {}/hop\r\n", bucket.url), "");
     let mirror = Host::serving([("/day?key=hunter2", moved)]);
     let url = mirror.url.replace("//", "//user:password@");
     operator.audit(&format!("day {} --bundle {url}/day?key=hunter2", book.day), 0);
 
-    let heard = |host: &Host, words: &str| host.heard.lock().unwrap().concat().contains(words);
-    assert!(heard(&mirror, "authorization: Basic") && heard(&bucket, "GET /bundle"));
-    assert!(!heard(&bucket, "authorization") && !heard(&bucket, "hunter2"));
+    assert!(mirror.has_heard("authorization: Basic") && bucket.has_heard("GET /bundle"));
+    assert!(!bucket.has_heard("authorization") && !bucket.has_heard("hunter2"));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use fairplay_protocol::{Board, Receipt, ReceiptKey, Score};
 use fairplay_tests::bare_run;
 use serde_json::json;
 
+use super::downloads::{Host, ok};
 use super::operator::Operator;
 
 #[test]
@@ -176,4 +177,20 @@ fn a_proof_is_held_to_the_chain() {
     operator.audit(&search(7), 1).has("inclusion", "fail", "not among");
     operator.auditor.write("bundle.jsonl", book.but(|book| book.runs.truncate(5)).bundle());
     operator.audit(&search(1), 1).has("bundle", "fail", "but the contract has");
+}
+
+#[test]
+fn a_server_is_not_waited_for_once_the_receipt_fails() {
+    let operator = Operator::start("full", 1);
+    let book = operator.day(0, 4);
+    operator.seal(&book);
+    let run = &book.runs[1];
+    let mut proof = json!(book.tree().proof(run.fingerprint));
+    proof["index"] = json!(0);
+    let path = format!("/v1/runs/{}", run.fingerprint);
+    let server = Host::serving([(format!("{path}/proof"), ok("", proof.to_string()))]);
+    operator.publish("receipt.json", &operator.receipt(run));
+    let line = format!("receipt receipt.json --server {}", server.url);
+    operator.audit(&line, 1).has("inclusion", "fail", "does not lead");
+    assert!(!server.has_heard(&format!("GET {path} ")));
 }
