@@ -10,10 +10,10 @@ import { unixNow } from "./clock.js";
 import { controlApi } from "./control.js";
 import { serverControls } from "./http/controls.js";
 import { Server } from "./http/server.js";
-import { nodeApi } from "./stacks/api.js";
 import { Chain as StacksChain } from "./stacks/chain.js";
 import { stacksControls } from "./stacks/controls.js";
 import { StacksNode } from "./stacks/node.js";
+import { nodeApi } from "./stacks/router.js";
 
 /**
  * @typedef {ReturnType<typeof import("./options.js").parseOptions>} Options
@@ -60,7 +60,7 @@ async function startStacks(options, serve) {
   const stacks = [];
   for (let i = 0; i < options.nodeCount; i++) {
     const name = `stacks${i}`;
-    nodes[name] = new StacksNode(name, chain);
+    nodes[name] = new StacksNode(name, chain, options.txindex);
     stacks.push(await serve(name, nodeApi(nodes[name], options)));
   }
   return { facts: { stacks_network: options.network, stacks }, controls: stacksControls(chain, nodes) };

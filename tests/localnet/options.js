@@ -19,6 +19,7 @@ export function parseOptions(args) {
       "stacks-network": { type: "string" },
       "stacks-time": { type: "string" },
       hiro: { type: "boolean" },
+      txindex: { type: "boolean" },
       "api-key": { type: "string" },
     },
   });
@@ -56,6 +57,7 @@ export function parseOptions(args) {
       network: /** @type {"testnet" | "mainnet"} */ (network),
       time: number("stacks-time"),
       hiro: values.hiro,
+      txindex: values.txindex ?? false,
       apiKey: values["api-key"],
     },
   };

@@ -77,7 +77,8 @@ export function bitcoinControls(chain, sources, credentials) {
     "/bitcoin/source": action(
       `source:string branch:string? omit:array? omit_in_lists:array? frozen:boolean?
        frozen_at:number? lag:number? tip_ahead:number? height_offset:number? alter_time:object?
-       wrong_id:array? easy_bits_from:number? v1:boolean? syncing:boolean? warming_up:boolean?`,
+       wrong_id:array? easy_bits_from:number? v1:boolean? syncing:boolean? warming_up:boolean?
+       forbidden:boolean?`,
       ({ source: name, frozen, ...settings }) => {
         const { height } = tip(settings.branch);
         if (frozen) settings.frozen_at = height;

@@ -1,6 +1,6 @@
 // Bitcoin Core's JSON-RPC, as far as headers go.
 import { json, text } from "../http/reply.js";
-import { NO_HASH, difficulty, encode, work } from "./header.js";
+import { NO_HASH, difficulty, encode, target, work } from "./header.js";
 
 /**
  * @typedef {import("./header.js").Block} Block
@@ -48,10 +48,17 @@ const METHODS = {
     blocks: view.claimedHeight,
     headers: view.claimedHeight + (view.settings.syncing ? 1000 : 0),
     bestblockhash: view.tip.hash,
+    bits: view.tip.bits.toString(16).padStart(8, "0"),
+    target: target(view.tip.bits).toString(16).padStart(64, "0"),
+    difficulty: difficulty(view.tip.bits),
     time: view.tip.time,
     mediantime: view.medianTime(view.tip),
+    verificationprogress: view.settings.syncing ? 0.5 : 1,
     initialblockdownload: view.settings.syncing ?? false,
     chainwork: chainwork(view, view.tip),
+    size_on_disk: 300 * view.blocks.length,
+    pruned: false,
+    warnings: [],
   }),
 
   getblockhash(view, [height]) {
@@ -104,14 +111,22 @@ function answer(source, view, call) {
 }
 
 /**
+ * Core refuses with a status alone, and calls the empty body HTML.
+ * @type {(status: number, headers?: Record<string, string>) => import("../http/reply.js").Reply}
+ */
+const refusal = (status, headers) => ({ status, body: "", headers: { ...headers, "content-type": "text/html; charset=ISO-8859-1" } });
+
+/**
  * @param {Source} source
  * @param {import("./credentials.js").Credentials} credentials
  * @returns {import("../http/reply.js").Handler}
  */
 export const coreApi = (source, credentials) => (request) => {
+  if (source.settings.forbidden) return refusal(403);
+  if (request.path !== "/" && !request.path.startsWith("/wallet/")) return refusal(404);
   if (request.method !== "POST") return text("JSONRPC server handles only POST requests", 405);
   if (!credentials.accept(request.headers.authorization)) {
-    return { status: 401, body: "", headers: { "www-authenticate": 'Basic realm="jsonrpc"' } };
+    return refusal(401, { "www-authenticate": 'Basic realm="jsonrpc"' });
   }
   let calls;
   try {

@@ -82,5 +82,6 @@ export const esploraApi = (source) => (request) => {
   if (name === "v1/blocks" && !second) return listV1(view, parseHeight(first));
   if (name === "block-height" && first && !second) return hashAt(view, first);
   if (name === "block" && first) return byHash(view, first, second);
-  return text(`endpoint does not exist "${request.path}"`, 404);
+  // On a public server `/api` belongs to a proxy, so Esplora names the path without it.
+  return text(`endpoint does not exist "${request.path.replace(/^\/api/, "")}"`, 404);
 };

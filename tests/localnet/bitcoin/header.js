@@ -45,7 +45,7 @@ export const decode = (header, height) => ({
 });
 
 /** @param {number} bits */
-const target = (bits) => BigInt(bits & 0x7fffff) << BigInt(8 * ((bits >>> 24) - 3));
+export const target = (bits) => BigInt(bits & 0x7fffff) << BigInt(8 * ((bits >>> 24) - 3));
 
 /** @param {number} bits */
 export const work = (bits) => (1n << 256n) / (target(bits) + 1n);

@@ -7,7 +7,7 @@ import { REGTEST_BITS, sha256, solve } from "./header.js";
  * @typedef {{ branch?: string, omit?: number[], omit_in_lists?: number[], frozen_at?: number,
  *   lag?: number, tip_ahead?: number, height_offset?: number, alter_time?: Record<string, number>,
  *   wrong_id?: number[], easy_bits_from?: number, v1?: boolean, syncing?: boolean,
- *   warming_up?: boolean }} Settings
+ *   warming_up?: boolean, forbidden?: boolean }} Settings
  */
 
 /** Regtest's own bits are already the easiest allowed. */

@@ -40,10 +40,6 @@ export class Server {
     const { method = "GET", url = "/", headers } = incoming;
     const { pathname: path, searchParams: query } = new URL(this.url + url);
     const request = { method, path, query, headers, body: await buffer(incoming) };
-    // Real nodes answer any origin, which the checking page relies on.
-    response.setHeader("access-control-allow-origin", "*");
-    if (method === "OPTIONS") return void response.writeHead(204, { "access-control-allow-headers": "content-type" }).end();
-
     const fault = this.#takeFault(path);
     this.count += 1;
     this.log.push({ at_ms: Date.now(), method, path: url, fault: fault?.fault });

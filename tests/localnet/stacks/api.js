@@ -1,10 +1,15 @@
-// A Stacks node's HTTP API.
+// The routes of a Stacks node and of Hiro's API, and those among them that read accounts and contracts.
 import { cvToHex, validateStacksAddress } from "@stacks/transactions";
-import { Refusal, json, jsonBody, text } from "../http/reply.js";
+import { Refusal, json, text } from "../http/reply.js";
 import { hexAmount } from "./admission.js";
 import { broadcast } from "./broadcast.js";
+import { fees } from "./fees.js";
 import { transactionV1, transactionV3 } from "./hiro.js";
-import { parseValue, sha512_256 } from "./transaction.js";
+import { health, info } from "./info.js";
+import { postedJson } from "./request.js";
+import { storedValue } from "./storage.js";
+import { parseValue } from "./transaction.js";
+import { indexedTransaction } from "./txindex.js";
 
 /**
  * @typedef {import("./node.js").StacksNode} StacksNode
@@ -12,28 +17,11 @@ import { parseValue, sha512_256 } from "./transaction.js";
  *   => import("../http/reply.js").Reply | null} Route
  */
 
-/** @param {import("./ledger.js").Ledger} ledger */
-function tipHashes({ vm, mined, tenureHeight }) {
-  const block = sha512_256(`${vm.height}/${mined.at(-1)?.transaction.txid}`);
-  const consensus = sha512_256(String(tenureHeight)).slice(0, 40);
-  return { block, consensus, index: sha512_256(Buffer.from(block + consensus, "hex")) };
-}
-
-/** @type {Route} */
-function info({ chain, ledger, synced }) {
-  const { block, consensus } = tipHashes(ledger);
-  return json({
-    server_version: "stacks-node 4.0.2 (local network)",
-    network_id: chain.network.chainId,
-    burn_block_height: ledger.burnHeight,
-    stable_burn_block_height: ledger.burnHeight - 1,
-    stacks_tip_height: ledger.vm.height,
-    stacks_tip: block,
-    stacks_tip_consensus_hash: consensus,
-    tenure_height: ledger.tenureHeight,
-    is_fully_synced: synced,
-  });
-}
+/** What a node says when a read goes over the limit that its operator has set. */
+const OVER_LIMIT =
+  "RuntimeCheck(CostBalanceExceeded(" +
+  "ExecutionCost { write_length: 0, write_count: 0, read_length: 8837, read_count: 3, runtime: 8916 }, " +
+  "ExecutionCost { write_length: 0, write_count: 0, read_length: 5000, read_count: 100, runtime: 1000000000 }))";
 
 /** @type {Route} */
 function account({ ledger }, _, address) {
@@ -43,26 +31,13 @@ function account({ ledger }, _, address) {
 }
 
 /** @type {Route} */
-function fees({ chain: { feeEstimate } }, request) {
-  const { transaction_payload: payload, estimated_len: length } = jsonBody(request) ?? {};
-  if (!/^(0x)?0[0126]([0-9a-f]{2})+$/i.test(payload)) throw new Refusal("Failed to decode payload");
-  if (feeEstimate === "disabled") return json("Fee estimation not supported on this node", 400);
-  if (typeof feeEstimate === "string") {
-    return json({ error: "Estimation could not be performed", reason: feeEstimate }, 400);
-  }
-  const size = length || payload.length / 2;
-  const levels = [Math.floor(feeEstimate / 2), feeEstimate, feeEstimate * 2];
-  return json({ estimations: levels.map((fee) => ({ fee, fee_rate: fee / size })) });
-}
-
-/** @type {Route} */
 function callRead(node, request, address, contract, name) {
-  const { sender, arguments: args } = jsonBody(request) ?? {};
+  const { sender, arguments: args } = postedJson(request) ?? {};
   if (!validateStacksAddress(sender)) throw new Refusal("Failed to parse sender principal");
   if (!Array.isArray(args)) throw new Refusal("Failed to parse JSON body");
   if (node.readsToFail > 0) {
     node.readsToFail -= 1;
-    return json({ okay: false, cause: "RuntimeCheck(CostBalanceExceeded)" });
+    return json({ okay: false, cause: OVER_LIMIT });
   }
   const read = node.ledger.read(sender, `${address}.${contract}`, name, args.map(parseValue));
   return json("value" in read ? { okay: true, result: cvToHex(read.value) } : { okay: false, ...read });
@@ -70,7 +45,7 @@ function callRead(node, request, address, contract, name) {
 
 /** @type {Route} */
 function mapEntry({ ledger }, request, address, contract, map) {
-  const key = parseValue(jsonBody(request));
+  const key = parseValue(postedJson(request));
   return json({ data: cvToHex(ledger.vm.mapEntry(`${address}.${contract}`, map, key)) });
 }
 
@@ -82,42 +57,23 @@ function contractPart({ ledger }, _, part, address, name) {
   return json(part === "interface" ? abi : { source, publish_height: height });
 }
 
-/** @type {[RegExp, Route][]} */
-const NODE_ROUTES = [
-  [/^GET \/v2\/info$/, info],
-  [/^GET \/v2\/pox$/, () => json({ current_epoch: "Epoch40" })],
-  [/^GET \/v2\/accounts\/([^/]+)$/, account],
-  [/^GET \/v2\/contracts\/(interface|source)\/(\w+)\/([^/]+)$/, contractPart],
-  [/^GET \/v3\/transaction\/\w+$/, () => text("Transaction indexing is not enabled", 501)],
-  [/^POST \/v2\/fees\/transaction$/, fees],
-  [/^POST \/v2\/transactions$/, broadcast],
-  [/^POST \/v2\/contracts\/call-read\/(\w+)\/([^/]+)\/([^/]+)$/, callRead],
-  [/^POST \/v2\/map_entry\/(\w+)\/([^/]+)\/([^/]+)$/, mapEntry],
+/** @type {[string, RegExp, Route][]} A path that fits no pattern gets 404, even if only its address is malformed. */
+export const NODE_ROUTES = [
+  ["GET", /^\/v2\/info$/, info],
+  ["GET", /^\/v3\/health$/, health],
+  ["GET", /^\/v2\/pox$/, () => json({ current_epoch: "Epoch40" })],
+  ["GET", /^\/v2\/accounts\/([0-9A-Z]{28,41}(?:\.[\w-]+)?)$/, account],
+  ["GET", /^\/v2\/contracts\/(interface|source)\/(\w+)\/([^/]+)$/, contractPart],
+  ["GET", /^\/v2\/clarity\/marf\/([0-9a-f]{64})$/, storedValue],
+  ["GET", /^\/v3\/transaction\/([0-9a-f]{64})$/, indexedTransaction],
+  ["POST", /^\/v2\/fees\/transaction$/, fees],
+  ["POST", /^\/v2\/transactions$/, broadcast],
+  ["POST", /^\/v2\/contracts\/call-read\/(\w+)\/([^/]+)\/([^/]+)$/, callRead],
+  ["POST", /^\/v2\/map_entry\/(\w+)\/([^/]+)\/([^/]+)$/, mapEntry],
 ];
 
-/** @type {[RegExp, Route][]} */
-const HIRO_ROUTES = [
-  [/^GET \/extended\/v3\/transactions\/(?:0x)?(\w+)$/, (node, { query }, id) => transactionV3(node, id, query)],
-  [/^GET \/extended\/v1\/tx\/(?:0x)?(\w+)$/, (node, _, id) => transactionV1(node, id)],
+/** @type {[string, RegExp, Route][]} */
+export const HIRO_ROUTES = [
+  ["GET", /^\/extended\/v3\/transactions\/(?:0x)?(\w+)$/, (node, { query }, id) => transactionV3(node, id, query)],
+  ["GET", /^\/extended\/v1\/tx\/(?:0x)?(\w+)$/, (node, _, id) => transactionV1(node, id)],
 ];
-
-/**
- * @param {StacksNode} node
- * @param {{ hiro?: boolean, apiKey?: string }} options
- * @returns {import("../http/reply.js").Handler}
- */
-export const nodeApi = (node, { hiro, apiKey }) => (request) => {
-  if (apiKey && request.headers["x-api-key"] !== apiKey) return json({ message: "Unauthorized" }, 401);
-  for (const [pattern, route] of hiro ? [...NODE_ROUTES, ...HIRO_ROUTES] : NODE_ROUTES) {
-    const parts = pattern.exec(`${request.method} ${request.path}`)?.slice(1);
-    if (!parts) continue;
-    return node.chain.turn(() => {
-      const tip = request.query.get("tip") ?? "";
-      if (/^[0-9a-f]{64}$/.test(tip) && tip !== tipHashes(node.ledger).index) {
-        return text("Chain tip not found", 404);
-      }
-      return route(node, request, ...parts.map(decodeURIComponent));
-    });
-  }
-  return text("Not Found", 404);
-};

@@ -1,5 +1,6 @@
 // POST /v2/transactions, and the ways in which it can mislead.
 import { Refusal, json, jsonBody, text } from "../http/reply.js";
+import { contentType } from "./request.js";
 import { decodeTransaction } from "./transaction.js";
 
 /**
@@ -18,7 +19,7 @@ export const BROADCAST_FAULTS = {
 /** @param {Request} request */
 function postedBytes(request) {
   if (!request.headers["content-length"]) throw new Refusal("Missing Content-Length");
-  const type = request.headers["content-type"]?.split(";")[0];
+  const type = contentType(request);
   if (type === "application/octet-stream") return request.body;
   if (type === "application/json") return Buffer.from(String(jsonBody(request)?.tx), "hex");
   throw new Refusal("Wrong Content-Type for transaction");

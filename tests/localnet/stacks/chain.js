@@ -11,6 +11,9 @@ import { NETWORKS, feePaid } from "./transaction.js";
  * @typedef {{ mode: string, count: number, reason?: string, reason_data?: object }} BroadcastFault
  */
 
+/** Long enough for a client to act while its transaction is pending, as it must on a real chain. */
+export const PENDING_MS = 300;
+
 /** @type {(transaction: Transaction) => string} */
 const slot = ({ sender, nonce }) => `${sender}/${nonce}`;
 
@@ -23,11 +26,17 @@ export class Chain {
   broadcasts = [];
   /** @type {BroadcastFault | null} */
   broadcastFault = null;
-  /** @type {number | string} A fee, or the reason that there is none. */
-  feeEstimate = 3000;
+  /** @type {Map<string, Ledger["mined"][number]>} All that a fork has undone, by txid. */
+  undone = new Map();
+  /** @type {number | string | null} A fee, or a reason to give none, in place of the nodes' own estimate. */
+  forcedEstimate = null;
   /** The least fee that is mined without being asked for. */
   minedFrom = 0;
+  /** How long a transaction waits in the mempool before it is mined without being asked for. */
+  pendingMs = PENDING_MS;
   callsToAbort = 0;
+  /** @type {WeakSet<Transaction>} Those that have not yet waited that long. */
+  #fresh = new WeakSet();
   #clockOffset;
   /** @type {Ledger | undefined} */
   #ledger;
@@ -87,6 +96,8 @@ export class Chain {
     const { transaction } = decoded;
     const rival = this.mempool.get(slot(transaction));
     if (rival?.txid === transaction.txid) return undefined;
+    // A node answers bytes that it has already mined like any other duplicate, and not with BadNonce.
+    if (view.mined.some((it) => it.transaction.txid === transaction.txid)) return undefined;
     const outbid = rival && rival.fee >= transaction.fee;
     return (
       findRejection(decoded, view, this.network) ??
@@ -98,9 +109,21 @@ export class Chain {
   admit(transaction) {
     this.admitted.set(transaction.txid, transaction);
     // A lagging node may pass on a transaction whose nonce is spent.
-    if (transaction.nonce >= this.ledger.account(transaction.sender).nonce) {
-      this.mempool.set(slot(transaction), transaction);
-    }
+    if (transaction.nonce < this.ledger.account(transaction.sender).nonce) return;
+    // A client that keeps resending the same bytes must not keep them from being mined.
+    if (this.mempool.get(slot(transaction))?.txid === transaction.txid) return;
+    this.mempool.set(slot(transaction), transaction);
+    if (this.pendingMs > 0) this.#holdBack(transaction);
+  }
+
+  /** @param {Transaction} transaction */
+  #holdBack(transaction) {
+    this.#fresh.add(transaction);
+    const release = () => {
+      this.#fresh.delete(transaction);
+      this.settle();
+    };
+    setTimeout(() => this.turn(release), this.pendingMs);
   }
 
   /** @param {Transaction} transaction */
@@ -134,7 +157,9 @@ export class Chain {
 
   /** Mines what the mining mode allows. A made-up pending transaction waits to be asked for. */
   settle() {
-    this.mineAll(({ origin, fee }) => origin === "broadcast" && fee >= this.minedFrom);
+    /** @param {Transaction} transaction */
+    const isDue = (transaction) => this.pendingMs === 0 || !this.#fresh.has(transaction);
+    this.mineAll((it) => it.origin === "broadcast" && it.fee >= this.minedFrom && isDue(it));
   }
 
   /** @param {number} count Where in the journal the last `count` transactions begin. */
@@ -160,13 +185,16 @@ export class Chain {
       startTime,
       journal.map((it, i) => (i >= start && it.kind === "transaction" ? { kind: "empty-block" } : it)),
     );
-    return mined.slice(mined.length - count).map(({ transaction }) => transaction);
+    const removed = mined.slice(mined.length - count);
+    for (const it of removed) this.undone.set(it.transaction.txid, it);
+    return removed.map(({ transaction }) => transaction);
   }
 
   async reset() {
     this.#ledger = await Ledger.replay(this.now);
     this.mempool.clear();
     this.admitted.clear();
+    this.undone.clear();
     this.#catchUp();
   }
 }

@@ -5,6 +5,7 @@ import { Ticker } from "../clock.js";
 import { action, pick } from "../control.js";
 import { Refusal } from "../http/reply.js";
 import { BROADCAST_FAULTS } from "./broadcast.js";
+import { PENDING_MS } from "./chain.js";
 import { madeUp, parseValue, show, summary } from "./transaction.js";
 
 /**
@@ -103,10 +104,12 @@ function miningControls(chain) {
   };
 
   return {
-    "/stacks/mining": action("mode:string min_fee:number?", ({ mode, min_fee }) => {
-      const least = pick("mode", { instant: 0, manual: Infinity, min_fee }, mode);
+    "/stacks/mining": action("mode:string min_fee:number? ms:number?", ({ mode, min_fee, ms }) => {
+      const least = pick("mode", { delayed: 0, instant: 0, manual: Infinity, min_fee }, mode);
       if (least === undefined) throw new Refusal('this mode needs "min_fee"');
+      if (ms !== undefined && mode !== "delayed") throw new Refusal('"ms" goes with the mode "delayed"');
       chain.minedFrom = least;
+      chain.pendingMs = mode === "delayed" ? (ms ?? PENDING_MS) : 0;
     }),
 
     "/stacks/mine": action("txid:string?", ({ txid }) => {
@@ -146,14 +149,14 @@ function faultControls(chain, nodes) {
     }),
 
     "/stacks/fee": action("estimate:number? unavailable:string?", ({ estimate, unavailable }) => {
-      chain.feeEstimate = unavailable ?? estimate ?? "NoEstimateAvailable";
+      chain.forcedEstimate = unavailable ?? estimate ?? null;
     }),
 
-    "/stacks/node": action("node:string lag:number? synced:boolean? fail_reads:number?", async (input) => {
-      const { node: name, lag, synced = true, fail_reads: readsToFail = 0 } = input;
+    "/stacks/node": action("node:string lag:number? peers:boolean? synced:boolean? fail_reads:number?", async (input) => {
+      const { node: name, lag, peers: hasPeers = false, synced = true, fail_reads: readsToFail = 0 } = input;
       const chosen = name === "all" ? Object.values(nodes) : [pick("node", nodes, name)];
       const stuckAt = lag === undefined ? null : await chain.before(lag);
-      for (const node of chosen) Object.assign(node, { stuckAt, synced, readsToFail });
+      for (const node of chosen) Object.assign(node, { stuckAt, hasPeers, synced, readsToFail });
     }),
 
     "/stacks/foreign": action("address:string mined:boolean? fee:number?", ({ address, mined, fee }) => {

@@ -134,6 +134,7 @@ export class Ledger {
     const access = abi.functions.find((definition) => definition.name === name)?.access;
     try {
       if (access === "read_only") return { value: this.vm.read(sender, contract, name, args) };
+      if (access === "private") return { cause: `RuntimeCheck(NoSuchPublicFunction("${contract}", "${name}"))` };
       if (access !== "public") return { cause: `RuntimeCheck(UndefinedFunction("${name}"))` };
       const value = this.vm.dryRun(sender, contract, name, args);
       return value.type === ClarityType.ResponseOk ? { cause: "NotReadOnly" } : { value };

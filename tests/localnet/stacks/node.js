@@ -4,15 +4,18 @@ export class StacksNode {
   /** @type {import("./ledger.js").Ledger | null} The old state at which it is stuck. */
   stuckAt = null;
   synced = true;
+  hasPeers = false;
   readsToFail = 0;
 
   /**
    * @param {string} name
    * @param {import("./chain.js").Chain} chain
+   * @param {boolean} txindex Whether it keeps an index of mined transactions.
    */
-  constructor(name, chain) {
+  constructor(name, chain, txindex) {
     this.name = name;
     this.chain = chain;
+    this.txindex = txindex;
   }
 
   get ledger() {

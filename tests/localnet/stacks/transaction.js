@@ -9,12 +9,13 @@ import { Refusal } from "../http/reply.js";
  * @typedef {{ kind: "deploy", name: string, source: string, version?: number }} Deploy
  * @typedef {{ kind: "transfer", recipient: string, amount: number }} Transfer
  * @typedef {{ txid: string, sender: string, nonce: number, fee: number,
- *   origin: "broadcast" | "control", payload: Call | Deploy | Transfer }} Transaction
+ *   origin: "broadcast" | "control", payload: Call | Deploy | Transfer, hex: string }} Transaction
+ *   `hex` is the signed bytes, which a made-up transaction does not have.
  */
 
 export const NETWORKS = {
-  mainnet: { version: 0x00, chainId: 0x00000001, addressVersions: [22, 20] },
-  testnet: { version: 0x80, chainId: 0x80000000, addressVersions: [26, 21] },
+  mainnet: { version: 0x00, chainId: 0x00000001, addressVersions: [22, 20], peerVersion: 0x18000010, bitcoinMagic: 0xd9b4bef9 },
+  testnet: { version: 0x80, chainId: 0x80000000, addressVersions: [26, 21], peerVersion: 0xfacade10, bitcoinMagic: 0xdab5bffa },
 };
 
 /** @param {Uint8Array | string} data */
@@ -35,7 +36,7 @@ export function parseValue(hex) {
 }
 
 /** @type {(payload: stacks.PayloadWire) => Transaction["payload"]} */
-function decodePayload(payload) {
+export function decodePayload(payload) {
   switch (payload.payloadType) {
     case stacks.PayloadType.ContractCall: {
       const address = stacks.addressToString(payload.contractAddress);
@@ -56,6 +57,10 @@ function decodePayload(payload) {
   }
 }
 
+/** @param {unknown} error Why bytes could not be decoded. */
+export const undecodable = (error) =>
+  new Refusal(`Failed to decode due to SIP-003 codec error: ${/** @type {Error} */ (error).message}`);
+
 /** @param {Buffer} bytes */
 export function decodeTransaction(bytes) {
   try {
@@ -72,10 +77,11 @@ export function decodeTransaction(bytes) {
       fee: Number(fee),
       origin: "broadcast",
       payload: decodePayload(wire.payload),
+      hex: bytes.toString("hex"),
     };
     return { transaction, wire, size: bytes.length };
   } catch (error) {
-    throw new Refusal(`Failed to decode transaction: ${/** @type {Error} */ (error).message}`);
+    throw undecodable(error);
   }
 }
 
@@ -90,10 +96,12 @@ export const madeUp = (sender, nonce, payload, fee = 0) => ({
   fee,
   origin: "control",
   payload,
+  hex: "",
 });
 
 /** @param {Transaction} transaction As the control API lists it. */
-export function summary({ payload, ...head }) {
+export function summary({ txid, sender, nonce, fee, origin, payload }) {
+  const head = { txid, sender, nonce, fee, origin };
   const { kind } = payload;
   if (kind === "transfer") return { ...head, kind };
   if (kind === "deploy") return { ...head, kind, contract: `${head.sender}.${payload.name}` };

@@ -8,7 +8,7 @@ export const MAIN = fileURLToPath(new URL("../main.js", import.meta.url));
 
 /** @type {(url: string, body: unknown, headers?: Record<string, string>) => Promise<Response>} */
 export const post = (url, body, headers) =>
-  fetch(url, { method: "POST", body: JSON.stringify(body), headers });
+  fetch(url, { method: "POST", body: JSON.stringify(body), headers: { "content-type": "application/json", ...headers } });
 
 /** @param {string[]} flags */
 export async function launch(...flags) {

@@ -23,6 +23,7 @@ const hash = Cl.bufferFromHex("ab".repeat(32));
 
 const net = await launch("--stacks-time", `${NOON}`, "--hiro");
 after(() => net.stop());
+await net.tell("/stacks/mining", { mode: "instant" });
 
 const get = async (path, node = 0) => (await fetch(net.stacks[node] + path)).json();
 const nextNonce = async () => (await get(`/v2/accounts/${sender}?proof=0`)).nonce;
@@ -167,6 +168,7 @@ test("mainnet mode takes an uncompressed key, the real clock and an API key", as
   t.after(() => main.stop());
   const key = "33".repeat(32);
   const address = getAddressFromPrivateKey(key, "mainnet");
+  await main.tell("/stacks/mining", { mode: "instant" });
   await main.tell("/stacks/fund", { address });
   const { contract, block_time } = await main.tell("/stacks/deploy", { sender: address, board: "four-function" });
   assert.ok(Math.abs(block_time - Date.now() / 1000) < 600);
