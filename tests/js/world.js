@@ -41,15 +41,15 @@ export async function kill(child) {
 }
 
 /** Starts a Node program whose first line of output is JSON. */
-export async function startNode(path, env = {}) {
-  const child = spawn(process.execPath, [inRepo(path)], { env: { ...process.env, ...env }, stdio: ["pipe", "pipe", "pipe"] });
+export async function startNode(path, env = {}, args = []) {
+  const child = spawn(process.execPath, [inRepo(path), ...args], { env: { ...process.env, ...env }, stdio: ["pipe", "pipe", "pipe"] });
   let errors = "";
   child.stderr.on("data", (chunk) => (errors += chunk));
   for await (const line of createInterface(child.stdout)) return { child, ready: JSON.parse(line) };
   throw new Error(`${path} ended before it was ready: ${errors}`);
 }
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address();
@@ -62,14 +62,14 @@ export class World {
   #daemon;
   #settings;
 
-  /** Opens today and the `pastDays` before it. They all take runs until `seal` is called. */
-  async open({ pastDays = 1, settings = {} } = {}) {
+  /** Opens today and the `pastDays` before it. They all take runs until `seal` is called. `flags` are the local network's. */
+  async open({ pastDays = 1, settings = {}, flags = [] } = {}) {
     assert.ok(existsSync(BINARY), `${BINARY} is missing: run "cargo build --workspace --bins", or set DAEMON_BINARY`);
     const untilMidnight = DAY_MS - (Date.now() % DAY_MS);
     if (untilMidnight < 180_000) await sleep(untilMidnight + 1000); // No test expects the date to change under it.
 
     this.folder = await mkdtemp(join(tmpdir(), "fairplay-js-"));
-    ({ child: this.#network, ready: this.network } = await startNode("tests/localnet/main.js"));
+    ({ child: this.#network, ready: this.network } = await startNode("tests/localnet/main.js", {}, flags));
     await this.control("/bitcoin/mine", { until: Math.floor(Date.now() / 1000) + 1800 });
 
     const listen = `127.0.0.1:${await freePort()}`;

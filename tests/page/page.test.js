@@ -9,6 +9,7 @@ import AxeBuilder from "@axe-core/playwright";
 import { commitmentDigest, fingerprint } from "fairplay-client";
 import { World, daysAgo, madeUpRun, until } from "../js/world.js";
 import { LAN_HOST, launch, skip } from "./browser.js";
+import { askNode, expectVerdict, paste } from "./steps.js";
 
 const MARKUP = `<img src=x onerror="document.title='owned'"><b id="owned">hi</b>`;
 const STRANGER = "ST1PQHQKV0RJXZFY1DGX8MNSNYVE3VGZJSRTPGZGM";
@@ -21,7 +22,8 @@ describe("the checking page", { skip }, () => {
   let browser, day, earlier, runs, replies, earlierReply, duel;
 
   before(async () => {
-    await world.open({ pastDays: 3, settings: { "game.replay_url": "https://game.example/replay/{day}/{fingerprint}" } });
+    // The page suggests Hiro's API by default. plain-node.test.js has a node without it.
+    await world.open({ pastDays: 3, flags: ["--hiro"], settings: { "game.replay_url": "https://game.example/replay/{day}/{fingerprint}" } });
     day = await world.client.day(daysAgo(1));
     earlier = await world.client.day(daysAgo(2));
     runs = Array.from({ length: 10 }, (_, i) => madeUpRun(day, 18250 - i, { player: `p-${i}` }));
@@ -54,24 +56,6 @@ describe("the checking page", { skip }, () => {
     await page.goto(`${base}/${fragment}`);
     await page.locator("#app").waitFor();
     return page;
-  }
-
-  /** Waits until an area's headline has this outcome, and the area this text. */
-  async function expectVerdict(page, area, outcome, text = "") {
-    await page.locator(area, { has: page.locator(`.verdict.${outcome}`), hasText: text }).waitFor().catch(async () => {
-      assert.fail(`${area} is not ${outcome} with "${text}". It says: ${await page.innerText(area)}`);
-    });
-  }
-
-  async function paste(page, value, outcome, text) {
-    await page.fill("#paste", typeof value === "string" ? value : JSON.stringify(value, null, 2));
-    await page.click("#check");
-    await expectVerdict(page, "#subject-verdict", outcome, text);
-  }
-
-  async function askNode(page, outcome, text) {
-    await page.getByRole("button", { name: "Ask the blockchain" }).click();
-    await expectVerdict(page, "#seal-verdict", outcome, text);
   }
 
   /** Stands in for a dishonest server, by changing one of the daemon's replies on its way. */
@@ -226,6 +210,21 @@ describe("the checking page", { skip }, () => {
     await undecided("does not know this contract");
     await page.fill("#contract", "../../v2/info");
     await undecided("not a contract id");
+  });
+
+  test("a secure page says why it cannot ask an http:// node", async (t) => {
+    const base = "https://game.test";
+    const prepare = (page) =>
+      page.route(`${base}/**`, async (route) => {
+        const url = route.request().url().replace(base, world.url);
+        // The stream of events never ends, so it cannot be passed on whole.
+        await (url.includes("/events") ? route.abort() : route.fulfill({ response: await route.fetch({ url }) }));
+      });
+    const page = await visit(t, undefined, { base, prepare });
+    await page.locator("#glance .pill").waitFor();
+    await page.fill("#node", world.network.stacks[0].replace("127.0.0.1", LAN_HOST));
+    await askNode(page, "unknown", "enter a node that starts with https://");
+    await page.unrouteAll({ behavior: "ignoreErrors" });
   });
 
   test("a board with only the four week functions is compared as far as it goes", async (t) => {

@@ -6,7 +6,7 @@ import { verifyReceipt } from "../client/receipt.js";
 import { sha256 } from "../client/sha2.js";
 import { verifyProof } from "../client/tree.js";
 import { counted, grouped, messageOf } from "../format.js";
-import { NotOnBoard } from "../sources/stacks.js";
+import { NotOnBoard } from "../sources/calls.js";
 import { failure, finding, note, unknown } from "./finding.js";
 import { runLeaf } from "./run.js";
 

@@ -1,8 +1,11 @@
 // The part of Clarity's wire format (SIP-005) that a board's read-only functions use.
 import { fromHex, toHex } from "../client/bytes.js";
 
-/** @param {number} value */
+/** @param {number | bigint} value */
 export const uint = (value) => `0x01${value.toString(16).padStart(32, "0")}`;
+
+/** @param {string} day YYYY-MM-DD, which a board knows as the number YYYYMMDD. */
+export const dayKey = (day) => uint(Number(day.replaceAll("-", "")));
 
 /** @param {string} hex */
 export const buffer = (hex) => `0x02${(hex.length / 2).toString(16).padStart(8, "0")}${hex}`;

@@ -1,56 +1,49 @@
-import { buffer, decode, uint } from "./clarity.js";
-
-const PATIENCE_MS = 15_000;
+// A day on a board, asked of a node by this browser in whichever way that node allows.
+import { calledBoard } from "./calls.js";
+import { NoReply, readJson, request, unlikeNode } from "./node.js";
+import { storedBoard } from "./storage.js";
 
 /** @typedef {{root: string, entries: bigint, "top-score": bigint, "sealed-at": bigint}} Seal */
 /** @typedef {{"anchor-height": bigint, "anchor-hash": string, manifest: string}} Details */
-
-/** The contract has no such function, as boards with only the four `week` functions do not. */
-export class NotOnBoard extends Error {}
+/**
+ * @typedef {object} Board
+ * @property {() => Promise<Seal | null>} seal
+ * @property {() => Promise<Details | undefined>} details
+ * @property {(key: string) => Promise<boolean>} covers Whether this key's receipts count for the day.
+ */
 
 /**
- * A contract's read-only functions, asked of a node by this browser.
+ * A browser reports a refused preflight just as it does a server that is down. A GET tells the two apart.
  * @param {URL} node
- * @param {string} contract
- * @param {string} day
  */
-export function boardAt(node, contract, day) {
-  const [address, name] = contract.split(".");
-  const base = `${node.origin}${node.pathname.replace(/\/+$/, "")}/v2/contracts/call-read/${address}/${name}`;
-  const dayKey = uint(Number(day.replaceAll("-", "")));
+async function requireRunning(node) {
+  const info = await readJson(node, await request(node, "/v2/info"));
+  if (typeof info?.stacks_tip_height !== "number") throw unlikeNode(node);
+}
 
-  /** @type {(func: string, ...args: string[]) => Promise<any>} */
-  async function call(func, ...args) {
-    const response = await fetch(`${base}/${func}`, {
-      method: "POST",
-      headers: { "content-type": "application/json" },
-      body: JSON.stringify({ sender: address, arguments: args }),
-      credentials: "omit",
-      signal: AbortSignal.timeout(PATIENCE_MS),
-    }).catch(() => {
-      throw new Error(`${node.host} did not answer`);
-    });
-    if (!response.ok) throw new Error(`${node.host} answered with error ${response.status}`);
-    const reply = await response.json().catch(() => undefined);
-    if (reply?.okay === true) return decode(reply.result);
-    if (reply?.okay !== false) throw new Error(`${node.host} did not answer like a Stacks node`);
-    const cause = String(reply.cause).slice(0, 200);
-    if (/UndefinedFunction|NoSuchPublicFunction/.test(cause)) throw new NotOnBoard(`the contract has no ${func} function`);
-    throw new Error(/NoSuchContract/.test(cause) ? `${node.host} does not know this contract` : `${node.host} said “${cause}”`);
+/** @type {(node: URL, contract: string, day: string) => Board} */
+export function boardAt(node, contract, day) {
+  /** @type {Promise<Board> | undefined} */
+  let stored;
+
+  /** @type {<T>(question: (board: Board) => Promise<T>) => Promise<T>} */
+  async function ask(question) {
+    try {
+      if (!stored) return await question(calledBoard(node, contract, day));
+    } catch (error) {
+      if (!(error instanceof NoReply)) throw error;
+    }
+    stored ??= requireRunning(node).then(() => storedBoard(node, contract, day));
+    return question(await stored);
   }
 
   return {
-    /** @returns {Promise<Seal | null>} */
     async seal() {
-      const seal = await call("get-week", dayKey);
+      const seal = await ask((board) => board.seal());
       if (seal === null || (typeof seal.root === "string" && typeof seal.entries === "bigint")) return seal;
       throw new Error("this contract did not answer like a fair-play board");
     },
-    /** @returns {Promise<Details | undefined>} */
-    details: async () => (await call("get-day", dayKey))?.details ?? undefined,
-    /** @param {string} key */
-    covers: async (key) => (await call("receipt-key-covers", buffer(key), dayKey)) === true,
+    details: () => ask((board) => board.details()),
+    covers: (key) => ask((board) => board.covers(key)),
   };
 }
-
-/** @typedef {ReturnType<typeof boardAt>} Board */

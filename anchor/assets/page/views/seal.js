@@ -3,6 +3,7 @@ import { squeeze } from "../checks/pasted.js";
 import { checkSeal } from "../checks/seal.js";
 import { byId, fieldById, fill, h, outLink, webUrl } from "../dom.js";
 import { grouped } from "../format.js";
+import { NoReply, NotForBrowsers } from "../sources/node.js";
 import { boardAt } from "../sources/stacks.js";
 import { banner, code, couldNotCheck, facts, verdict } from "./parts.js";
 
@@ -11,6 +12,21 @@ import { banner, code, couldNotCheck, facts, verdict } from "./parts.js";
 
 const CONTRACT = /^(s[0-9a-z]{27,40})\.([a-z][\w-]{0,127})$/i;
 const TITLES = { pass: "Locked on the blockchain", fail: "The blockchain disagrees", unknown: "Could not check everything" };
+
+/** @param {string} contract */
+const onMainnet = (contract) => /^S[PM]/.test(contract);
+
+/** @type {(error: unknown, node: URL, contract: string) => string} What a player can do about a node that gave no answer. */
+function advice(error, node, contract) {
+  if (error instanceof NotForBrowsers) {
+    const hiro = onMainnet(contract) ? "https://api.hiro.so" : "https://api.testnet.hiro.so";
+    return `Enter a node that is set up for browsers, such as ${hiro}. If this one is yours, put a proxy in front of it: fairplay comes with a sample, config/nginx-stacks-node.conf.`;
+  }
+  if (error instanceof NoReply && location.protocol === "https:" && node.protocol === "http:") {
+    return "Browsers seldom let a secure page like this one ask an http:// address, so enter a node that starts with https://.";
+  }
+  return "Try again, or enter another node.";
+}
 
 /**
  * Sets the step up, and returns the function that tells it what to ask about.
@@ -33,7 +49,7 @@ export function startSealStep(site) {
     turn++;
     fill("seal-verdict");
     const contract = contractId();
-    const chain = /^S[PM]/.test(contract) ? "mainnet" : "testnet";
+    const chain = onMainnet(contract) ? "mainnet" : "testnet";
     const own = contract === site.contract ? about.day?.url : undefined;
     fill("explorer", Boolean(contract) && outLink(own ?? `https://explorer.hiro.so/txid/${contract}?chain=${chain}`, "Open in the explorer"));
   }
@@ -63,7 +79,7 @@ export function startSealStep(site) {
       const testnet = /^S[TN]/.test(contract) && h("p", { class: "quiet" }, "This contract is on a test network, which can be reset.");
       fill("seal-verdict", ...verdict(findings, seal ? TITLES : { ...TITLES, unknown: "No seal to compare with" }), held ?? undefined, seal !== null && testnet);
     } catch (error) {
-      if (mine === turn) fill("seal-verdict", couldNotCheck(error, "That says nothing about the game. Try again, or enter another node."));
+      if (mine === turn) fill("seal-verdict", couldNotCheck(error, `That says nothing about the game. ${advice(error, node, contract)}`));
     }
   }
 

@@ -1,0 +1,28 @@
+// A board, read by calling its read-only functions. This works for any board, but not on a plain node.
+import { buffer, dayKey, decode } from "./clarity.js";
+import { readJson, request, unknownContract, unlikeNode } from "./node.js";
+
+/** The contract has no such function, as boards with only the four `week` functions do not. */
+export class NotOnBoard extends Error {}
+
+/** @type {(node: URL, contract: string, day: string) => import("./stacks.js").Board} */
+export function calledBoard(node, contract, day) {
+  const [address, name] = contract.split(".");
+
+  /** @type {(func: string, ...args: string[]) => Promise<any>} */
+  async function call(func, ...args) {
+    const path = `/v2/contracts/call-read/${address}/${name}/${func}`;
+    const reply = await readJson(node, await request(node, path, { sender: address, arguments: args }));
+    if (reply?.okay === true) return decode(reply.result);
+    if (reply?.okay !== false) throw unlikeNode(node);
+    const cause = String(reply.cause).slice(0, 200);
+    if (/UndefinedFunction|NoSuchPublicFunction/.test(cause)) throw new NotOnBoard(`the contract has no ${func} function`);
+    throw /NoSuchContract/.test(cause) ? unknownContract(node) : new Error(`${node.host} said “${cause}”`);
+  }
+
+  return {
+    seal: () => call("get-week", dayKey(day)),
+    details: async () => (await call("get-day", dayKey(day)))?.details ?? undefined,
+    covers: async (key) => (await call("receipt-key-covers", buffer(key), dayKey(day))) === true,
+  };
+}

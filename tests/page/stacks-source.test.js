@@ -1,0 +1,129 @@
+// The page's two ways of reading a board, without a browser.
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { describe, test } from "node:test";
+import { Cl } from "@stacks/transactions";
+import { NotOnBoard, calledBoard } from "../../anchor/assets/page/sources/calls.js";
+import { NotForBrowsers } from "../../anchor/assets/page/sources/node.js";
+import { sha512_256 } from "../../anchor/assets/page/sources/sha512-256.js";
+import { boardAt } from "../../anchor/assets/page/sources/stacks.js";
+import { storedBoard } from "../../anchor/assets/page/sources/storage.js";
+import { inRepo } from "../js/world.js";
+import { launch } from "../localnet/test/launch.js";
+import { recording, skip } from "../localnet/test/recorded/files.js";
+
+const sender = "ST1PQHQKV0RJXZFY1DGX8MNSNYVE3VGZJSRTPGZGM";
+
+test("SHA-512/256 agrees with Node's at every length around a block's edge", () => {
+  for (let length = 0; length < 300; length++) {
+    const text = "vm::é".repeat(60).slice(0, length);
+    assert.equal(sha512_256(text), createHash("sha512-256").update(text).digest("hex"));
+  }
+});
+
+test("a board's storage gives what its functions give, and a decoy's is not believed", async (t) => {
+  const at = (day, hour) => Date.UTC(2024, 5, day, hour) / 1000;
+  const net = await launch("--stacks-time", `${at(10, 12)}`);
+  t.after(() => net.stop());
+  const node = new URL(net.stacks[0]);
+  const { contract } = await net.tell("/stacks/deploy", { sender });
+  async function call(name, ...args) {
+    const { status } = await net.tell("/stacks/call", { sender, contract, function: name, args: args.map((it) => `=${it}`) });
+    assert.equal(status, "success");
+  }
+
+  // The first rotation comes before the last two hours of a day, and the second within them.
+  const keys = ["01", "02", "03", "04"].map((byte) => byte.repeat(32));
+  for (const [i, time] of [at(10, 12), at(11, 21), at(13, 23)].entries()) {
+    await net.tell("/stacks/time", { time });
+    await call("add-receipt-key", `0x${keys[i]}`);
+  }
+  await call("seal-week", "u20240611", `0x${keys[0]}`, "u3", "u50");
+  await call("seal-day", "u20240612", `0x${keys[1]}`, "u4", "u60", "u7", `0x${keys[2]}`, `0x${keys[3]}`, "none");
+
+  async function facts(board) {
+    const seal = await board.seal();
+    const held = seal && [seal.root, seal.entries, seal["top-score"], seal["sealed-at"]];
+    return { held, details: await board.details(), covered: await Promise.all(keys.map(board.covers)) };
+  }
+  const covering = [];
+  for (const date of ["09", "10", "11", "12", "13", "14", "15"]) {
+    const stored = await facts(await storedBoard(node, contract, `2024-06-${date}`));
+    assert.deepEqual(stored, await facts(calledBoard(node, contract, `2024-06-${date}`)), date);
+    covering.push(stored.covered.map(Number).join(""));
+  }
+  assert.deepEqual(covering, ["1000", "1000", "1100", "0100", "0110", "0110", "0010"]);
+
+  const honest = readFileSync(inRepo("contracts/contracts/fairplay-board.clar"), "utf8");
+  const source = honest.replace("root: (get root seal), entries", "root: (sha256 (get root seal)), entries");
+  const decoy = await net.tell("/stacks/deploy", { sender, name: "decoy", source });
+  await assert.rejects(storedBoard(node, decoy.contract, "2024-06-11"), NotForBrowsers);
+});
+
+describe("the replies of a real node", { skip }, () => {
+  const real = (name) => recording(`stacks/${name}`);
+  const board = () => boardAt(new URL("http://node.test"), `${sender}.fairplay-board`, "2020-01-01");
+  const resultOf = (name) => Cl.deserialize(JSON.parse(real(name).body).result).value.value;
+
+  /** A board whose requests get these replies in turn, each named or given whole. Nothing goes to the network. */
+  function answering(t, ...replies) {
+    t.mock.method(globalThis, "fetch", async () => {
+      const next = replies.shift();
+      const { route, status, headers, body } = typeof next === "string" ? real(next) : next;
+      // This is all that a browser lets a page know of a refused preflight.
+      if (route?.startsWith("OPTIONS") && status >= 300) throw new TypeError("Failed to fetch");
+      return new Response(body, { status, headers });
+    });
+    return board();
+  }
+
+  for (const name of ["read-get-week", "fairplay-call-read-get-week-some-200"]) {
+    test(`${name} is a seal`, async (t) => {
+      const fields = Object.entries(resultOf(name)).map(([field, { value }]) => [field, value]);
+      assert.deepEqual(await answering(t, name).seal(), Object.fromEntries(fields));
+    });
+  }
+
+  for (const name of ["read-get-day", "fairplay-call-read-get-day-some-200"]) {
+    test(`${name} has details`, async (t) => {
+      const fields = Object.entries(resultOf(name).details.value.value).map(([field, { value }]) => [field, value]);
+      assert.deepEqual(await answering(t, name).details(), Object.fromEntries(fields));
+    });
+  }
+
+  for (const [name, question, expected] of [
+    ["fairplay-call-read-get-week-none-200", "seal", null],
+    ["fairplay-call-read-get-day-none-200", "details", undefined],
+    ["read-get-day-none", "details", undefined],
+    ["fairplay-call-read-receipt-key-covers-true-200", "covers", true],
+    ["fairplay-call-read-receipt-key-covers-false-200", "covers", false],
+  ]) {
+    test(`${name} gives ${expected}`, async (t) => assert.equal(await answering(t, name)[question]("ab".repeat(32)), expected));
+  }
+
+  for (const [replies, error] of [
+    [["read-no-contract"], /does not know this contract/],
+    [["read-no-function"], NotOnBoard],
+    [["read-private-function"], NotOnBoard],
+    [["read-over-cost-limit"], /said “RuntimeCheck\(CostBalanceExceeded/],
+    [["read-wrong-count"], /said “RuntimeCheck\(IncorrectArgumentCount/],
+    [["read-wrong-type"], /said “RuntimeCheck\(TypeValueError/],
+    [["extended-v1"], /answered with error 404/],
+    [["cors-preflight", "account-unused"], /did not answer like a Stacks node/],
+    [["cors-preflight", "info-lagging-node", "source-missing"], /does not know this contract/],
+    [["cors-preflight", "fairplay-info-200", "fairplay-source-404"], /does not know this contract/],
+    [["cors-preflight", "info", "source-unknown-tip"], /answered with error 404/],
+    // The last is how a node answers a route that it does not have, which must not pass for "not sealed".
+    [["cors-preflight", "info", "source", "extended-v1"], NotForBrowsers],
+  ]) {
+    test(`${replies.join(", ")} is an error, and no answer`, (t) => assert.rejects(answering(t, ...replies).seal(), error));
+  }
+
+  test("a real board's source is known, and its record is read from storage", async (t) => {
+    // `get-day` returns the map's entry as it is, so its result is also the stored value.
+    const stored = { status: 200, body: JSON.stringify({ data: JSON.parse(real("read-get-day").body).result }) };
+    const seal = await answering(t, "cors-preflight", "info", "fairplay-source-200", stored).seal();
+    assert.equal(seal.root, resultOf("read-get-week").root.value);
+  });
+});
