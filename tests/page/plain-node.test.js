@@ -1,0 +1,105 @@
+// Step 5 against a node with nothing in front of it, which refuses a browser's preflight.
+// No test here may intercept requests: Playwright would then grant every preflight by itself.
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+import { World, daysAgo, madeUpRun } from "../js/world.js";
+import { launch, skip } from "./browser.js";
+import { skip as noProxy, startProxy } from "./nginx.js";
+import { askNode, paste } from "./steps.js";
+
+const STRANGER = "ST1PQHQKV0RJXZFY1DGX8MNSNYVE3VGZJSRTPGZGM";
+
+describe("the checking page and a plain node", { skip }, () => {
+  const world = new World();
+  let browser, day, reply, otherBoard;
+
+  before(async () => {
+    await world.open();
+    day = await world.client.day(daysAgo(1));
+    [reply] = await world.client.postRuns([madeUpRun(day, 5)]);
+    day = await world.seal(day.day);
+    // The second node is left to the browser, so that its log shows only what the page has asked.
+    await world.kill();
+    await world.start({ "stacks.nodes": JSON.stringify([world.network.stacks[0]]) });
+    ({ contract: otherBoard } = await world.control("/stacks/deploy", { sender: STRANGER, board: "four-function" }));
+    const args = [`=u${day.day.replaceAll("-", "")}`, `=0x${day.root}`, `=u${day.entries}`, `=u${day.top_score}`];
+    await world.control("/stacks/call", { sender: STRANGER, contract: otherBoard, function: "seal-week", args });
+    browser = await launch();
+  });
+  after(() => Promise.all([browser?.close(), world.close()]));
+
+  /** Opens a day with the second node filled in. The test's own proxy has a self-signed certificate. */
+  async function visit(t, date = day.day) {
+    const context = await browser.newContext({ ignoreHTTPSErrors: true });
+    t.after(() => context.close());
+    const page = await context.newPage();
+    await page.goto(`${world.url}/#day=${date}`);
+    await page.locator("#glance .pill").waitFor();
+    await page.fill("#node", world.network.stacks[1]);
+    return page;
+  }
+
+  const requests = async () => (await world.control("/requests", { server: "stacks1", clear: true })).log;
+
+  test("the seal, its details and a receipt's key are all read, though the preflight is refused", async (t) => {
+    const page = await visit(t);
+    await paste(page, reply.receipt, "pass");
+    await requests();
+    await askNode(page, "pass", "lists the key that signed the receipt");
+    const shown = await page.innerText("#seal-verdict");
+    for (const fact of [day.root, "It names the block from step 1", "under the sealed root"]) assert.ok(shown.includes(fact), fact);
+    assert.deepEqual([...new Set((await requests()).map(({ method }) => method))], ["OPTIONS", "GET"]);
+  });
+
+  test("a day without a seal and a contract that is not there are told apart", async (t) => {
+    const page = await visit(t, daysAgo(0));
+    await askNode(page, "unknown", "no seal for this day yet");
+    await page.fill("#contract", `${STRANGER}.absent`);
+    await askNode(page, "unknown", "does not know this contract");
+  });
+
+  test("for another kind of board, the page says why the node cannot be asked and what to use", async (t) => {
+    const page = await visit(t);
+    await page.fill("#contract", otherBoard);
+    await askNode(page, "unknown", "is running, but like any plain Stacks node");
+    const shown = await page.innerText("#seal-verdict");
+    assert.match(shown, /https:\/\/api\.testnet\.hiro\.so/);
+    assert.doesNotMatch(shown, /did not answer|Try again/);
+  });
+
+  test("a node that is down is not taken for a plain one", async (t) => {
+    const page = await visit(t);
+    await world.control("/fault", { server: "stacks1", fault: "down" });
+    t.after(() => world.control("/fault", { server: "stacks1" }));
+    await askNode(page, "unknown", "did not answer");
+  });
+
+  test("behind the sample proxy, any board can be asked", { skip: noProxy }, async (t) => {
+    const page = await visit(t);
+    await page.fill("#node", await startProxy(t, world.network.stacks[1]));
+    await page.fill("#contract", otherBoard);
+    await askNode(page, "pass", "This kind of board does not record");
+    await page.fill("#contract", world.contract);
+    await paste(page, reply.receipt, "pass");
+    await askNode(page, "pass", "lists the key that signed the receipt");
+  });
+
+  test("the sample proxy passes on nothing but the page's calls", { skip: noProxy }, async (t) => {
+    const { request } = await visit(t);
+    const proxy = await startProxy(t, world.network.stacks[1]);
+    const calls = `/v2/contracts/call-read/${world.contract.replace(".", "/")}`;
+    await requests();
+    for (const [method, path, status] of [
+      ["POST", "/v2/transactions", 404],
+      ["POST", `${calls}/seal-day`, 404],
+      ["POST", `${calls}/get-day/more`, 404],
+      ["GET", "/v2/info", 404],
+      ["GET", `${calls}/get-day`, 403],
+      ["OPTIONS", `${calls}/get-day`, 204],
+    ]) {
+      assert.equal((await request.fetch(proxy + path, { method })).status(), status, `${method} ${path}`);
+    }
+    await request.post(`${proxy}${calls}/get-day?tip=latest`, { data: {} });
+    assert.deepEqual((await requests()).map(({ method, path }) => `${method} ${path}`), [`POST ${calls}/get-day`]);
+  });
+});
