@@ -1,6 +1,9 @@
+// Holds the two cost tables of docs/contract.md to their sources. Only the simulator is run here, and its
+// runtimes are not a node's. The real node's figures are compared with a recording.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { recording, skip } from "../../tests/localnet/test/recorded/files.js";
 import { ANCHOR, OK, ROOT, alice, deploy } from "./board.js";
 import { sha256, syntheticProof } from "./tree.js";
 
@@ -35,15 +38,42 @@ function measure() {
   return rows;
 }
 
-test("costs are as documented, and within a node's limits for call-read", () => {
+/** The start of the id of the recorded transaction that each row of the real node's table reports. */
+const REAL_ROWS = {
+  Deployment: "0x66184a05",
+  "`seal-week`": "0x30619d79",
+  "`seal-day`, no best run": "0xe4ab532f",
+  "`seal-day`, run of 1024 bytes, 2^10 entries": "0x2e0a6b26",
+  "`seal-day`, run of 32768 bytes, 2^32 entries": "0xc652ead8",
+  "`set-sealer`": "0x9aacbb59",
+  "`set-owner`": "0xc8455acd",
+  "`add-receipt-key`, the first": "0x1ebe0cef",
+  "`add-receipt-key`, a rotation": "0x8f9e376e",
+};
+const EPOCH_4_FROM_BURN_HEIGHT = 227;
+
+const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
+
+/** Each row is a name and its figures. Together they must be the whole table under this heading. */
+function assertDocumented(heading, rows) {
+  const table = rows.map((cells) => `| ${cells.map((cell) => cell.toLocaleString("en-US")).join(" | ")} |`).join("\n");
+  const section = read("docs/contract.md").split("\n#").find((text) => text.startsWith(`## ${heading}\n`));
+  assert.ok(section?.includes(`--:|\n${table}\n\n`), `docs/contract.md should have these rows under "${heading}":\n${table}\n`);
+}
+
+test("the simulator's costs are as documented, and within a node's default limits for call-read", () => {
   const rows = measure();
   for (const { name, readCount, readLength } of rows) assert.ok(readCount <= 100 && readLength <= 200_000, name);
+  assertDocumented("In the simulator", rows.map((it) => [it.name, it.runtime, it.readCount, it.readLength, it.writeCount, it.writeLength]));
+});
 
-  const line = ({ name, runtime, readCount, readLength, writeCount, writeLength }) => {
-    const figures = [runtime, readCount, readLength, writeCount, writeLength];
-    return `| ${name} | ${figures.map((figure) => figure.toLocaleString("en-US")).join(" | ")} |`;
-  };
-  const table = rows.map(line).join("\n");
-  const docs = readFileSync(new URL("../../docs/contract.md", import.meta.url), "utf8");
-  assert.ok(docs.includes(table), `docs/contract.md should have these rows:\n${table}\n`);
+test("a real node's costs are documented as it reported them for the first release's contract", { skip }, () => {
+  assert.equal(JSON.parse(recording("stacks/source").body).source, read("tests/releases/first/fairplay-board.clar"));
+  const receipts = recording("stacks/mined-receipts");
+  const rows = Object.entries(REAL_ROWS).map(([name, id]) => {
+    const { call, status, burn, cost, len } = receipts.find(({ txid }) => txid.startsWith(id));
+    assert.ok(name.toLowerCase().includes(call) && status === "success" && burn >= EPOCH_4_FROM_BURN_HEIGHT, name);
+    return [name, cost.runtime, cost.read_count, cost.read_length, cost.write_count, cost.write_length, len];
+  });
+  assertDocumented("On a real node", rows);
 });
