@@ -8,6 +8,7 @@ pub struct Error {
     kind: ErrorKind,
     detail: String,
     retry_after: Option<Duration>,
+    fix: Option<String>,
 }
 
 /// What went wrong, as far as a caller can act on it.
@@ -44,12 +45,24 @@ impl Error {
             ErrorKind::RateLimited { retry_after } => retry_after,
             _ => None,
         };
-        Self { endpoint: endpoint.to_owned(), kind, detail: detail.into(), retry_after }
+        Self { endpoint: endpoint.to_owned(), kind, detail: detail.into(), retry_after, fix: None }
     }
 
     /// What went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// What to do about it, if the fault lies with a certificate or may lie with a proxy.
+    ///
+    /// **Unstable.** It is public for the other crates of this project, and may change in any version.
+    #[doc(hidden)]
+    pub fn fix(&self) -> Option<&str> {
+        self.fix.as_deref()
+    }
+
+    pub(crate) fn with_fix(self, fix: Option<String>) -> Self {
+        Self { fix, ..self }
     }
 
     pub(crate) fn detail(&self) -> &str {

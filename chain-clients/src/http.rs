@@ -10,12 +10,12 @@ use percent_encoding::percent_decode_str;
 use reqwest::header::{
     AUTHORIZATION, CONTENT_TYPE, DATE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER,
 };
-use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, redirect};
+use reqwest::{Client, ClientBuilder, Proxy, RequestBuilder, StatusCode, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use crate::{Error, ErrorKind, gate};
+use crate::{Error, ErrorKind, HostName, Route, TransportError, Trust, gate};
 
 /// The largest honest reply is a contract's source, which fits in a 2 MiB transaction.
 const MAX_BODY: usize = 4 << 20;
@@ -28,27 +28,27 @@ const MIN_TOKEN: usize = 6;
 ///
 /// It follows no redirects, so credentials reach only the host that they were meant for. On a
 /// machine without CA certificates it still speaks plain HTTP, and trusts no HTTPS server.
+///
+/// It reads `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY`, `NO_PROXY`, `SSL_CERT_FILE`, `SSL_CERT_DIR` and
+/// `CURL_CA_BUNDLE`, much as curl does. It always reaches this machine directly.
 pub fn http_client() -> Result<Client, reqwest::Error> {
     http_client_with(|builder| builder.redirect(redirect::Policy::none()))
 }
 
-/// A client with the TLS set-up of [`http_client`], and whatever else `adjust` sets.
+/// A client with the proxies and the TLS set-up of [`http_client`], and whatever else `adjust` sets.
 ///
 /// **Unstable.** It is public for the other crates of this project, and may change in any version.
 #[doc(hidden)]
 pub fn http_client_with(
     adjust: impl Fn(ClientBuilder) -> ClientBuilder,
 ) -> Result<Client, reqwest::Error> {
-    // This fails only if the process has a provider already, which then serves.
-    #[allow(
-        deprecated,
-        reason = "ring builds with a C compiler alone, but has no post-quantum key exchange"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = || {
-        adjust(Client::builder().user_agent(concat!("fairplay-anchor/", env!("CARGO_PKG_VERSION"))))
-    };
-    builder().build().or_else(|_| builder().tls_certs_only([]).build())
+    let mut tls = Trust::for_https().into_tls(HostName::MustMatch);
+    tls.alpn_protocols = vec![b"http/1.1".into()];
+    let builder = Client::builder()
+        .user_agent(concat!("fairplay-anchor/", env!("CARGO_PKG_VERSION")))
+        .tls_backend_preconfigured(tls)
+        .proxy(Proxy::custom(|server| Route::to(server).proxy_url().map(String::from)));
+    adjust(builder).build()
 }
 
 /// A base URL and the credentials that go with it.
@@ -57,6 +57,7 @@ pub(crate) struct Endpoint {
     client: Client,
     name: String,
     base: Url,
+    route: Route,
     timeout: Duration,
     credentials: Vec<(HeaderName, SecretString)>,
     /// What to strike from replies, longest first: servers echo paths and headers in their errors.
@@ -70,8 +71,16 @@ impl Endpoint {
         let mut base = url.clone();
         // These fail only for a URL that cannot hold credentials.
         let _ = (base.set_username(""), base.set_password(None));
-        let mut endpoint =
-            Self { client, name, base, timeout, credentials: Vec::new(), secrets: Vec::new() };
+        let route = Route::to(url);
+        let mut endpoint = Self {
+            client,
+            name,
+            base,
+            route: route.clone(),
+            timeout,
+            credentials: Vec::new(),
+            secrets: Vec::new(),
+        };
 
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let path = url.path().trim_end_matches('/');
@@ -85,16 +94,28 @@ impl Endpoint {
         if !url.username().is_empty() || url.password().is_some() {
             endpoint.log_in(&decode(url.username()), &decode(url.password().unwrap_or_default()));
         }
+        if let Route::Through(proxy) = &route
+            && proxy.url().authority().contains('@')
+        {
+            let password = proxy.url().password().unwrap_or_default();
+            endpoint.conceal_login(&decode(proxy.url().username()), &decode(password));
+        }
         endpoint
     }
 
     /// Sends Basic credentials with every request, in place of any earlier ones.
     pub fn log_in(&mut self, user: &str, password: &str) {
+        let token = self.conceal_login(user, password);
+        self.set_credential(AUTHORIZATION, &format!("Basic {token}"));
+    }
+
+    /// Also gives the login as a Basic header carries it.
+    fn conceal_login(&mut self, user: &str, password: &str) -> String {
         let token = BASE64_STANDARD.encode(format!("{user}:{password}"));
         for secret in [user, password, &token] {
             self.conceal(secret);
         }
-        self.set_credential(AUTHORIZATION, &format!("Basic {token}"));
+        token
     }
 
     /// Sends a secret header with every request.
@@ -119,11 +140,18 @@ impl Endpoint {
         Error::new(&self.name, kind, detail)
     }
 
+    /// An error that the proxy of `route` may have caused, if it has one.
+    fn error_on(&self, route: &Route, kind: ErrorKind, detail: impl Display) -> Error {
+        self.error(kind, format!("{detail}{route}")).with_fix(route.fix())
+    }
+
+    fn bad_reply(&self, kind: ErrorKind, detail: impl Display) -> Error {
+        self.error_on(&Route::of_reply(&self.base), kind, detail)
+    }
+
     pub fn malformed(&self, why: impl Display) -> Error {
-        self.error(
-            ErrorKind::Malformed,
-            format!("malformed reply: {}", self.quote(&why.to_string())),
-        )
+        let why = self.quote(&why.to_string());
+        self.bad_reply(ErrorKind::Malformed, format_args!("malformed reply: {why}"))
     }
 
     /// Makes a server's text fit to publish: one short line of printable ASCII, without our secrets.
@@ -190,7 +218,8 @@ impl Endpoint {
         }
         gate::charge_request().await?;
         tokio::time::timeout(self.timeout, self.exchange(request)).await.unwrap_or_else(|_| {
-            Err(self.error(ErrorKind::Timeout, format!("timed out after {:?}", self.timeout)))
+            let detail = format!("timed out after {:?}", self.timeout);
+            Err(self.error_on(&self.route, ErrorKind::Timeout, detail))
         })
     }
 
@@ -206,6 +235,13 @@ impl Endpoint {
         if reply.status == StatusCode::TOO_MANY_REQUESTS {
             return Err(reply.failure());
         }
+        // Only a proxy sends this status, so no client may read it as its server's answer.
+        if let (StatusCode::PROXY_AUTHENTICATION_REQUIRED, Route::Through(proxy)) =
+            (reply.status, &self.route)
+        {
+            let detail = format!("the proxy {proxy} wants a login, or refused ours");
+            return Err(self.error(ErrorKind::Unreachable, detail).with_fix(self.route.fix()));
+        }
         while let Some(chunk) =
             response.chunk().await.map_err(|error| self.broken("the reply was cut short", error))?
         {
@@ -217,19 +253,12 @@ impl Endpoint {
         Ok(reply)
     }
 
-    /// Names the innermost cause: the layers above it say only that a request failed.
     fn broken(&self, what: &str, error: reqwest::Error) -> Error {
         let kind = if error.is_timeout() { ErrorKind::Timeout } else { ErrorKind::Unreachable };
         let what = if error.is_connect() { "cannot connect" } else { what };
-        let error = error.without_url();
-        let mut cause: &dyn std::error::Error = &error;
-        while let Some(source) = cause.source() {
-            cause = source;
-        }
-        let cause = self.quote(&cause.to_string());
-        let hint =
-            if cause.contains("UnknownIssuer") { " (are CA certificates installed?)" } else { "" };
-        self.error(kind, format!("{what}: {cause}{hint}"))
+        let error = TransportError::new(&self.route, error);
+        let cause = error.describe(|words| self.quote(words));
+        self.error(kind, format!("{what}: {cause}")).with_fix(error.fix())
     }
 }
 
@@ -315,6 +344,6 @@ impl Reply<'_> {
             }
             _ => ErrorKind::Status(code),
         };
-        self.endpoint.error(kind, detail).with_retry_after(self.retry_after)
+        self.endpoint.bad_reply(kind, detail).with_retry_after(self.retry_after)
     }
 }

@@ -8,8 +8,19 @@ pub mod bitcoin;
 mod error;
 mod gate;
 mod http;
+mod proxy;
 pub mod stacks;
+mod tls;
+mod transport;
+mod trust;
 
 pub use error::{Error, ErrorKind};
 pub use gate::{Gate, Limits};
 pub use http::{http_client, http_client_with};
+#[doc(hidden)]
+pub use {
+    proxy::Route,
+    tls::{CertificateFault, HostName},
+    transport::TransportError,
+    trust::{Trust, TrustError},
+};

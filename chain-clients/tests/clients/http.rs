@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use fairplay_chain_clients::bitcoin::{Core, CoreAuth, Esplora, Paced, Source};
 use fairplay_chain_clients::stacks::{HttpNode, Node};
-use fairplay_chain_clients::{Error, ErrorKind, Limits};
+use fairplay_chain_clients::{Error, ErrorKind, Limits, Trust};
 use fairplay_protocol::Network;
 use url::Url;
 
@@ -198,4 +198,21 @@ fn plain_http_works_without_ca_certificates() {
         .unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(report.contains("ok. 1 passed"), "{report}");
+}
+
+#[test]
+fn an_empty_certificate_variable_is_not_set() {
+    const NAME: &str = "http::an_empty_certificate_variable_is_not_set";
+    // A test cannot change its own environment, so this one runs itself again with each.
+    if std::env::var_os("PRINT_TRUST").is_some() {
+        return println!("trusted: {}", format!("{:?}", Trust::system()).matches("Der(").count());
+    }
+    let trusted = |variables: &[&str]| {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        child.env_clear().env("PRINT_TRUST", "1").envs(variables.iter().map(|name| (name, "")));
+        let output = child.args(["--exact", NAME, "--nocapture"]).output().unwrap().stdout;
+        let output = String::from_utf8_lossy(&output);
+        output.split_once("trusted: ").unwrap().1.lines().next().unwrap().to_owned()
+    };
+    assert_eq!(trusted(&["SSL_CERT_FILE", "SSL_CERT_DIR"]), trusted(&[]));
 }
