@@ -71,7 +71,17 @@ impl<E: ExitStatus> From<E> for Failure {
 impl ExitStatus for io::Error {}
 impl ExitStatus for serde_json::Error {}
 impl ExitStatus for file::Error {}
-impl ExitStatus for export::Error {}
+
+/// The status of a command that the database's `error` has cut short.
+fn usage_if_misconfigured(error: &store::Error) -> Exit {
+    if error.is_misconfigured() { Exit::Usage } else { Exit::Failed }
+}
+
+impl ExitStatus for export::Error {
+    fn exit(&self) -> Exit {
+        if let Self::Store(error) = self { usage_if_misconfigured(error) } else { Exit::Failed }
+    }
+}
 
 impl ExitStatus for secrets::Error {
     fn exit(&self) -> Exit {
@@ -90,7 +100,7 @@ impl ExitStatus for store::Error {
         use Incompatible::{BitcoinNetwork, Board, ReceiptKey};
         match self {
             Self::Incompatible(BitcoinNetwork(_) | Board(_) | ReceiptKey { .. }) => Exit::Usage,
-            _ => Exit::Failed,
+            _ => usage_if_misconfigured(self),
         }
     }
 }
@@ -110,6 +120,7 @@ impl ExitStatus for init::Error {
     fn exit(&self) -> Exit {
         match self {
             Self::Settings(error) => error.exit(),
+            Self::Store(error) => usage_if_misconfigured(error),
             Self::OtherKey(_) | Self::OtherSettings { .. } => Exit::Usage,
             _ => Exit::Failed,
         }
@@ -138,6 +149,7 @@ impl ExitStatus for seal::Error {
         match self {
             Self::Daemon(error) => error.exit(),
             Self::Settings(error) => error.exit(),
+            Self::Store(error) => usage_if_misconfigured(error),
             Self::Unanswered { .. } => Exit::NotYet,
             _ => Exit::Failed,
         }
@@ -146,16 +158,19 @@ impl ExitStatus for seal::Error {
 
 impl ExitStatus for backup::Error {
     fn exit(&self) -> Exit {
-        if matches!(self, Self::Exists(_) | Self::NoFolder(_)) { Exit::Usage } else { Exit::Failed }
+        match self {
+            Self::Exists(_) | Self::NoFolder(_) => Exit::Usage,
+            Self::Failed { cause, .. } => usage_if_misconfigured(cause),
+        }
     }
 }
 
 impl ExitStatus for restore::Error {
     fn exit(&self) -> Exit {
-        if matches!(self, Self::Unreadable(_) | Self::NotAFile(_)) {
-            Exit::Usage
-        } else {
-            Exit::Failed
+        match self {
+            Self::Unreadable(_) | Self::NotAFile(_) => Exit::Usage,
+            Self::Store(cause) | Self::Destination { cause, .. } => usage_if_misconfigured(cause),
+            _ => Exit::Failed,
         }
     }
 }

@@ -23,7 +23,8 @@ impl Location {
     const FILE: &str = "fairplay.db";
 
     pub fn new(settings: &Settings) -> Result<Self> {
-        let server = |url| Server::new(url, settings.database_ca_file.as_deref());
+        let ca_file = settings.database_ca_file.as_deref();
+        let server = |url| Server::new(url, ca_file, &settings.folder);
         let server = settings.database_url.as_ref().map(server).transpose()?;
         Ok(Self { data_dir: settings.data_dir.clone(), server })
     }

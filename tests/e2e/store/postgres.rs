@@ -1,6 +1,7 @@
 //! What only PostgreSQL can do wrong.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 use std::sync::mpsc;
 use std::thread;
@@ -12,7 +13,7 @@ use fairplay_tests::{Outcome, Postgres, wait_for};
 use super::*;
 
 fn connect(url: &str) -> store::Postgres {
-    store::Postgres::open(&Server::new(&url.into(), None).unwrap()).unwrap()
+    store::Postgres::open(&Server::new(&url.into(), None, Path::new(".")).unwrap()).unwrap()
 }
 
 /// Why `init` would fail with these settings.

@@ -22,15 +22,19 @@ pub async fn check(
     let store = Store::open(settings);
     let database = store.clone().and_then(|store| database(&store, settings, board, keys));
     let database = database.unwrap_or_else(|error| {
-        let fix = match error {
+        let server_fix = error.server_fix();
+        let fix = server_fix.as_deref().unwrap_or(match error {
             store::Error::Missing(_) => "mount its volume, or on a first start run `fairplay init`",
             store::Error::Damaged(_) => "move it away, and run `fairplay restore` with a backup",
             store::Error::Incompatible(Incompatible::OlderFormat { .. }) => {
                 "start `fairplay run`, and then run this again"
             }
             store::Error::Incompatible(_) => "use the settings, keys and version that go with it",
-            _ => "check that this user can reach data_dir, and database_url if it is set",
-        };
+            store::Error::Unavailable(_) if settings.database_url.is_some() => {
+                "check that PostgreSQL runs and can be reached at the host and port in database_url"
+            }
+            _ => "check that this user can reach data_dir",
+        });
         DATABASE.fail(error, fix)
     });
     let replicas = store.as_ref().ok().and_then(|store| replica::join(store, settings).err());

@@ -3,10 +3,13 @@
 //! Every wait is bounded. A connection that fails in any way is closed and later replaced, so an
 //! absent, hung or restarted server needs no other handling.
 
+mod advice;
 mod locks;
 mod pool;
+mod pooler;
 mod server;
 mod session;
+mod url;
 mod wait;
 
 use std::error::Error as _;
@@ -21,6 +24,7 @@ use super::{Error, Result};
 pub use locks::LeaderLock;
 use pool::Pool;
 pub use server::{Server, ServerError};
+use session::Session;
 
 /// How long the server may stay silent.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -34,10 +38,27 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    /// Connects once, so that a wrong address or password shows here.
+    /// Connects at once, so that a wrong address or password, or an unfit pooler, shows here.
     pub fn open(server: &Server) -> Result<Self> {
-        let pool = |size| Pool::new(server.clone(), size);
-        let database = Self { readers: pool(READERS), writer: pool(1) };
+        Self::connect(server).map_err(|error| match error {
+            Error::Unavailable(cause) => {
+                Error::unavailable(Unreachable { server: server.to_string(), cause })
+            }
+            error => error,
+        })
+    }
+
+    fn connect(server: &Server) -> Result<Self> {
+        let first = server.try_hosts(|host| {
+            let mut session = Session::log_in(server, host)?;
+            // This comes before the set-up, whose settings would stick to a shared connection.
+            pooler::require_session_mode(&mut session, &mut Session::log_in(server, host)?)?;
+            session.set_up()
+        })?;
+        let database = Self {
+            readers: Pool::new(server.clone(), READERS, vec![first]),
+            writer: Pool::new(server.clone(), 1, Vec::new()),
+        };
         let query = "SELECT name FROM pg_settings
                      WHERE name IN ('fsync', 'full_page_writes') AND setting = 'off'";
         let mut warn = |sql: &mut dyn Sql| {
@@ -46,12 +67,7 @@ impl Postgres {
             }
             Ok(())
         };
-        match database.read(&mut warn) {
-            Err(Error::Unavailable(cause)) => {
-                Err(Error::unavailable(Unreachable { server: server.to_string(), cause }))
-            }
-            result => result.map(|()| database),
-        }
+        database.read(&mut warn).map(|()| database)
     }
 }
 
@@ -72,6 +88,7 @@ impl From<tokio_postgres::Error> for Error {
             Some(&SqlState::DATA_CORRUPTED | &SqlState::INDEX_CORRUPTED) => {
                 Self::damaged(DriverError(error))
             }
+            _ if pooler::refuses_options(&error) => ServerError::PoolerOptions.into(),
             _ => Self::unavailable(DriverError(error)),
         }
     }
@@ -86,8 +103,8 @@ impl fmt::Display for DriverError {
         let Self(error) = self;
         match (error.as_db_error(), error.source().map(ToString::to_string)) {
             (Some(refusal), _) => f.write_str(refusal.message()),
-            (None, Some(cause)) if cause.contains("UnknownIssuer") => {
-                write!(f, "{error}: {cause}. Name the certificate's authority in database_ca_file")
+            (None, Some(cause)) if let Some(fix) = advice::certificate_fix(error) => {
+                write!(f, "{error}: {cause} ({fix})")
             }
             (None, Some(cause)) => write!(f, "{error}: {cause}"),
             (None, None) => error.fmt(f),

@@ -39,8 +39,8 @@ impl Drop for Slot<'_> {
 }
 
 impl Pool {
-    pub fn new(server: Server, size: usize) -> Self {
-        let state = State { free: size, ..State::default() };
+    pub fn new(server: Server, size: usize, idle: Vec<Session>) -> Self {
+        let state = State { idle, free: size, ..State::default() };
         Self { server, state: Mutex::new(state), freed: Condvar::new() }
     }
 

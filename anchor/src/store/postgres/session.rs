@@ -12,7 +12,7 @@ use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
-use tokio_postgres::{Client, Statement};
+use tokio_postgres::{Client, Config, SimpleQueryMessage, Statement};
 
 use super::wait::wait;
 use super::{PATIENCE, Server, ServerError};
@@ -81,7 +81,12 @@ impl Link {
 
 impl Session {
     pub fn connect(server: &Server) -> Result<Self> {
-        let connecting = async { Ok(server.config.connect(server.tls.clone()).await?) };
+        server.try_hosts(|host| Self::log_in(server, host)?.set_up())
+    }
+
+    /// A session with one of `server`'s hosts. It is fit for work only after [`Session::set_up`].
+    pub fn log_in(server: &Server, host: &Config) -> Result<Self> {
+        let connecting = async { Ok(host.connect(server.tls.clone()).await?) };
         let (client, connection) = wait(PATIENCE, connecting)?;
         // Any other encoding would refuse some players' runs.
         if let Some(encoding) = connection.parameter("server_encoding")
@@ -90,12 +95,24 @@ impl Session {
             return Err(ServerError::Encoding(encoding.into()).into());
         }
         let link = Link { connection: connection.boxed(), failure: None };
-        let mut session = Self { client, link, statements: HashMap::new(), schema: 0 };
-        session.command(SETUP)?;
+        Ok(Self { client, link, statements: HashMap::new(), schema: 0 })
+    }
+
+    pub fn set_up(mut self) -> Result<Self> {
+        self.command(SETUP)?;
         let query = "SELECT oid::bigint FROM pg_namespace WHERE nspname = current_schema()";
-        session.schema =
-            session.sql().one(query, &[], |row| row.get(0))?.ok_or(ServerError::NoSchema)?;
-        Ok(session)
+        self.schema = self.sql().one(query, &[], |row| row.get(0))?.ok_or(ServerError::NoSchema)?;
+        Ok(self)
+    }
+
+    /// The id of the server's process that answers. Asking leaves nothing behind in that process.
+    pub fn backend(&mut self) -> Result<Option<String>> {
+        let reply =
+            self.link.wait(PATIENCE, self.client.simple_query("SELECT pg_backend_pid()"))?;
+        Ok(reply.iter().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.try_get(0).ok()?.map(String::from),
+            _ => None,
+        }))
     }
 
     pub fn sql(&mut self) -> &mut dyn Sql {
