@@ -4,7 +4,7 @@ use std::error::Error;
 use std::io::{self, Read};
 use std::time::Duration;
 
-use fairplay_chain_clients::http_client_with;
+use fairplay_chain_clients::{Route, TransportError, http_client_with};
 use fairplay_io::Endpoint;
 use futures_util::TryStreamExt;
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE, LOCATION};
@@ -30,22 +30,23 @@ enum RedirectError {
 
 #[derive(Debug, thiserror::Error)]
 enum DownloadError {
-    #[error("{}", innermost(.0))]
-    Request(reqwest::Error),
-    #[error("the download from {host} was cut short: {}", innermost(.cause))]
-    CutShort { host: String, cause: reqwest::Error },
+    #[error(transparent)]
+    Request(TransportError),
+    #[error("the download from {host} was cut short: {cause}")]
+    CutShort { host: String, cause: TransportError },
     #[error("an HTML page in place of data")]
     Html,
     #[error("the day is not frozen yet")]
     NotFrozen,
-    #[error("HTTP {0}")]
-    Status(StatusCode),
+    #[error("HTTP {0}{1}")]
+    Status(StatusCode, Route),
 }
 
 /// Asks for `url`, and gives the body. Reading that blocks.
 pub async fn start(url: &Endpoint) -> Result<impl Read + Send + use<>, Unreadable> {
     let (url, response) = follow_redirects(url.clone()).await?;
     let host = url.host().to_owned();
+    let route = Route::of_reply(response.url());
     let content_type = response.headers().get(CONTENT_TYPE);
     let is_html = content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
     // Some hosts answer every unknown path with their front page, and buckets answer it with 403.
@@ -53,16 +54,16 @@ pub async fn start(url: &Endpoint) -> Result<impl Read + Send + use<>, Unreadabl
         StatusCode::OK if is_html => (Kind::NotFound, DownloadError::Html),
         StatusCode::OK => {
             let chunks = response.bytes_stream().map_err(move |cause| {
-                let cause = cause.without_url();
+                let cause = TransportError::new(&route, cause);
                 io::Error::other(DownloadError::CutShort { host: host.clone(), cause })
             });
             return Ok(SyncIoBridge::new(StreamReader::new(chunks)));
         }
         status @ (StatusCode::NOT_FOUND | StatusCode::FORBIDDEN) => {
-            (Kind::NotFound, DownloadError::Status(status))
+            (Kind::NotFound, DownloadError::Status(status, route))
         }
         StatusCode::ACCEPTED => (Kind::Unavailable, DownloadError::NotFrozen),
-        status => (Kind::Unavailable, DownloadError::Status(status)),
+        status => (Kind::Unavailable, DownloadError::Status(status, route)),
     };
     Err(Unreadable::new(kind, Some(&host), cause))
 }
@@ -76,7 +77,10 @@ async fn follow_redirects(mut url: Endpoint) -> Result<(Endpoint, Response), Unr
         builder.redirect(Policy::none()).connect_timeout(SILENCE).read_timeout(SILENCE)
     });
     let broken = |url: &Endpoint, cause: reqwest::Error| {
-        unavailable(url, DownloadError::Request(cause.without_url()))
+        unavailable(
+            url,
+            DownloadError::Request(TransportError::new(&Route::to(url.expose()), cause)),
+        )
     };
     let client = client.map_err(|cause| broken(&url, cause))?;
     for _ in 0..=MOST_REDIRECTS {
@@ -104,15 +108,6 @@ fn redirect(from: &Endpoint, location: &str) -> Result<Endpoint, RedirectError> 
 
 fn unavailable(url: &Endpoint, cause: impl Error + Send + Sync + 'static) -> Unreadable {
     Unreadable::new(Kind::Unavailable, Some(url.host()), cause)
-}
-
-/// The layers above the innermost cause say only that a request failed.
-fn innermost(error: &reqwest::Error) -> String {
-    if error.is_timeout() {
-        return "timed out".into();
-    }
-    let causes = std::iter::successors(Some(error as &dyn Error), |&cause| cause.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fairplay_chain_clients::bitcoin::Block;
-use fairplay_io::bitcoin::{self, Finder, Health, Settings, SourceSettings};
+use fairplay_io::bitcoin::{self, Finder, Health, Settings, SourceError, SourceSettings};
 use fairplay_protocol::{Network, Timestamp};
 use futures_util::future::try_join_all;
 
@@ -40,7 +40,13 @@ pub async fn check(settings: &Settings, now: Timestamp) -> Result<Vec<Finding>, 
         },
         Err(error) => {
             let why = failure.as_ref().map_or_else(|| error.to_string(), ToString::to_string);
-            SOURCE.flag(down, why, "check its entry in bitcoin.sources, and bitcoin.network")
+            let fix =
+                if let Some(SourceError::Request(error)) = failure { error.fix() } else { None };
+            SOURCE.flag(
+                down,
+                why,
+                fix.unwrap_or("check its entry in bitcoin.sources, and bitcoin.network"),
+            )
         }
     };
     let mut findings: Vec<_> = probes.iter().map(judge).collect();

@@ -86,7 +86,12 @@ async fn each_node(nodes: &Nodes) -> (Vec<Finding>, Option<Reader>) {
         }
         Err(why) => {
             let severity = if highest.is_some() { Severity::Warn } else { Severity::Fail };
-            NODE.flag(severity, why, "check its entry in stacks.nodes, and stacks.network")
+            let fix = if let Unknown::Request(error) = why { error.fix() } else { None };
+            NODE.flag(
+                severity,
+                why,
+                fix.unwrap_or("check its entry in stacks.nodes, and stacks.network"),
+            )
         }
     };
     let findings = readers.iter().map(judge).collect();
