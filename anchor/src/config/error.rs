@@ -42,4 +42,8 @@ pub enum Invalid {
     Value { setting: String, rule: String },
     #[error("{name}: {cause}")]
     Variable { name: String, cause: Box<Invalid> },
+    #[error("{name}: no setting has this name; write {right}")]
+    Misspelled { name: String, right: String },
+    #[error("{0}: its value is not UTF-8")]
+    NotUnicode(String),
 }

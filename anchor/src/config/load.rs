@@ -7,13 +7,9 @@ use fairplay_io::{file, text};
 use fairplay_protocol::Network;
 use toml::{Table, Value};
 
+use super::names::{self, Name};
 use super::{Error, Invalid, Settings};
 use crate::sys::durable;
-
-/// The settings outside any section. Any other `FAIRPLAY_` variable without `__` is ignored, since
-/// it may be meant for a game server.
-const TOP_LEVEL: [&str; 5] =
-    ["data_dir", "database_url", "database_ca_file", "export_dir", "first_day"];
 
 impl Settings {
     pub const DEFAULT_FILE: &str = "fairplay.toml";
@@ -30,7 +26,8 @@ impl Settings {
             text => text.map_err(Error::Unreadable)?,
         };
         let network = network.map(|name| ("FAIRPLAY_BITCOIN__NETWORK".into(), name.to_string()));
-        Self::parse(&text, environment().chain(network), durable::folder_of(path))
+        environment()
+            .and_then(|set| Self::parse(&text, set.chain(network), durable::folder_of(path)))
             .map_err(|cause| Error::Invalid { path: path.into(), cause })
     }
 
@@ -40,7 +37,8 @@ impl Settings {
 
     /// As [`Settings::load`], for a file that holds `text` or is about to.
     pub fn from_text(text: &str, path: &Path) -> Result<Self, Error> {
-        Self::parse(text, environment(), durable::folder_of(path))
+        environment()
+            .and_then(|set| Self::parse(text, set, durable::folder_of(path)))
             .map_err(|cause| Error::Invalid { path: path.into(), cause })
     }
 
@@ -59,9 +57,12 @@ impl Settings {
         if let Some(day) = table.get_mut("first_day").filter(|day| day.is_datetime()) {
             *day = day.to_string().into();
         }
-        for (name, value) in variables {
-            apply(&mut table, &name, &value)
-                .map_err(|cause| Invalid::Variable { name, cause: cause.into() })?;
+        // Compose passes on a variable that the host does not have as an empty one.
+        for (name, value) in variables.filter(|(_, value)| !value.is_empty()) {
+            if let Some(setting) = names::of_variable(&name)? {
+                apply(&mut table, &setting, &value)
+                    .map_err(|cause| Invalid::Variable { name, cause: cause.into() })?;
+            }
         }
         let mut settings = deserialize(table)?;
         settings.check()?;
@@ -93,19 +94,23 @@ impl Settings {
     }
 }
 
-fn environment() -> impl Iterator<Item = (String, String)> {
-    env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+fn environment() -> Result<impl Iterator<Item = (String, String)>, Invalid> {
+    let mut variables = Vec::new();
+    for (name, value) in env::vars_os() {
+        let name = name.to_string_lossy().into_owned();
+        match value.into_string() {
+            Ok(value) => variables.push((name, value)),
+            Err(_) if names::of_variable(&name)?.is_some() => {
+                return Err(Invalid::NotUnicode(name));
+            }
+            Err(_) => {}
+        }
+    }
+    Ok(variables.into_iter())
 }
 
 /// Sets what one variable names. Its value is TOML where that fits the setting, and else text.
-fn apply(table: &mut Table, name: &str, value: &str) -> Result<(), Invalid> {
-    let Some(name) = name.strip_prefix("FAIRPLAY_").map(str::to_lowercase) else { return Ok(()) };
-    let (section, key) = match name.split_once("__") {
-        Some((section, key)) => (Some(section), key),
-        None if TOP_LEVEL.contains(&name.as_str()) => (None, name.as_str()),
-        None => return Ok(()),
-    };
+fn apply(table: &mut Table, Name { section, key }: &Name, value: &str) -> Result<(), Invalid> {
     let set = |table: &mut Table, value: Value| {
         let target = match section {
             Some(section) => table.entry(section).or_insert(Table::new().into()).as_table_mut(),

@@ -3,6 +3,7 @@
 mod check;
 mod error;
 mod load;
+mod names;
 mod schedule;
 pub mod secrets;
 mod stacks;
