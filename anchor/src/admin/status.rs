@@ -13,6 +13,8 @@ pub struct Overview {
     /// Newest first.
     pub days: Vec<DayRecord>,
     pub sealer: SealerReport,
+    /// Why the last alert did not arrive, if it did not.
+    pub webhook: Option<String>,
 }
 
 /// The last `count` days up to `today`, and every other day that is still to be sealed.
@@ -23,5 +25,5 @@ pub fn overview(store: &Store, today: Day, count: usize) -> Result<Overview> {
     days.extend(store.unsettled_days()?.iter().filter(is_waiting).map(DayState::day));
     let record = |day| Ok(store.day(day)?.record(&installation.board));
     let days = days.into_iter().rev().map(record).collect::<Result<_>>()?;
-    Ok(Overview { days, sealer: store.sealer_report()? })
+    Ok(Overview { days, sealer: store.sealer_report()?, webhook: store.webhook_problem()? })
 }

@@ -17,7 +17,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result {
     let settings = context.settings()?;
     let today = settings.clock()?.now().day();
-    let Overview { days: records, sealer } =
+    let Overview { days: records, sealer, webhook } =
         status::overview(&Store::open(&settings)?, today, args.days.into())?;
 
     let heading = ["DAY", "STATUS", "BLOCK", "SEED", "RUNS", "TOP", "NOTE"].map(String::from);
@@ -26,8 +26,14 @@ pub fn run(args: Args, context: &Context) -> Result {
     if let Some(why) = &sealing {
         text += &format!("\n\nSealing waits: {why}");
     }
-    context
-        .report(&json!({"days": records, "sealing": sealing, "balance": sealer.balance}), text)?;
+    if let Some(why) = &webhook {
+        text += &format!(
+            "\n\nThe webhook fails: {why}\nTry it with `fairplay doctor --send-test-alert`."
+        );
+    }
+    let report =
+        json!({"days": records, "sealing": sealing, "balance": sealer.balance, "webhook": webhook});
+    context.report(&report, text)?;
     Ok(Exit::Done)
 }
 

@@ -197,6 +197,19 @@ impl Default for Seal {
 #[serde(default, deny_unknown_fields)]
 pub struct Webhook {
     pub url: Option<Endpoint>,
+    pub format: WebhookFormat,
+}
+
+/// The service that `webhook.url` belongs to.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WebhookFormat {
+    #[default]
+    Slack,
+    Discord,
+    GoogleChat,
+    Teams,
+    Ntfy,
 }
 
 /// For tests and demonstrations, and so only for regtest.

@@ -18,6 +18,7 @@ pub(super) const HOLD: Key<(Day, Hold)> = Key::new("hold_through");
 const RECEIPT_KEYS: Key<Vec<PublicKey>> = Key::new("receipt_keys");
 const UPTIME: Key<Uptime> = Key::new("uptime");
 const SEALER: Key<SealerReport> = Key::new("sealer");
+const WEBHOOK: Key<Option<String>> = Key::new("webhook");
 /// Filled and emptied again by [`Store::probe`].
 const PROBE: Key<String> = Key::new("ballast");
 
@@ -171,6 +172,19 @@ impl Store {
             let is_current = SEALER.get(sql)?.unwrap_or_default() == *seen;
             if is_current { SEALER.set(sql, report) } else { Ok(()) }
         })
+    }
+
+    /// Why the last message to the webhook did not arrive, if it did not.
+    pub fn webhook_problem(&self) -> Result<Option<String>> {
+        Ok(self.read(|sql| WEBHOOK.get(sql))?.flatten())
+    }
+
+    /// Writes only what is news, so a webhook that works costs no write.
+    pub fn set_webhook_problem(&self, problem: &Option<String>) -> Result<()> {
+        if self.webhook_problem()? == *problem {
+            return Ok(());
+        }
+        self.write(|sql| WEBHOOK.set(sql, problem))
     }
 }
 

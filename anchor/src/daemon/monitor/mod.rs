@@ -3,7 +3,9 @@
 
 mod alerts;
 mod latency;
+mod message;
 mod metrics;
+mod receiver;
 mod snapshot;
 mod webhook;
 
@@ -23,6 +25,7 @@ use crate::sys::Clock;
 pub use alerts::LOW_FUNDS_SEALS;
 pub use latency::Latency;
 pub use metrics::CONTENT_TYPE;
+pub use receiver::Receiver;
 use snapshot::Snapshot;
 use webhook::Webhook;
 
@@ -37,6 +40,9 @@ pub struct Monitor {
     settings: Settings,
     created_at: Timestamp,
     sealer: Mutex<SealerReport>,
+    /// How the webhook last did, until that is stored for `fairplay status`. The webhook does not
+    /// store it itself, because it must go on while the database hangs.
+    unstored: Mutex<Option<webhook::Outcome>>,
     /// How many [`Leading`] guards exist. An old one may be dropped just after a new one is made.
     leading: AtomicUsize,
 }
@@ -57,6 +63,7 @@ impl Monitor {
             settings: settings.clone(),
             created_at: store.installation()?.created_at,
             sealer: store.sealer_report()?.into(),
+            unstored: None.into(),
             leading: 0.into(),
         }))
     }
@@ -66,12 +73,19 @@ impl Monitor {
         metrics::render(&self.snapshot(), &self.latency)
     }
 
-    /// Keeps a copy of the sealer's report. An absent database is reported by [`DayCache::follow`].
+    /// Keeps a copy of the sealer's report, and stores how the webhook does. An absent database is
+    /// reported by [`DayCache::follow`].
     pub async fn follow(self: Arc<Self>, store: Store) -> Infallible {
         loop {
             tokio::time::sleep(POLL).await;
             if let Ok(report) = store.sealer_report() {
                 *self.sealer.lock() = report;
+            }
+            let outcome = self.unstored.lock().clone();
+            if let Some(outcome) = outcome
+                && store.set_webhook_problem(&outcome.clone().err()).is_ok()
+            {
+                self.unstored.lock().take_if(|newest| *newest == outcome);
             }
         }
     }
@@ -82,9 +96,15 @@ impl Monitor {
         let webhook = Webhook::new(&self.settings, &self.cache.board)?;
         let leading = Leading::begin(self);
         Ok(async move {
+            let monitor = &leading.0;
+            let report = |outcome| *monitor.unstored.lock() = Some(outcome);
             match webhook {
-                Some(webhook) => webhook.run(|| leading.0.snapshot()).await,
-                None => std::future::pending().await,
+                Some(webhook) => webhook.run(|| monitor.snapshot(), report).await,
+                None => {
+                    // This clears the problem of a webhook that has been taken out of the settings.
+                    report(Ok(()));
+                    std::future::pending().await
+                }
             }
         })
     }
