@@ -29,8 +29,8 @@ use api::{App, Slots};
 use day_cache::DayCache;
 pub use error::Error;
 use intake::{Engines, Intake, Writer};
-pub use monitor::LOW_FUNDS_SEALS;
 use monitor::Monitor;
+pub use monitor::{LOW_FUNDS_SEALS, Receiver};
 use replica::{Job, job};
 pub use tasks::Tasks;
 
