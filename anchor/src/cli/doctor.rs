@@ -4,11 +4,28 @@ use serde_json::json;
 
 use super::{Context, Exit, Result, output};
 use crate::admin::doctor::{self, Finding, Severity};
+use crate::store::Location;
 
-pub async fn run(context: &Context) -> Result {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also post a test alert to webhook.url
+    #[arg(long)]
+    send_test_alert: bool,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result {
     let settings = context.settings()?;
+    // Like any other malformed setting, this one ends the command before there is a report.
+    if let Err(error) = Location::new(&settings)
+        && error.is_malformed_url()
+    {
+        return Err(error.into());
+    }
     let now = settings.clock()?.now();
-    let findings = doctor::examine(&settings, context.settings_file(), now).await?;
+    let mut findings = doctor::examine(&settings, context.settings_file(), now).await?;
+    if args.send_test_alert {
+        findings.push(doctor::send_test_alert(&settings, now).await?);
+    }
     let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
     let failures = count(Severity::Fail);
     let warnings = count(Severity::Warn);

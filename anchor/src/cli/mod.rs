@@ -19,12 +19,13 @@ mod seal;
 mod seed;
 mod status;
 
+use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use fairplay_protocol::Network;
 
 use crate::config::Settings;
@@ -68,7 +69,7 @@ enum Command {
     /// Show recent days, and why any of them waits
     Status(status::Args),
     /// Check the settings, this machine and both chains, and say how to fix what is wrong
-    Doctor,
+    Doctor(doctor::Args),
     /// Ask the running daemon whether it can take runs
     Health,
     /// Verify the stored runs against their fingerprints and what was acknowledged
@@ -112,7 +113,9 @@ impl Context {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { config, json, command } = Cli::parse();
+    let matches = without_empty_variables(Cli::command()).get_matches();
+    let Cli { config, json, command } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let context = Context { config, json };
     let outcome = tokio::runtime::Runtime::new().map_err(Failure::from).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(command, &context));
@@ -131,6 +134,17 @@ pub fn main() -> ExitCode {
     exit.into()
 }
 
+/// An empty variable is not set, for flags as for settings. clap would take it for a missing value.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name| env::var_os(name).is_some_and(|value| value.is_empty());
+    command
+        .mut_args(|arg| match arg.get_env() {
+            Some(name) if is_empty(name.to_owned()) => arg.env(None),
+            _ => arg,
+        })
+        .mut_subcommands(without_empty_variables)
+}
+
 async fn dispatch(command: Command, context: &Context) -> Result {
     match command {
         Command::Init(args) => init::run(args, context),
@@ -140,7 +154,7 @@ async fn dispatch(command: Command, context: &Context) -> Result {
         Command::Deploy(args) => deploy::run(args, context).await,
         Command::Seal(args) => seal::run(args, context).await,
         Command::Status(args) => status::run(args, context),
-        Command::Doctor => doctor::run(context).await,
+        Command::Doctor(args) => doctor::run(args, context).await,
         Command::Health => health::run(context).await,
         Command::Check(args) => check::run(args, context),
         Command::Backup(args) => backup::run(args, context),

@@ -4,6 +4,7 @@ mod bitcoin;
 mod data;
 mod machine;
 mod stacks;
+mod webhook;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -13,6 +14,7 @@ use serde::Serialize;
 
 use crate::config::secrets::ReceiptKeys;
 use crate::config::{self, Settings};
+pub use webhook::send_test_alert;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
