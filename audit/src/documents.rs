@@ -49,5 +49,6 @@ pub struct Listing {
     /// A bare run's fingerprint does not cover it.
     pub score: Score,
     /// No fingerprint covers it.
+    #[serde(default, deserialize_with = "json::unless_empty")]
     pub player: Option<Label>,
 }

@@ -30,7 +30,8 @@ impl fmt::Display for Network {
 /// A Bitcoin block height.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Height(u32);
+#[serde(transparent)]
+pub struct Height(#[serde(deserialize_with = "crate::json::whole")] u32);
 
 impl Height {
     /// From a number.

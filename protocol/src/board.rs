@@ -25,8 +25,10 @@ pub struct Summary {
     /// The root of the day's runs.
     pub root: Root,
     /// How many runs there are.
+    #[serde(deserialize_with = "crate::json::whole")]
     pub entries: u64,
     /// The highest score, or 0 for a day without runs.
+    #[serde(deserialize_with = "crate::json::whole")]
     pub top_score: u64,
 }
 

@@ -75,12 +75,15 @@ pub struct Terms {
     pub tip_hash: BlockHash,
     /// The future block that the round is tied to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "crate::json::unless_zero")]
     pub height: Option<Height>,
     /// The group whose members open together.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "crate::json::unless_empty")]
     pub group: Option<Label>,
     /// How many members the group has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "crate::json::unless_zero")]
     pub group_size: Option<u32>,
     /// When it counts as unopened.
     pub deadline: Timestamp,

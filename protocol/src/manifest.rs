@@ -21,6 +21,7 @@ pub struct Game {
     pub salts: Salts,
     /// The hash of the replay engine's file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "crate::json::unless_empty")]
     pub engine: Option<Digest>,
 }
 

@@ -51,6 +51,7 @@ impl ReceiptKey {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Board {
     /// The Stacks chain id.
+    #[serde(deserialize_with = "crate::json::whole")]
     pub chain_id: u32,
     /// The contract id.
     pub contract: Text,

@@ -57,6 +57,7 @@ pub struct DayRecord {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manifest: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::json::optional_whole")]
     pub sealed_at: Option<u64>,
     /// Only when it is known to be the transaction that was mined.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -109,7 +110,9 @@ pub struct OpenFields {
     pub game: Game,
     pub published_at: Timestamp,
     /// The Bitcoin sources that agreed.
+    #[serde(deserialize_with = "crate::json::list")]
     pub sources: Vec<String>,
+    #[serde(deserialize_with = "crate::json::whole")]
     pub entries: u64,
     pub top_score: Score,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -229,12 +232,16 @@ pub struct CommitmentRecord {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members: Option<Vec<Digest>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::json::unless_empty")]
     pub block_hash: Option<BlockHash>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::json::unless_empty")]
     pub secret: Option<Secret>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::json::unless_zero")]
     pub revealed_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::json::optional_whole")]
     pub dice_seed: Option<u32>,
     /// It was revealed after its deadline.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

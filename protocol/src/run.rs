@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::hash::sha256;
 use crate::parse::hex_bytes;
-use crate::{BlockHash, Day, Height, Label, ParseError, Text};
+use crate::{BlockHash, Day, Height, Label, ParseError, Text, json};
 
 /// The largest integer that JavaScript holds exactly.
 const MAX_INTEGER: u64 = (1 << 53) - 1;
-const INTEGER_RULE: &str = "an integer from 0 to 2^53-1";
+const INTEGER_RANGE: &str = "from 0 to 2^53-1";
 
 macro_rules! integer {
     ($(#[$doc:meta])* $name:ident) => {
@@ -23,7 +23,7 @@ macro_rules! integer {
             /// Fails above 2^53-1.
             pub fn new(value: u64) -> Result<Self, ParseError> {
                 if value > MAX_INTEGER {
-                    return Err(ParseError(format!("expected {INTEGER_RULE}, found {value}")));
+                    return Err(ParseError(format!("expected an integer {INTEGER_RANGE}, found {value}")));
                 }
                 Ok(Self(value))
             }
@@ -42,25 +42,10 @@ macro_rules! integer {
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                Self::new(deserializer.deserialize_u64(Integer)?).map_err(serde::de::Error::custom)
+                Self::new(json::whole_in(deserializer, INTEGER_RANGE)?).map_err(serde::de::Error::custom)
             }
         }
     };
-}
-
-/// Puts the rule, and not `u64`, in the message for `1.5` or `-1`.
-struct Integer;
-
-impl serde::de::Visitor<'_> for Integer {
-    type Value = u64;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(INTEGER_RULE)
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<u64, E> {
-        Ok(value)
-    }
 }
 
 integer! {
@@ -175,9 +160,11 @@ impl FieldError {
 pub struct Submission {
     day: Day,
     score: Score,
+    #[serde(default, deserialize_with = "crate::json::unless_empty")]
     fingerprint: Option<Fingerprint>,
     player: Option<Label>,
     block: Option<Height>,
+    #[serde(default, deserialize_with = "crate::json::unless_empty")]
     hash: Option<BlockHash>,
     path: Option<Text>,
     steps: Option<Steps>,
@@ -200,10 +187,11 @@ impl Submission {
         let Self { day, score, fingerprint: claimed, .. } = self;
         let player = self.player.filter(|player| !player.as_str().is_empty());
         let texts = [&self.path, &self.end, &self.state, &self.taps];
-        if self.block.is_none()
-            && self.hash.is_none()
-            && self.steps.is_none()
-            && texts.iter().all(|text| text.is_none())
+        // Unity cannot leave a field out, and writes 0 or `""` for one that is not set.
+        if self.hash.is_none()
+            && self.block.is_none_or(|block| block.get() == 0)
+            && self.steps.is_none_or(|steps| steps.get() == 0)
+            && texts.into_iter().flatten().all(|text| text.as_str().is_empty())
         {
             let rule = "is required, unless the run's other fields are given";
             let fingerprint = claimed.ok_or_else(|| FieldError::new("fingerprint", rule))?;

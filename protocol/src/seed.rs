@@ -9,8 +9,10 @@ use crate::BlockHash;
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Salts {
     /// Turns the map number into the seed.
+    #[serde(deserialize_with = "crate::json::whole")]
     pub seed_salt: u32,
     /// Turns the seed into the dice seed.
+    #[serde(deserialize_with = "crate::json::whole")]
     pub dice_salt: u32,
 }
 
@@ -25,10 +27,13 @@ impl Default for Salts {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Seeds {
     /// The XOR of the hash's eight pieces.
+    #[serde(deserialize_with = "crate::json::whole")]
     pub map_number: u32,
     /// Starts the map generator.
+    #[serde(deserialize_with = "crate::json::whole")]
     pub seed: u32,
     /// Starts the dice.
+    #[serde(deserialize_with = "crate::json::whole")]
     pub dice_seed: u32,
 }
 

@@ -15,7 +15,8 @@ const SECONDS_PER_DAY: u64 = 86_400;
 /// Seconds since 1970-01-01 00:00:00 UTC. Arithmetic saturates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Timestamp(u64);
+#[serde(transparent)]
+pub struct Timestamp(#[serde(deserialize_with = "crate::json::whole")] u64);
 
 impl Timestamp {
     /// From Unix seconds.

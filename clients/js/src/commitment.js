@@ -59,15 +59,23 @@ export function duelSeed(secret, blockHash) {
   return new DataView(sha256(concat(block, secretBytes(secret))).buffer).getUint32(0);
 }
 
+/**
+ * Unity cannot leave a field out, and writes 0 or "" for one that is not set. Others write null.
+ * @template T
+ * @param {T | undefined} value A field that cannot be 0 or "".
+ */
+const unlessBlank = (value) => (value === 0 || value === "" || value === null ? undefined : value);
+
 /** @param {CommitmentReceipt} receipt */
 function commitmentText(receipt) {
+  const [height, size] = [receipt.height, receipt.group_size].map(unlessBlank);
   return signedText("fairplay-commitment/v1", receipt, [
     cleanHash(receipt.digest, "digest"),
     countField(receipt.tip_height, "tip_height"),
     cleanHash(receipt.tip_hash, "tip_hash"),
-    receipt.height === undefined ? "" : countField(receipt.height, "height"),
+    height === undefined ? "" : countField(height, "height"),
     textField(receipt.group ?? "", "group"),
-    receipt.group_size === undefined ? "" : countField(receipt.group_size, "group_size"),
+    size === undefined ? "" : countField(size, "group_size"),
     countField(receipt.deadline, "deadline"),
   ]);
 }
@@ -84,8 +92,9 @@ export const commitmentLeaf = (receipt) => toHex(sha256(utf8(commitmentText(rece
  * @param {string} key
  */
 export function commitmentChecks(record, key) {
-  const { receipt, secret, members = [], proof, manifest = "" } = record;
-  const { height, group_size } = receipt;
+  const { receipt, members = [], proof, manifest = "" } = record;
+  const [height, group_size] = [receipt.height, receipt.group_size].map(unlessBlank);
+  const secret = unlessBlank(record.secret);
   const digest = () => cleanHash(receipt.digest, "digest");
   return {
     signed: holds(
@@ -123,8 +132,8 @@ export function commitmentChecks(record, key) {
  */
 export function verifyCommitment(record, key) {
   return holds(() => {
-    const claimsReveal = record.status === "revealed" || record.dice_seed !== undefined;
-    if (claimsReveal && record.secret === undefined) return false;
+    const claimsReveal = record.status === "revealed" || unlessBlank(record.dice_seed) !== undefined;
+    if (claimsReveal && unlessBlank(record.secret) === undefined) return false;
     return !Object.values(commitmentChecks(record, key)).includes(false);
   });
 }

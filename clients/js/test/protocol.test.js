@@ -161,3 +161,16 @@ test("each kind of commitment passes, and fails once any part is untrue", () => 
   ];
   for (const [i, record] of untrue.entries()) assert.equal(verifyCommitment(record, key), false, `case ${i}`);
 });
+
+test("what Unity or Lua has written again means the same", () => {
+  const record = revealedCommitment({});
+  const receipt = { ...record.receipt, height: 0, group: "", group_size: 0 };
+  assert.equal(verifyCommitment({ ...record, receipt, block_hash: "" }, key), true);
+  assert.equal(verifyCommitment({ ...record, receipt, status: "committed", secret: "", dice_seed: 0 }, key), true);
+  assert.equal(verifyCommitment({ ...record, receipt, secret: "" }, key), false);
+
+  const [leaf] = numbered(1);
+  const seal = { root: treeRoot([leaf]), entries: 1 };
+  assert.equal(verifyProof(leaf, { index: 0, entries: 1, path: {} }, seal), true);
+  assert.equal(verifyProof(leaf, { index: 0, entries: 1, path: { a: 1 } }, seal), false);
+});

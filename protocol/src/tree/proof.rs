@@ -10,10 +10,13 @@ use crate::Fingerprint;
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Proof {
     /// The leaf's position, from 0.
+    #[serde(deserialize_with = "crate::json::whole")]
     pub index: u64,
     /// How many leaves the tree has.
+    #[serde(deserialize_with = "crate::json::whole")]
     pub entries: u64,
     /// The siblings, from leaf to root.
+    #[serde(deserialize_with = "crate::json::list")]
     pub path: Vec<Node>,
 }
 

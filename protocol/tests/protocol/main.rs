@@ -1,6 +1,7 @@
 //! The crate's rules, through its public interface.
 
 mod anchor;
+mod dialects;
 mod input;
 mod promises;
 mod seal;

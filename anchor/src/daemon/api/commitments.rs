@@ -28,11 +28,15 @@ pub struct Commit {
     /// The SHA-256 of a secret of 16 to 1,024 bytes.
     digest: Digest,
     /// Ties the round to this block, at least two above the tip.
+    #[serde(default, deserialize_with = "json::unless_zero")]
     height: Option<Height>,
     /// No member opens until all are in.
+    #[serde(default, deserialize_with = "json::unless_empty")]
     group: Option<Label>,
+    #[serde(default, deserialize_with = "json::unless_zero")]
     group_size: Option<u32>,
     /// 24 hours from now by default.
+    #[serde(default, deserialize_with = "json::unless_zero")]
     deadline: Option<Timestamp>,
 }
 
