@@ -27,6 +27,11 @@ pub fn trim(text: &str) -> &str {
     text.trim_matches(|character: char| character.is_whitespace() || character == '\u{feff}')
 }
 
+/// How many bytes of blank lines and outer white space a text may have: at first, and for each line
+/// that has content. Without a limit, a small gzip file of line feeds would be read for hours.
+const BLANK_BYTES: usize = 1 << 20;
+const BLANK_BYTES_PER_LINE: usize = 256;
+
 /// Why a line could not be read.
 #[derive(Debug, thiserror::Error)]
 pub enum LineError {
@@ -36,6 +41,8 @@ pub enum LineError {
     TooLong { number: u64, longest: usize },
     #[error("line {number} is not UTF-8; save it as UTF-8")]
     NotUtf8 { number: u64 },
+    #[error("by line {number} it has over 1 MiB of blank lines and spaces")]
+    TooBlank { number: u64 },
 }
 
 /// Reads the lines that are not blank, in bounded memory.
@@ -44,6 +51,7 @@ pub struct Lines<R> {
     longest: usize,
     line: String,
     number: u64,
+    blank_bytes_left: usize,
 }
 
 impl<R: Read> Lines<R> {
@@ -51,7 +59,7 @@ impl<R: Read> Lines<R> {
     pub fn new(bytes: R, longest: usize) -> Self {
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let reader = BufReader::with_capacity(1 << 16, text);
-        Self { reader, longest, line: String::new(), number: 0 }
+        Self { reader, longest, line: String::new(), number: 0, blank_bytes_left: BLANK_BYTES }
     }
 
     /// The next line's number, and its [trimmed](trim) text.
@@ -72,7 +80,11 @@ impl<R: Read> Lines<R> {
             if self.line.ends_with(char::REPLACEMENT_CHARACTER) {
                 return Err(LineError::NotUtf8 { number });
             }
-            if !trim(&self.line).is_empty() {
+            let content = trim(&self.line).len();
+            let left = self.blank_bytes_left.checked_sub(self.line.len() - content);
+            self.blank_bytes_left = left.ok_or(LineError::TooBlank { number })?;
+            if content > 0 {
+                self.blank_bytes_left = self.blank_bytes_left.saturating_add(BLANK_BYTES_PER_LINE);
                 return Ok(Some((number, trim(&self.line))));
             }
         }
@@ -98,6 +110,15 @@ mod tests {
             assert_eq!(read(bytes).unwrap(), saved[3..]);
             assert_eq!(lines(bytes).unwrap(), [(1, "é".into()), (3, "b".into())]);
         }
+    }
+
+    #[test]
+    fn endless_blank_lines_are_refused_and_a_double_spaced_list_is_not() {
+        let mut endless = Lines::new(io::repeat(b'\n'), 16);
+        assert!(matches!(endless.next_line(), Err(LineError::TooBlank { .. })));
+        let padded = format!("a{}", "\n".repeat(1000)).repeat(2000);
+        assert!(matches!(lines(padded.as_bytes()), Err(LineError::TooBlank { .. })));
+        assert_eq!(lines(&b"  a  \r\n\r\n".repeat(200_000)).unwrap().len(), 200_000);
     }
 
     #[test]

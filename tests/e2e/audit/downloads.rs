@@ -144,6 +144,7 @@ fn a_hostile_bundle_is_refused_in_plain_text() {
         (format!("{head}\n{{\"taps\":{}\n{{}}\n", "[".repeat(100_000)), 1),
         (format!("{head}\n{}", "x".repeat(20 << 20)), 3),
         (String::new(), 3),
+        (format!("{}{}", book.bundle(), "\n".repeat(20 << 20)), 3),
     ] {
         operator.auditor.write("bundle.gz", gzip(bundle));
         let outcome =
