@@ -9,8 +9,8 @@ use serde_json::json;
 use url::Url;
 
 use super::replies::{
-    AccountReply, FeeReply, IndexedReply, InfoReply, InterfaceReply, ReadReply, Refusal,
-    SourceReply,
+    AccountReply, FeeReply, IndexedReply, InfoReply, InterfaceReply, MinedReply, ReadReply,
+    Refusal, SourceReply,
 };
 use super::{
     Account, Address, Broadcast, ContractId, ContractSource, Fee, Info, Interface, Node, Outcome,
@@ -23,7 +23,7 @@ const NO_PROOF: &[(&str, &str)] = &[("proof", "0")];
 
 /// A Stacks node's HTTP API, or Hiro's in front of one.
 ///
-/// Each call is one request, but for `outcome`, which may make two.
+/// Each call is one request, but for `outcome`, which may make three.
 #[derive(Debug)]
 pub struct HttpNode {
     endpoint: Endpoint,
@@ -65,13 +65,23 @@ impl HttpNode {
         reply.found().map(|reply| reply.json()).transpose()
     }
 
-    async fn indexed(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Outcome, Error> {
+    /// Asks one index about a transaction. `None` if there is no such index, or it lacks that.
+    async fn look_up<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<Option<T>, Error> {
         let reply = self.endpoint.get(path, query).await?;
         // A bare node, a proxy that passes only `/v2` and a retired route each say no in their own way.
         if reply.status.is_client_error() || reply.status == StatusCode::NOT_IMPLEMENTED {
-            return Ok(Outcome::Unknown);
+            return Ok(None);
         }
-        Ok(reply.json::<IndexedReply>()?.into_outcome(&self.endpoint))
+        reply.json().map(Some)
+    }
+
+    async fn indexed(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Outcome, Error> {
+        let found = self.look_up::<IndexedReply>(path, query).await?;
+        Ok(found.map_or(Outcome::Unknown, |reply| reply.into_outcome(&self.endpoint)))
     }
 }
 
@@ -189,8 +199,13 @@ impl Node for HttpNode {
             _ => return current,
         }
         match self.indexed(&["extended", "v1", "tx", &id], &[]).await {
-            Ok(Outcome::Unknown) => current,
-            older => older,
+            Ok(Outcome::Unknown) => {}
+            older => return older,
+        }
+        // A plain node has neither, but with `txindex` it knows what it has mined.
+        match self.look_up::<MinedReply>(&["v3", "transaction", &txid.to_string()], &[]).await? {
+            Some(mined) => Ok(mined.into_outcome(&self.endpoint)),
+            None => current,
         }
     }
 }

@@ -13,8 +13,8 @@ use secrecy::zeroize::Zeroizing;
 
 use super::{Address, Network, ParseError};
 
-/// A wallet's first account.
-const DERIVATION_PATH: &str = "m/44'/5757'/0'/0/0";
+/// A wallet's accounts are the children of this path.
+const ACCOUNTS_PATH: &str = "m/44'/5757'/0'/0";
 
 static SECP: LazyLock<Secp256k1<All>> = LazyLock::new(Secp256k1::new);
 
@@ -56,7 +56,7 @@ impl PrivateKey {
         }
     }
 
-    fn from_mnemonic(words: &str) -> Result<Self, ParseError> {
+    fn from_mnemonic(words: &str, index: u32) -> Result<Self, ParseError> {
         let mnemonic = Mnemonic::parse(words).map_err(|error| {
             ParseError::new(match error {
                 bip39::Error::BadWordCount(count) => {
@@ -71,10 +71,23 @@ impl PrivateKey {
         let seed = Zeroizing::new(mnemonic.to_seed(""));
         let derive = || {
             Xpriv::new_master(NetworkKind::Main, &*seed)?
-                .derive_priv(&SECP, &DERIVATION_PATH.parse::<DerivationPath>()?)
+                .derive_priv(&SECP, &format!("{ACCOUNTS_PATH}/{index}").parse::<DerivationPath>()?)
         };
         let account = derive().map_err(|_| ParseError::new("the mnemonic gives no valid key"))?;
         Ok(Self { secret: account.private_key, compressed: true })
+    }
+
+    /// As [`str::parse`], but takes the account at `index` of a mnemonic, where 0 is the first.
+    /// Also says whether `text` was a mnemonic, since hex is one key and has no accounts.
+    pub fn parse_account(text: &str, index: u32) -> Result<(Self, bool), ParseError> {
+        let text = Zeroizing::new(text.trim_start_matches('\u{feff}').trim().to_ascii_lowercase());
+        let unbroken = Zeroizing::new(text.split_whitespace().collect::<String>());
+        // Hex that an editor wrapped is still hex: no word of a mnemonic holds a digit.
+        if text.contains(char::is_whitespace) && !is_hex(&unbroken) {
+            Ok((Self::from_mnemonic(&text, index)?, true))
+        } else {
+            Ok((Self::from_hex(&unbroken)?, false))
+        }
     }
 
     /// The hex form, which parses back to the same key and address.
@@ -133,14 +146,7 @@ impl FromStr for PrivateKey {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let text = Zeroizing::new(text.trim_start_matches('\u{feff}').trim().to_ascii_lowercase());
-        let unbroken = Zeroizing::new(text.split_whitespace().collect::<String>());
-        // Hex that an editor wrapped is still hex: no word of a mnemonic holds a digit.
-        if text.contains(char::is_whitespace) && !is_hex(&unbroken) {
-            Self::from_mnemonic(&text)
-        } else {
-            Self::from_hex(&unbroken)
-        }
+        Self::parse_account(text, 0).map(|(key, _)| key)
     }
 }
 

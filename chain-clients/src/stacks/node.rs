@@ -144,7 +144,7 @@ impl fmt::Display for Rejection {
         match self {
             Self::BadNonce => f.write_str("the nonce is already spent"),
             Self::TooMuchChaining => f.write_str("the nonce is too far ahead of the account's"),
-            Self::ConflictingNonce => f.write_str("another pending transaction holds the nonce"),
+            Self::ConflictingNonce => f.write_str("a pending transaction holds the nonce already"),
             Self::FeeTooLow { expected } => {
                 write!(f, "the fee is too low: the node wants {expected} µSTX")
             }

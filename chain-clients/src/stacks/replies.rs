@@ -185,3 +185,25 @@ impl IndexedReply {
         }
     }
 }
+
+/// A transaction from a node's own index.
+#[derive(Deserialize)]
+pub(super) struct MinedReply {
+    /// As Clarity writes it.
+    result: String,
+    is_canonical: Option<bool>,
+}
+
+impl MinedReply {
+    pub fn into_outcome(self, endpoint: &Endpoint) -> Outcome {
+        match self.is_canonical {
+            // An older node does not say, and its index also holds abandoned forks.
+            None => Outcome::Unknown,
+            Some(false) => Outcome::NotMined,
+            Some(true) if self.result.starts_with("(err ") => {
+                Outcome::Aborted(endpoint.quote(&format!("abort_by_response: {}", self.result)))
+            }
+            Some(true) => Outcome::Success,
+        }
+    }
+}

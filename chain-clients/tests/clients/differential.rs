@@ -93,13 +93,16 @@ fn transactions_addresses_and_values_equal_stacks_js() {
 #[test]
 fn mnemonics_give_clarinets_addresses() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut phrases = Vec::new();
-    for length in [16, 20, 24, 28, 32].repeat(4) {
+    let (mut wallets, mut ours) = (Vec::new(), Vec::new());
+    for (length, account) in [16, 20, 24, 28, 32].repeat(4).into_iter().zip([0, 1, 19].repeat(7)) {
         let entropy: Vec<u8> = std::iter::repeat_with(|| rng.u8(..)).take(length).collect();
-        phrases.push(json!(bip39::Mnemonic::from_entropy(&entropy).unwrap().to_string()));
+        let phrase = bip39::Mnemonic::from_entropy(&entropy).unwrap().to_string();
+        let key = match account {
+            0 => phrase.parse().unwrap(),
+            _ => PrivateKey::parse_account(&phrase, account).unwrap().0,
+        };
+        ours.push(json!(key.address(Network::Testnet)));
+        wallets.push(json!([phrase, account]));
     }
-    let address = |phrase: &Json| {
-        json!(phrase.as_str().unwrap().parse::<PrivateKey>().unwrap().address(Network::Testnet))
-    };
-    assert_eq!(Vec::from_iter(phrases.iter().map(address)), reference("derive", &phrases));
+    assert_eq!(ours, reference("derive", &wallets));
 }

@@ -9,6 +9,7 @@ mod gate;
 mod http;
 mod node;
 mod properties;
+mod recorded;
 mod samples;
 mod server;
 mod strategies;

@@ -223,10 +223,15 @@ async fn a_nodes_own_trouble_is_no_verdict() {
 }
 
 fn index(v3: Reply, v1: Reply) -> Server {
+    indexes(v3, v1, reply(501, "no index"))
+}
+
+fn indexes(v3: Reply, v1: Reply, own: Reply) -> Server {
     let txid = transaction().txid();
     Server::start(move |request| match request.line.strip_prefix("GET /extended/") {
         Some(route) if route == format!("v3/transactions/0x{txid}?include=result") => v3.clone(),
         Some(route) if route == format!("v1/tx/0x{txid}") => v1.clone(),
+        None if request.line == format!("GET /v3/transaction/{txid}") => own.clone(),
         _ => reply(500, "no such route"),
     })
 }
@@ -256,8 +261,8 @@ async fn the_outcome_comes_from_v3_and_then_v1() {
             Outcome::NotMined,
             2,
         ),
-        (v3("something_new"), reply(410, ""), Outcome::Unknown, 2),
-        (reply(404, "<html>"), reply(501, ""), Outcome::Unknown, 2),
+        (v3("something_new"), reply(410, ""), Outcome::Unknown, 3),
+        (reply(404, "<html>"), reply(501, ""), Outcome::Unknown, 3),
     ];
     for status in ["abort_by_response", "abort_by_post_condition", "problematic_skipped"] {
         let aborted = Outcome::Aborted(format!("{status}: (err u9)"));
@@ -270,6 +275,22 @@ async fn the_outcome_comes_from_v3_and_then_v1() {
         let server = index(v3, v1);
         assert_eq!(node(&server.url).outcome(transaction().txid()).await, Ok(expected));
         assert_eq!(server.requests().len(), requests);
+    }
+}
+
+#[tokio::test]
+async fn a_plain_node_with_an_index_tells_only_of_its_best_chain() {
+    let mined =
+        |result, canonical| reply(200, json!({"result": result, "is_canonical": canonical}));
+    for (own, expected) in [
+        (mined("(ok true)", Some(true)), Outcome::Success),
+        (mined("(err u9)", Some(true)), Outcome::Aborted("abort_by_response: (err u9)".into())),
+        (mined("(ok true)", Some(false)), Outcome::NotMined),
+        (mined("(ok true)", None), Outcome::Unknown),
+        (reply(404, ""), Outcome::Unknown),
+    ] {
+        let server = indexes(reply(404, ""), reply(404, ""), own);
+        assert_eq!(node(&server.url).outcome(transaction().txid()).await, Ok(expected));
     }
 }
 
@@ -295,11 +316,11 @@ async fn refused_reads_and_failed_optional_routes_do_not_rest_a_node() {
 }
 
 #[tokio::test]
-async fn the_budget_counts_both_requests_of_an_outcome() {
+async fn the_budget_counts_all_requests_of_an_outcome() {
     let server = index(reply(404, ""), reply(404, ""));
     let node =
-        Paced::new(Arc::new(node(&server.url)), Limits { budget: Some((3, HOUR)), ..LIMITS });
+        Paced::new(Arc::new(node(&server.url)), Limits { budget: Some((4, HOUR)), ..LIMITS });
     assert_eq!(node.outcome(transaction().txid()).await, Ok(Outcome::Unknown));
     assert_fails(node.outcome(transaction().txid()).await, ErrorKind::Resting, "budget");
-    assert_eq!(server.requests().len(), 3);
+    assert_eq!(server.requests().len(), 4);
 }

@@ -35,15 +35,18 @@ async function signOne(test) {
   };
 }
 
-async function derive(phrases) {
+async function derive(wallets) {
   const name = (index) => (index === 0 ? "deployer" : `wallet_${index}`);
-  const accounts = phrases.map((phrase, index) => `[accounts.${name(index)}]\nmnemonic = "${phrase}"\nbalance = 1\n`);
+  const accounts = wallets.map(
+    ([phrase, account], index) =>
+      `[accounts.${name(index)}]\nmnemonic = "${phrase}"\nderivation = "m/44'/5757'/0'/0/${account}"\nbalance = 1\n`,
+  );
   mkdirSync("settings");
   writeFileSync("settings/Devnet.toml", `[network]\nname = "devnet"\n${accounts.join("")}`);
   writeFileSync("Clarinet.toml", '[project]\nname = "mnemonics"\ntelemetry = false\n');
   const { initSimnet } = await import("@stacks/clarinet-sdk");
   const addresses = (await initSimnet("Clarinet.toml")).getAccounts();
-  return phrases.map((_, index) => addresses.get(name(index)));
+  return wallets.map((_, index) => addresses.get(name(index)));
 }
 
 const tasks = { sign: (tests) => Promise.all(tests.map(signOne)), derive };
