@@ -19,6 +19,10 @@ tests:
         values: 0x49 1x4 0x20
       - series: fairplay_alert{job="fairplay", instance="a", alert="one_source_left"}
         values: 0x59 1x4 0x10
+      - series: fairplay_alert{job="fairplay", instance="b", alert="engine_down"}
+        values: 0x4 1x2 0x68
+      - series: fairplay_alert{job="fairplay", instance="a", alert="receipt_key_retired"}
+        values: 0x69 1x4 0x2
       # A replica that does not lead knows nothing of the sources.
       - series: fairplay_alert{job="fairplay", instance="b", alert="one_source_left"}
         values: 0x76
@@ -71,6 +75,22 @@ tests:
             exp_annotations:
               summary: No Bitcoin source is spare. `fairplay doctor` names those that fail.
       - {eval_time: 65m, alertname: FairplayOneSourceLeft}
+      - {eval_time: 4m, alertname: FairplayEngineDown}
+      - eval_time: 6m
+        alertname: FairplayEngineDown
+        exp_alerts:
+          - exp_labels: {job: fairplay, severity: critical}
+            exp_annotations:
+              summary: The replay engine fails, so runs are turned away. The daemon's log says how.
+      - {eval_time: 8m, alertname: FairplayEngineDown}
+      - {eval_time: 69m, alertname: FairplayReceiptKeyRetired}
+      - eval_time: 73m
+        alertname: FairplayReceiptKeyRetired
+        exp_alerts:
+          - exp_labels: {job: fairplay, severity: critical}
+            exp_annotations:
+              summary: The contract has a newer receipt key than the daemon. `fairplay keys` shows both.
+      - {eval_time: 75m, alertname: FairplayReceiptKeyRetired}
 
   - name: a restart is no alert, but a daemon that stays away is
     interval: 1m

@@ -43,6 +43,18 @@ groups:
         annotations:
           summary: No Bitcoin source is spare. `fairplay doctor` names those that fail.
 
+      - alert: FairplayEngineDown
+        expr: max by (job) (fairplay_alert{alert="engine_down"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The replay engine fails, so runs are turned away. The daemon's log says how.
+
+      - alert: FairplayReceiptKeyRetired
+        expr: max by (job) (fairplay_alert{alert="receipt_key_retired"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The contract has a newer receipt key than the daemon. `fairplay keys` shows both.
+
       # A daemon that is gone raises none of the above.
       - alert: FairplayDown
         expr: up{job=~"fairplay.*"} == 0

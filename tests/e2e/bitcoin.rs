@@ -299,7 +299,7 @@ fn the_cause_of_a_failure_is_told() {
     let day = World::first_day();
     let net = Localnet::before(day, &[]);
     let (mut site, seed) = (Installation::new(&net, day), ["seed", &day.to_string()]);
-    site.run(&seed).expect(3).says("no block has been mined");
+    site.run(&seed).expect(3).says("no source shows a block");
     net.reach(day);
     for (fault, cause) in [
         ("down", "reset"),
@@ -344,7 +344,7 @@ fn an_outage_or_a_long_gap_only_delays_the_seed() {
 
     let day = day.next();
     mine_to_eve(net, day);
-    assert_waits(&world, day, "no block has been mined");
+    assert_waits(&world, day, "no source shows a block");
     mine(net, "main", day, &[3 * 3600]);
     assert_waits(&world, day, "1 of 2 confirmations");
     mine(net, "main", day, &[3 * 3600 + 60]);

@@ -142,3 +142,20 @@ fn only_regtest_allows_a_shifted_clock() {
         site.run(&[command]).expect(2).says(refusal);
     }
 }
+
+#[test]
+fn a_day_that_waits_for_a_block_or_for_the_launch_says_which() {
+    let today = now().day();
+    let world = World::without_stacks(today, |_, _| ());
+    let waiting =
+        world.daemon.wait_until(today, |day| day["waiting"].to_string().contains("newest"));
+    let tip = world.net.control("/bitcoin/tip", json!({}));
+    let words = format!("no source shows a block of this day yet; the newest is {}", tip["height"]);
+    assert!(waiting["waiting"].as_str().unwrap().starts_with(&words), "{waiting}");
+
+    let launch = today.offset(9);
+    let early = World::without_stacks(launch, |_, _| ());
+    let record = early.daemon.get("/v1/days/today").expect(200);
+    assert_eq!(record["waiting"], format!("the game has not begun: its first day is {launch}"));
+    early.daemon.get(&format!("/v1/days/{today}")).expect(404);
+}

@@ -167,6 +167,30 @@ fn a_disk_that_is_full_or_takes_no_write_refuses_runs_and_recovers() {
 }
 
 #[test]
+fn a_freeze_that_the_disk_stops_says_so_and_goes_on() {
+    let world = World::without_stacks(World::first_day(), |_, _| ());
+    let (day, runs) = (world.first, world.play(world.first, 3));
+    let database = rusqlite::Connection::open(world.site.path(DATABASE)).unwrap();
+    // From the commit that closes the day, no write succeeds, not even that of a note.
+    let full = "SELECT RAISE(FAIL, 'database or disk is full')";
+    let triggers = format!(
+        r#"CREATE TRIGGER tiles_full BEFORE INSERT ON tiles BEGIN {full}; END;
+           CREATE TRIGGER days_full BEFORE UPDATE ON days WHEN old.state LIKE '%"closed":true%'
+           BEGIN {full}; END;"#
+    );
+    database.execute_batch(&triggers).unwrap();
+    world.net.reach(day.next());
+    let record = world.daemon.wait_for_problem(day, "it cannot be frozen");
+    assert_eq!(record["status"], "open");
+    world.daemon.post("/v1/runs", &bare_run(day, 1)).expect_problem(409, "day_frozen");
+    world.site.run(&["status"]).says("it takes no more runs");
+
+    database.execute_batch("DROP TRIGGER tiles_full; DROP TRIGGER days_full").unwrap();
+    let frozen = world.daemon.wait_for_status(day, "frozen");
+    assert!(frozen["entries"] == runs.len() && !frozen.to_string().contains("cannot be frozen"));
+}
+
+#[test]
 fn a_stored_run_that_is_changed_or_deleted_is_never_sealed_or_proved() {
     const CHANGES: [&str; 3] =
         ["UPDATE runs SET score = 15", "UPDATE runs SET player = 'someone'", "DELETE FROM runs"];
@@ -205,6 +229,12 @@ fn a_stored_run_that_is_changed_or_deleted_is_never_sealed_or_proved() {
     tamper(&world, CHANGES[2], runs[1]);
     world.site.run(&["check"]).expect(1).says(&sealed.to_string());
     world.daemon.get(&format!("/v1/runs/{}", runs[0])).expect_problem(500, "damaged");
+    // A run whose row is gone is still in the sealed tree, and is not called unknown.
+    world.daemon.get(&format!("/v1/runs/{}", runs[1])).expect_problem(500, "damaged");
+    world.daemon.get(&format!("/v1/runs/{}/proof", runs[1])).expect(200);
+    world.daemon.get(&format!("/v1/runs/{}/proof", "ab".repeat(32))).expect(404);
+    world.site.run(&["backup", "copy.db"]).expect(1).says(&format!("{sealed} is damaged"));
+    world.site.run(&["restore", "copy.db"]).expect(1);
     let database = rusqlite::Connection::open(world.site.path(DATABASE)).unwrap();
     database.execute("UPDATE tiles SET hashes = randomblob(length(hashes))", []).unwrap();
     world.daemon.get(&format!("/v1/runs/{}/proof", runs[2])).expect_problem(500, "damaged");

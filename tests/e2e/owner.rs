@@ -98,6 +98,7 @@ fn either_key_may_deploy_and_the_owner_key_ends_up_owning() {
 #[test]
 fn mainnet_shows_the_cost_and_asks() {
     let (net, site) = fresh(&["--stacks-network", "mainnet"]);
+    net.control("/stacks/fee", json!({"estimate": 30_000}));
     let answering = |answer, args: &[&str]| {
         site.write("answer", answer);
         Outcome::of(site.command(args).stdin(File::open(site.path("answer")).unwrap()))
@@ -111,7 +112,7 @@ fn mainnet_shows_the_cost_and_asks() {
     let keys = fs::read(site.path("receipt.key")).unwrap();
     answering("n\n", &["keys", "rotate-receipt"]).expect(2);
     assert_eq!(fs::read(site.path("receipt.key")).unwrap(), keys);
-    site.run(&["keys", "rotate-receipt", "--yes"]).expect(0).says("0.003000 STX in all");
+    site.run(&["keys", "rotate-receipt", "--yes"]).expect(0).says("0.030000 STX in all");
 }
 
 #[test]
@@ -223,4 +224,24 @@ fn receipts_from_before_and_after_the_rotations_pass_the_audit() {
         world.site.write("receipt.json", receipt.to_string());
         succeed(&world.site, &format!("audit receipt receipt.json --server {}", world.daemon.url));
     }
+}
+
+#[test]
+fn any_account_of_a_mnemonic_can_be_chosen() {
+    let words = format!("{}about", "abandon ".repeat(11));
+    let address =
+        |index| PrivateKey::parse_account(&words, index).unwrap().0.address(Network::Testnet);
+    let net = Localnet::before(World::first_day(), &[]);
+    let mut site = Installation::new(&net, World::first_day());
+    site.write("wallet", &words);
+    owner_key(&site);
+    site.run(&["init", "--key", "owner.key", "--account", "2"]).expect(2).says("only a mnemonic");
+    site.run(&["init", "--key", "wallet", "--account", "0"]).expect(2);
+    let made = site.run(&["init", "--key", "wallet", "--account", "2"]).expect(0);
+    made.says(&format!("{} (account 2 of the mnemonic)", address(1)));
+
+    site.init();
+    net.control("/stacks/fund", json!({"address": site.address}));
+    succeed(&site, "deploy --owner-key wallet --owner-account 3");
+    assert_roles(&net, &site, &address(2).to_string(), &address(1).to_string());
 }

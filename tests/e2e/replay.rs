@@ -1,10 +1,11 @@
 //! Scores proved by a replay engine.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use block_puzzle::bot;
 use fairplay_protocol::Digest;
-use fairplay_tests::{Installation, World, bare_run, binary, parse};
+use fairplay_tests::{Installation, Postgres, World, bare_run, binary, parse, wait_for};
 use serde_json::{Value, json};
 
 /// The block puzzle behind a script, which first does whatever the file `fault` says.
@@ -104,4 +105,94 @@ fn a_day_keeps_the_engine_that_it_opened_with() {
     world.daemon.post("/v1/runs", &run).expect(201);
     assert_eq!(world.open(first.next())["game"]["engine"], json!(new));
     assert_eq!(world.daemon.day(first)["game"]["engine"], json!(old));
+}
+
+#[test]
+fn an_engine_that_dies_is_an_outage_and_the_day_waits_for_its_runs() {
+    // Each way to die is tried with and without a stored run to test the engine on.
+    for (at_start, stored) in [(true, 0), (false, 0), (true, 1), (false, 1)] {
+        let world = World::without_stacks(World::first_day(), |site, _| {
+            install_engine(site, "inner.sh");
+            site.write("engine.sh", ". ./at-start; exec sh inner.sh");
+            site.write("at-start", "");
+            site.set("game.engine", ["sh", "engine.sh"]).set("seal.grace", "3s");
+        });
+        let World { daemon, site, .. } = &world;
+        let (day, record) = (world.first, world.open(world.first));
+        world.post_runs((1..=stored).map(|n| bot::run(parse(&record), n)));
+        let alert = |value| format!("fairplay_alert{{alert=\"engine_down\"}} {value}");
+
+        site.write("at-start", if at_start { "exit 1" } else { "" });
+        site.write("fault", "exit 1");
+        let run = bot::run(parse(&record), 2);
+        daemon.post("/v1/runs", &run).expect_problem(503, "engine_unavailable");
+        wait_for("/readyz to fail", || (daemon.get("/readyz").status == 503).then_some(()));
+        assert!(daemon.get("/metrics").text.contains(&alert(1)));
+        world.open(day.next());
+        let waiting = daemon.wait_for_problem(day, "runs cannot be taken: the replay engine");
+        assert_eq!(waiting["status"], "open");
+
+        // It recovers with no request to prompt it, as behind a load balancer that has dropped it.
+        site.write("at-start", "");
+        site.write("fault", "");
+        wait_for("/readyz to pass", || (daemon.get("/readyz").status == 200).then_some(()));
+        daemon.post("/v1/runs", &run).expect(201);
+        assert_eq!(daemon.wait_for_status(day, "frozen")["entries"], stored + 1);
+        assert!(daemon.get("/metrics").text.contains(&alert(0)));
+    }
+}
+
+#[test]
+fn an_engine_that_exits_at_once_is_noticed_before_any_run() {
+    let world = World::without_stacks(World::first_day(), |site, _| {
+        site.write("engine.sh", "exit 1");
+        site.set("game.engine", ["sh", "engine.sh"]);
+    });
+    wait_for("/readyz to fail", || (world.daemon.get("/readyz").status == 503).then_some(()));
+    world.daemon.wait_for_log("exits without being asked anything");
+}
+
+#[test]
+fn one_run_that_kills_the_engine_is_no_outage() {
+    let world = World::without_stacks(World::first_day(), |site, _| {
+        install_engine(site, "engine.sh");
+    });
+    let (day, record) = (world.first, world.open(world.first));
+    world.post_runs([bot::run(parse(&record), 1)]);
+    world.site.write("fault", "case $line in *deadly*) exit 1;; esac");
+    let mut run = bot::run(parse(&record), 2);
+    run["taps"] = "deadly".into();
+    world.daemon.post("/v1/runs", &run).expect(503);
+    world.net.reach(day.next());
+    wait_for("the freeze", || {
+        world.daemon.get("/readyz").expect(200);
+        (world.daemon.post("/v1/runs", &run).status == 409).then_some(())
+    });
+}
+
+#[test]
+fn a_replica_whose_engine_dies_keeps_the_day_open_while_it_turns_runs_away() {
+    let Some(server) = Postgres::start() else { return };
+    let mut world = World::without_stacks(World::first_day(), |site, _| {
+        install_engine(site, "engine.sh");
+        site.set("database_url", server.create_database("game")).set("seal.grace", "5s");
+    });
+    world.daemon.wait_for_log("now drives the daily cycle");
+    world.site.write("fault", r#"[ -z "$BROKEN" ] || exit 1"#);
+    world.site.env.push(("BROKEN".into(), "yes".into()));
+    let replica = world.site.start();
+    let (day, record) = (world.first, world.open(world.first));
+    let run = bot::run(parse(&record), 1);
+    replica.wait_for_status(day, "open");
+    replica.post("/v1/runs", &run).expect(503);
+    world.net.reach(day.next());
+
+    // The leader's own engine is well, and yet the end of the grace moves on and on.
+    let mut deadlines = BTreeSet::new();
+    wait_for("the grace to start again", || {
+        replica.post("/v1/runs", &run).expect(503);
+        deadlines.extend(world.daemon.day(day)["waiting"].as_str().map(String::from));
+        (deadlines.iter().filter(|why| why.contains("late runs")).count() > 6).then_some(())
+    });
+    world.daemon.post("/v1/runs", &run).expect(201);
 }

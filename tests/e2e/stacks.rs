@@ -327,7 +327,7 @@ fn a_read_that_fails_or_lags_never_means_unsealed() {
 #[test]
 fn the_second_node_takes_over() {
     let mut days = Days::start(&[], |_| ());
-    days.control("/stacks/node", json!({"node": "stacks0", "synced": false}));
+    days.control("/stacks/node", json!({"node": "stacks0", "lag": 2}));
     days.seal_one();
     assert!(days.world.net.transactions("broadcast").iter().all(|sent| sent["node"] == "stacks1"));
     days.control("/stacks/node", json!({"node": "stacks0"}));
@@ -403,7 +403,13 @@ fn after_a_testnet_reset_only_a_person_seals_again() {
     days.world.daemon.wait_for_status(day, "final");
     let sent = days.of(day, "broadcast").len();
 
+    // While the new chain is shorter than the old one was, it looks like a node that lags.
     days.control("/stacks/reset", json!({}));
+    days.world.daemon.wait_for_log("or else the testnet was reset");
+    for _ in 0..3 {
+        let stranger = "ST000000000000000000002AMW42H";
+        days.control("/stacks/foreign", json!({"address": stranger, "mined": true}));
+    }
     let record = days.world.daemon.wait_until(day, |record| record["hold"] == "vanished");
     assert!(record["sealed_at"].is_null() && record["url"].is_null(), "{record}");
     days.world.daemon.get("/api/seal").expect(404);

@@ -48,6 +48,12 @@ pub struct Checker {
     /// When the first source and the first node were asked something.
     pub requests: Vec<(Place, u64)>,
     pub holds: BTreeSet<String>,
+    /// How many of the owner's commands have succeeded.
+    pub commands_done: u32,
+    /// The days of which the running process has turned a run away, in this outage of the engine.
+    pub told_to_retry: BTreeSet<Day>,
+    /// The transaction that each day has cited as its seal.
+    cited: BTreeMap<Day, Txid>,
     /// When each day's record first said that its anchor is orphaned.
     pub disclosed: BTreeMap<Day, u64>,
 }
@@ -68,6 +74,9 @@ impl Checker {
             outage_ended: 0,
             requests: Vec::new(),
             holds: BTreeSet::new(),
+            commands_done: 0,
+            told_to_retry: BTreeSet::new(),
+            cited: BTreeMap::new(),
             disclosed: BTreeMap::new(),
         }
     }
@@ -236,6 +245,15 @@ impl World {
             checker.days.get(&day.next()).is_some_and(|next| next.opening().is_some());
         env.require(has_successor, || format!("2: {day} closes before the next day opens"));
 
+        let is_forced = state.is_released() || state.on_chain().is_some();
+        let owes_a_retry =
+            env.active(Fault::EngineDies).is_some() && checker.told_to_retry.contains(&day);
+        // A process that wakes beside its successor has not seen the runs fail.
+        let may_not_know = env.weather.has_struck(&[Fault::Paused]);
+        env.require(is_forced || may_not_know || !owes_a_retry, || {
+            format!("2: {day} closes while its engine is down, and a run waits for it")
+        });
+
         let grace = env.scenario.settings.seal.grace.as_secs();
         let disk =
             [Fault::DiskFull, Fault::DatabaseAway].iter().flat_map(|fault| env.weather.all(*fault));
@@ -243,7 +261,7 @@ impl World {
             .filter(|episode| episode.from < env.now && episode.until <= env.now)
             .map(|episode| episode.until);
         let had_grace = env.now >= back.fold(checker.outage_ended, u64::max) + grace;
-        env.require(had_grace || state.is_released() || state.on_chain().is_some(), || {
+        env.require(had_grace || is_forced, || {
             format!("2: {day} closes without its grace after an outage")
         });
     }
@@ -271,6 +289,17 @@ impl World {
     fn judge_seal(&mut self, state: &DayState, before: Option<&Seal>) {
         let (Self { env, stacks, checker, .. }, day) = (self, state.day());
         let was_undone = stacks.undone.contains(&day);
+        let txids: Vec<_> = state.seals().filter_map(|seal| Some(seal.mined?.0)).collect();
+        // After a fork the day is sealed anew. A reset leaves what was paid on the old chain.
+        let may_change = env.weather.has_struck(&[Fault::Fork])
+            || env.weather.has_struck(&Fault::DATA_LOSS)
+            || was_undone && before.is_some_and(|seal| !seal.is_final);
+        let forgotten = checker.cited.get(&day).filter(|cited| !txids.contains(cited));
+        env.require(may_change || forgotten.is_none(), || {
+            format!("3: {day} has forgotten its transaction {forgotten:?}")
+        });
+        checker.cited.remove(&day);
+        checker.cited.extend(txids.first().map(|txid| (day, *txid)));
         let Some(seal) = state.seal() else {
             return env.require(before.is_none() || was_undone, || {
                 format!("3: {day} is taken for unsealed, though its seal never left the chain")

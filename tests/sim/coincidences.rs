@@ -47,3 +47,59 @@ fn a_later_refusal_is_not_taken_for_the_cause_of_an_abort() {
         assert!(world.checker.holds.contains("Aborted"));
     });
 }
+
+/// Each starts while the other's transaction is pending, and offers less, as much or more.
+#[test]
+fn a_command_and_a_seal_take_turns_and_both_succeed() {
+    for (start, roll) in [0, 20, 40].into_iter().flat_map(|start| [0, 2, 4].map(|r| (start, r))) {
+        let mut scenario = Scenario::calm(8, 2);
+        scenario.has_indexer = false;
+        scenario.settings.stacks.poll_interval = Duration::from_secs(MINUTE);
+        scenario.settings.seal.schedule = "15 3 * * *".parse().unwrap();
+        let three = scenario.last_day.start().get() + 3 * HOUR;
+        let from = three + start * MINUTE;
+        scenario.episodes = vec![
+            Episode { roll: 9, ..Episode::new(Fault::Congestion, None, three, three + HOUR) },
+            Episode { roll, ..Episode::new(Fault::OwnerCommand, None, from, from + 3 * HOUR) },
+        ];
+        live_well(&scenario, |world| assert_eq!(world.checker.commands_done, 1, "{start} {roll}"));
+    }
+}
+
+#[test]
+fn a_node_that_catches_up_holds_no_day() {
+    let mut scenario = Scenario::calm(9, 6);
+    scenario.settings.stacks.poll_interval = Duration::from_secs(MINUTE);
+    let from = scenario.last_day.start().get() - 6 * HOUR;
+    scenario.episodes = vec![Episode::new(Fault::NodeCatchesUp, None, from, from + DAY)];
+    live_well(&scenario, |world| assert!(world.checker.holds.is_empty()));
+}
+
+#[test]
+fn one_failed_read_holds_no_day() {
+    for seed in 0..8 {
+        let mut scenario = Scenario::calm(seed, 2);
+        scenario.settings.stacks.poll_interval = Duration::from_secs(10 * MINUTE);
+        let from = scenario.last_day.start().get();
+        scenario.episodes = vec![Episode::new(Fault::ReadFailsOnce, None, from, from + 2 * DAY)];
+        live_well(&scenario, |world| {
+            assert!(world.env.weather.has_struck(&[Fault::ReadFailsOnce]));
+        });
+    }
+}
+
+#[test]
+fn a_day_stays_open_while_its_engine_is_down_in_any_way() {
+    for roll in 0..3 {
+        let mut scenario = Scenario::calm(12, 2);
+        scenario.has_engine = true;
+        scenario.settings.stacks.poll_interval = Duration::from_secs(10 * MINUTE);
+        let (day, midnight) = (scenario.last_day, scenario.last_day.end().get());
+        let dies = Episode::new(Fault::EngineDies, None, midnight - HOUR, midnight + 3 * HOUR);
+        scenario.episodes = vec![Episode { roll, ..dies }];
+        live_well(&scenario, |world| {
+            assert!(world.env.weather.has_struck(&[Fault::EngineDies]));
+            assert!(world.stacks.record(day, dies.until).is_none());
+        });
+    }
+}

@@ -15,6 +15,7 @@ pub enum Place {
     Source,
     Stacks,
     Node,
+    Engine,
     Machine,
 }
 
@@ -82,12 +83,15 @@ faults! {
         KeyRevoked: 30..=400,
         /// The chain starts again, and has no contract until the episode ends.
         Reset: 20..=400,
+        /// The owner sends a transaction with the sealer's key. The command ends with the episode.
+        OwnerCommand: 2..=60,
     }
     Node {
         NodeDown: 10..=1600,
         NodeRateLimits: 10..=200,
         NodeHangs: 10..=120,
-        NodeSyncing: 10..=120,
+        /// It starts from a copy older than the contract, and calls itself synced all the way.
+        NodeCatchesUp: 60..=1600,
         NodeLags: 30..=300,
         NodeStalls: 30..=400,
         /// One of the machines behind its address lags.
@@ -103,6 +107,12 @@ faults! {
         AbsurdEstimate: 30..=300,
         IndexerDown: 30..=300,
     }
+    Engine {
+        /// It exits as it starts, or on every run, or it hangs.
+        EngineDies: 30..=600,
+        /// One run kills it, whenever that run is sent.
+        RunKillsEngine: 60..=600,
+    }
     Machine {
         /// It dies right after the episode's [`Step`].
         Crash: 240..=400,
@@ -112,6 +122,8 @@ faults! {
         Suspended: 2..=1600,
         WriteFails: 20..=120,
         WriteFailsYetLands: 20..=200,
+        /// One read fails, in a way that SQLite reports as corruption.
+        ReadFailsOnce: 60..=240,
         DiskFull: 2..=4,
         DatabaseAway: 2..=10,
         RunChanged: 1..=300,
@@ -135,9 +147,10 @@ impl Fault {
 
     /// With a lost database, these reach the limits in `docs/reliability.md`: they hide the loss,
     /// or they change what a day is published with the second time.
-    const BEYOND_DATA_LOSS: [Self; 9] = [
+    const BEYOND_DATA_LOSS: [Self; 10] = [
         Self::Reset,
         Self::NodeStalls,
+        Self::NodeCatchesUp,
         Self::BackendLags,
         Self::ClockBehind,
         Self::GameEdited,
@@ -291,6 +304,13 @@ pub fn draw(rng: &mut Rng, scenario: &Scenario) -> Vec<Episode> {
         // Nothing can expose the heights of a source that is heard alone.
         repertoire.remove(&Fault::WrongHeights);
     }
+    if scenario.four_function_board {
+        repertoire.remove(&Fault::OwnerCommand);
+    }
+    repertoire.retain(|fault| fault.place() != Place::Engine);
+    if scenario.has_engine {
+        repertoire.extend([Fault::EngineDies, Fault::RunKillsEngine]);
+    }
     repertoire.retain(|fault| !Fault::DATA_LOSS.contains(fault));
     if rng.u8(..4) == 0 {
         repertoire.retain(|fault| !Fault::BEYOND_DATA_LOSS.contains(fault));
@@ -331,6 +351,8 @@ pub fn draw(rng: &mut Rng, scenario: &Scenario) -> Vec<Episode> {
                     Some((Fault::StaysOnStaleBranch, Some(0)))
                 }
                 Fault::OldVersionMined => Some((Fault::Congestion, None)),
+                // Two transactions meet only while one of them is pending.
+                Fault::OwnerCommand if roll.is_multiple_of(2) => Some((Fault::Congestion, None)),
                 _ => None,
             };
             episodes.extend(accomplice.map(|(fault, target)| Episode { fault, target, ..episode }));

@@ -1,5 +1,6 @@
 //! A game server: it keeps each run until it has a receipt, or hears that it is too late.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fairplay_anchor::internals::daemon::intake::{Accepted, Refusal};
@@ -7,13 +8,16 @@ use fairplay_anchor::internals::day::Opening;
 use fairplay_protocol::{Day, Digest, Fingerprint, Receipt, Submission, Timestamp};
 use serde_json::json;
 
-use crate::faults::Fault;
+use crate::engine;
+use crate::faults::{Fault, Place};
 use crate::process::Process;
 use crate::world::{Shared, World};
 
 #[derive(Default)]
 pub struct Game {
     runs: Vec<Played>,
+    /// The taps of the runs that were made to kill the engine.
+    deadly: BTreeSet<u64>,
 }
 
 struct Played {
@@ -30,17 +34,24 @@ impl Game {
 
     /// Makes a few runs for today or, since players finish late, for yesterday.
     pub fn play(&mut self, world: &mut World) {
-        let World { env, checker, .. } = world;
+        let env = &mut world.env;
         let day = Timestamp::new(env.now).day().offset(-i32::from(env.rng.u8(..3) == 0));
+        self.play_on(day, world);
+    }
+
+    pub fn play_on(&mut self, day: Day, World { env, checker, .. }: &mut World) {
         let opening = checker.days.get(&day).and_then(|state| state.opening());
         // Some days are quiet.
         let Some(Opening { anchor, game, .. }) = opening.filter(|_| !day.key().is_multiple_of(7))
         else {
             return;
         };
-        for _ in 0..env.rng.usize(1..3) {
-            let (score, taps) = (env.rng.u64(..20), env.rng.u64(..).to_string());
-            let run = if env.rng.bool() {
+        let deadly = engine::deadly_taps(env).filter(|taps| self.deadly.insert(*taps));
+        let mut played = Vec::from_iter(deadly);
+        played.extend((0..env.rng.usize(1..3)).map(|_| env.rng.u64(..)));
+        for taps in played {
+            let (score, taps) = (engine::score(taps), taps.to_string());
+            let run = if game.engine.is_none() && env.rng.bool() {
                 json!({"day": day, "score": score, "fingerprint": Digest::of(taps.as_bytes())})
             } else {
                 json!({
@@ -105,6 +116,7 @@ impl Game {
                         || format!("2: a run of {day} gets another's receipt, or a second one"),
                     );
                     checker.receipt(env, &receipt);
+                    checker.told_to_retry.remove(&day);
                     (run.receipt, run.is_queued) = (Some(receipt), false);
                 }
                 Err(Refusal::Frozen(_)) => {
@@ -120,6 +132,16 @@ impl Game {
                     run.is_queued = false;
                 }
                 Err(Refusal::Pending(_)) => {}
+                Err(Refusal::Engine(why)) => {
+                    // A process that died as its episode ended is found dead by the next run.
+                    let lately = env.now - 2 * engine::WATCH_INTERVAL.as_secs()..=env.now;
+                    let has_cause = !env.weather.is_calm(Place::Engine, None, lately)
+                        || process.pulse.has_slept();
+                    env.require(has_cause, || format!("2: a good run of {day} is refused: {why}"));
+                    if env.active(Fault::EngineDies).is_some() {
+                        checker.told_to_retry.insert(day);
+                    }
+                }
                 // A clock that is days behind takes the day for one in the future.
                 Err(Refusal::Invalid(_)) if env.active(Fault::ClockBehind).is_some() => {}
                 Err(refusal) => {

@@ -13,7 +13,8 @@ use fairplay_protocol::record::HoldKind;
 use tokio::sync::Notify;
 
 use crate::checker::{self, Checker};
-use crate::faults::{Episode, Fault};
+use crate::command::{self, Command};
+use crate::faults::{Episode, Fault, Place};
 use crate::game::Game;
 use crate::operator::Operator;
 use crate::process::{Process, State};
@@ -25,15 +26,9 @@ const RECOVERY: u64 = 4 * DAY;
 
 /// Lives `scenario` out, and gives what `examine` makes of the world that it leaves.
 pub fn live<T>(scenario: &Scenario, examine: impl FnOnce(&Shared) -> T) -> T {
-    // Every commit is synced, which costs nothing in memory.
-    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
-    runtime.unwrap().block_on(async {
-        let file = folder.path().join("first.db");
-        init(&file, scenario, scenario.start());
+    in_world(scenario, async |world, file| {
         let mut life = Life {
-            world: Shared::new(scenario, Checker::new(&file)),
+            world,
             settings: scenario.settings.clone(),
             file,
             agenda: BTreeMap::new(),
@@ -41,12 +36,26 @@ pub fn live<T>(scenario: &Scenario, examine: impl FnOnce(&Shared) -> T) -> T {
             process: None,
             sleepers: Vec::new(),
             down: (scenario.start(), 0),
+            commands: Vec::new(),
             game: Game::default(),
             operator: Operator::default(),
         };
         crate::log::set_clock(&life.world);
         life.run(scenario).await;
         examine(&life.world)
+    })
+}
+
+/// Runs `work` on the virtual clock, with the world and the database as they are after `init`.
+pub fn in_world<T>(scenario: &Scenario, work: impl AsyncFnOnce(Shared, PathBuf) -> T) -> T {
+    // Every commit is synced, which costs nothing in memory.
+    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
+    runtime.unwrap().block_on(async {
+        let file = folder.path().join("first.db");
+        init(&file, scenario, scenario.start());
+        work(Shared::new(scenario, Checker::new(&file)), file).await
     })
 }
 
@@ -90,6 +99,7 @@ struct Life {
     sleepers: Vec<Process>,
     /// Since when no process has been running, and until when none may.
     down: (u64, u64),
+    commands: Vec<Command>,
     game: Game,
     operator: Operator,
 }
@@ -140,6 +150,12 @@ impl Life {
                 self.begin(episode);
                 // These are too brief for runs to meet them by chance.
                 if matches!(episode.fault, Fault::WriteFails | Fault::DiskFull) {
+                    self.visit().await;
+                }
+                // The runs that matter are those of the day that would close meanwhile.
+                if episode.fault.place() == Place::Engine {
+                    let ending = Timestamp::new(episode.until).day().previous();
+                    self.game.play_on(ending, &mut self.world.get());
                     self.visit().await;
                 }
             }
@@ -193,6 +209,7 @@ impl Life {
     /// Keeps the daemon from running for `seconds`, and gives the process to do with as one likes.
     fn stop(&mut self, seconds: u64) -> Option<Process> {
         let now = self.world.now();
+        self.world.get().checker.told_to_retry.clear();
         if self.world.get().checker.up_since.take().is_some() {
             self.down.0 = now;
         }
@@ -250,6 +267,9 @@ impl Life {
                     .unwrap();
                 return;
             }
+            Fault::OwnerCommand => {
+                self.commands.extend(command::start(&shared, &self.settings, &self.file, episode));
+            }
             Fault::NoFunds => {
                 let World { env, stacks, .. } = &mut *shared.get();
                 stacks.drain(env);
@@ -269,6 +289,7 @@ impl Life {
                 let World { env, stacks, .. } = &mut *self.world.get();
                 stacks.fund(env);
             }
+            Fault::EngineDies => self.world.get().checker.told_to_retry.clear(),
             Fault::EmptyDatabase => {
                 let env = &self.world.get().env;
                 init(&self.backup(), &env.scenario, env.now);
@@ -298,6 +319,7 @@ impl Life {
             }
         }
         self.sleepers.clear();
+        self.commands.clear();
         self.stop(5 * MINUTE);
         self.file = self.backup();
         let World { env, checker, .. } = &mut *shared.get();

@@ -6,6 +6,8 @@
 mod bitcoin;
 mod checker;
 mod coincidences;
+mod command;
+mod engine;
 mod faults;
 mod game;
 mod life;

@@ -2,11 +2,16 @@
 //!
 //! The budgets themselves are checked on every request, in every life.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use fairplay_protocol::Day;
+use tokio::time::sleep;
 
 use crate::bitcoin;
 use crate::faults::{Episode, Fault, Place};
-use crate::life::live_well;
+use crate::life::{in_world, live_well};
+use crate::process::{Machine, finder};
 use crate::scenario::Scenario;
 use crate::world::{DAY, HOUR, World};
 
@@ -36,7 +41,7 @@ fn the_seed_is_out_within_one_poll_and_an_idle_daemon_asks_little() {
             let from = scenario.last_day.start().get() + hour * HOUR;
             let asked =
                 [Place::Source, Place::Node].map(|place| requests(world, place, from, from + HOUR));
-            assert!(asked[0] <= 18 && asked[1] <= 65, "{asked:?} requests in hour {hour}");
+            assert!(asked[0] <= 18 && asked[1] <= 78, "{asked:?} requests in hour {hour}");
         }
     });
 }
@@ -100,4 +105,31 @@ fn a_block_that_every_list_leaves_out_is_fetched_at_once() {
         vec![Episode::new(Fault::Omits, None, midnight - HOUR, midnight + 2 * HOUR)];
     let delay = live_well(&scenario, |world| delay(world, day));
     assert!(delay <= 12, "the seed took {delay} s");
+}
+
+#[test]
+fn a_seal_that_waits_for_funds_is_polled_at_the_idle_rate() {
+    let mut scenario = Scenario::calm(10, 3);
+    let broke = scenario.last_day.start().get() - DAY - HOUR;
+    scenario.episodes = vec![Episode::new(Fault::NoFunds, None, broke, broke + 2 * DAY)];
+    let asked = live_well(&scenario, |world| {
+        requests(world, Place::Node, broke + 12 * HOUR, broke + 36 * HOUR)
+    });
+    assert!(asked <= 3000, "{asked} requests in a day");
+}
+
+/// A source's remembered block times fill up after some 200 days, and are then forgotten.
+#[test]
+fn years_of_days_are_found_one_after_another() {
+    let scenario = Scenario::calm(11, 1095);
+    in_world(&scenario, async |world, file| {
+        sleep(Duration::from_secs(1096 * DAY)).await;
+        let machine = Machine::new(&world, &scenario.settings, &file, &Arc::default()).unwrap();
+        let finder = finder(&world, &scenario.settings, &machine.pulse);
+        for day in scenario.first_day.through(scenario.last_day) {
+            let found = finder.require_anchor(day).await.unwrap();
+            assert!(found.value.anchor.time >= day.start() && found.sources.len() == 2, "{day}");
+            sleep(Duration::from_secs(120)).await;
+        }
+    });
 }

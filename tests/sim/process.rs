@@ -11,6 +11,7 @@ use fairplay_anchor::internals::config::secrets::{KeyLine, ReceiptKeys, Validity
 use fairplay_anchor::internals::cycle::{Freezer, Publisher, Sealer, drive};
 use fairplay_anchor::internals::daemon::day_cache::DayCache;
 use fairplay_anchor::internals::daemon::intake::{Engines, Intake};
+use fairplay_anchor::internals::day::DayState;
 use fairplay_anchor::internals::store::sql::{Database, Work};
 use fairplay_anchor::internals::store::{Error, Result, Sqlite, Store};
 use fairplay_anchor::internals::sys::Clock;
@@ -21,9 +22,9 @@ use tokio::task::JoinHandle;
 
 use crate::faults::{Fault, Place, Step};
 use crate::link::Link;
-use crate::scenario::sealer_key;
+use crate::scenario::{Scenario, sealer_key};
 use crate::world::{Env, Shared, World};
-use crate::{bitcoin, stacks};
+use crate::{bitcoin, engine, stacks};
 
 #[derive(Clone, Copy, PartialEq, Default)]
 pub enum State {
@@ -92,6 +93,42 @@ impl Pulse {
     }
 }
 
+/// What any process has: a disk that fails, a clock that jumps, and ways to the nodes.
+pub struct Machine {
+    pub pulse: Arc<Pulse>,
+    pub store: Store,
+    pub clock: Clock,
+    pub nodes: Nodes,
+}
+
+impl Machine {
+    pub fn new(
+        world: &Shared,
+        settings: &Settings,
+        file: &Path,
+        alarm: &Arc<Notify>,
+    ) -> Result<Self> {
+        let pulse = Arc::new(Pulse { inner: Mutex::default(), alarm: alarm.clone() });
+        let disk = Disk { sqlite: Sqlite::open(file)?, world: world.clone(), pulse: pulse.clone() };
+        let store = Store::new(Box::new(disk), file.with_file_name(""));
+        let clock = {
+            let world = world.clone();
+            Clock::new(move || world.get().env.wall_clock())
+        };
+        let count = world.get().env.scenario.nodes;
+        let node = |i| Arc::new(stacks::Server(Link::new(Place::Node, i, world, &pulse))) as _;
+        let nodes =
+            Nodes::over((0..count).map(node).collect(), settings.stacks.client_settings().unwrap());
+        Ok(Self { pulse, store, clock, nodes })
+    }
+}
+
+pub fn finder(world: &Shared, settings: &Settings, pulse: &Arc<Pulse>) -> Finder {
+    let count = world.get().env.scenario.sources;
+    let source = |i| Arc::new(bitcoin::Server(Link::new(Place::Source, i, world, pulse))) as _;
+    Finder::over((0..count).map(source).collect(), &settings.bitcoin)
+}
+
 pub struct Process {
     pub pulse: Arc<Pulse>,
     pub intake: Intake,
@@ -106,32 +143,26 @@ impl Process {
         file: &Path,
         alarm: &Arc<Notify>,
     ) -> Result<Self> {
-        let pulse = Arc::new(Pulse { inner: Mutex::default(), alarm: alarm.clone() });
-        let disk = Disk { sqlite: Sqlite::open(file)?, world: world.clone(), pulse: pulse.clone() };
-        let store = Store::new(Box::new(disk), file.with_file_name(""));
+        let Machine { pulse, store, clock, nodes } = Machine::new(world, settings, file, alarm)?;
         store.adopt(None, settings.bitcoin.network, &settings.stacks.board().unwrap())?;
-        let clock = {
-            let world = world.clone();
-            Clock::new(move || world.get().env.wall_clock())
-        };
-        let (sources, nodes, nap) = {
-            let scenario = &world.get().env.scenario;
-            (scenario.sources, scenario.nodes, scenario.longest_nap)
-        };
-        let link = |place, index| Link::new(place, index, world, &pulse);
-        let sources = (0..sources).map(|i| Arc::new(bitcoin::Server(link(Place::Source, i))) as _);
-        let nodes = (0..nodes).map(|i| Arc::new(stacks::Server(link(Place::Node, i))) as _);
-        let finder = Arc::new(Finder::over(sources.collect(), &settings.bitcoin));
-        let nodes = Nodes::over(nodes.collect(), settings.stacks.client_settings().unwrap());
+        let Scenario { longest_nap: nap, has_engine, .. } = world.get().env.scenario;
+        let finder = Arc::new(finder(world, settings, &pulse));
 
-        let engines = Engines::new(&settings.game, &settings.folder).unwrap();
+        let engines = match has_engine {
+            true => Engines::only(engine::engine(world)),
+            false => Engines::new(&settings.game, &settings.folder).unwrap(),
+        };
         let game = engines.game(&settings.game);
         let keys = ReceiptKeys::new(vec![KeyLine::new([9; 32], Validity::Always)]).unwrap();
+        store.adopt_receipt_key(keys.newest().key.public(), false)?;
         let cache = DayCache::new(store.clone())?;
         let (intake, writer) =
             Intake::new(store.clone(), cache.clone(), clock.clone(), engines, keys, settings)?;
         let publisher = Publisher::new(store.clone(), finder, clock.clone(), game)?;
-        let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, || true)?;
+        let watch = intake.watch.clone();
+        let takes_runs = move |state: &_| watch.takes_runs(state);
+        let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, takes_runs)?;
+        let watch = intake.watch.clone().run(if has_engine { engine::WATCH_INTERVAL } else { nap });
         let sealer = Sealer::new(store.clone(), nodes, clock, sealer_key(), settings)?;
 
         // One task, in a fixed order: Tokio wakes the watchers of a channel in a random one.
@@ -139,6 +170,7 @@ impl Process {
             tokio::select! {
                 biased;
                 never = writer.run() => match never {},
+                never = watch => match never {},
                 never = drive(publisher, store.clone(), nap) => match never {},
                 never = drive(freezer, store.clone(), nap) => match never {},
                 never = drive(sealer, store.clone(), nap) => match never {},
@@ -192,6 +224,21 @@ impl Disk {
 impl Database for Disk {
     fn read(&self, work: Work<'_>) -> Result<()> {
         self.fail_on(Fault::DatabaseAway, 1)?;
+        {
+            // Elsewhere a failed read is simply tried again, so this aims at a day's check.
+            let World { env, checker, .. } = &mut *self.world.get();
+            let is_checked = |state: &DayState| {
+                state.is_closed() && state.is_unsealed() && state.attempt().is_none()
+            };
+            if env.active(Fault::ReadFailsOnce).is_some()
+                && checker.days.values().any(is_checked)
+                && env.rng.u8(..3) == 0
+            {
+                // Episodes that overlap count as one, since two failures in a row are damage.
+                while env.strikes_once(Fault::ReadFailsOnce, None).is_some() {}
+                return Err(Error::damaged("database disk image is malformed"));
+            }
+        }
         self.sqlite.read(work)
     }
 

@@ -21,6 +21,7 @@ pub struct Scenario {
     pub nodes: usize,
     pub four_function_board: bool,
     pub has_indexer: bool,
+    pub has_engine: bool,
     /// How long a worker may sleep. The daemon's one second would only repeat idle steps.
     pub longest_nap: Duration,
     pub episodes: Vec<Episode>,
@@ -45,6 +46,7 @@ impl Scenario {
             nodes: 1,
             four_function_board: false,
             has_indexer: true,
+            has_engine: false,
             longest_nap: Duration::from_secs(6 * HOUR),
             episodes: Vec::new(),
         }
@@ -59,6 +61,7 @@ impl Scenario {
         scenario.nodes = pick(rng, &[1, 1, 2]);
         scenario.four_function_board = rng.u8(..3) == 0;
         scenario.has_indexer = rng.bool();
+        scenario.has_engine = rng.u8(..3) == 0;
 
         let Settings { bitcoin, stacks, seal, .. } = &mut scenario.settings;
         if !at_defaults {

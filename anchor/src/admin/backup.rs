@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 use fairplay_io::file;
 
 use super::Progress;
+use super::check::{self, Damage};
 use crate::store::{self, Location};
 use crate::sys::durable;
 
 pub struct Written {
     pub runs: u64,
     pub bytes: u64,
+    /// What `restore` would refuse it for.
+    pub damaged: Vec<Damage>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +26,7 @@ pub enum Error {
     Failed { path: PathBuf, cause: store::Error },
 }
 
+/// A damaged database is copied all the same, since its other days may have no other copy.
 pub fn back_up(location: &Location, path: &Path, progress: Progress<'_>) -> Result<Written, Error> {
     if path.symlink_metadata().is_ok() {
         return Err(Error::Exists(path.into()));
@@ -31,10 +35,15 @@ pub fn back_up(location: &Location, path: &Path, progress: Progress<'_>) -> Resu
     if !folder.is_dir() {
         return Err(Error::NoFolder(folder.into()));
     }
-    let copied = location.back_up(path, &mut |done, total| progress("copying", done, total));
-    let written = copied.and_then(|runs| {
+    let mut write = || {
+        let backup =
+            location.snapshot(folder, &mut |done, total| progress("copying", done, total))?;
+        let report = backup.store().map(|copy| check::check(copy, None, progress)).transpose()?;
+        let damaged = report.map(|report| report.damaged).unwrap_or_default();
+        let runs = backup.runs;
+        backup.keep(path)?;
         let bytes = path.metadata().map_err(file::Error::on("read", path))?.len();
-        Ok(Written { runs, bytes })
-    });
-    written.map_err(|cause| Error::Failed { path: path.into(), cause })
+        Ok(Written { runs, bytes, damaged })
+    };
+    write().map_err(|cause| Error::Failed { path: path.into(), cause })
 }

@@ -39,6 +39,7 @@ pub fn export(
     let runs = frozen().map(|frozen| frozen.summary.entries).sum();
 
     let mirror = Mirror::new(folder.into());
+    mirror.sweep();
     let mut count_run = counter(progress, "exporting", runs);
     for state in &days {
         mirror

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use super::{Progress, counter};
 use crate::config::{self, Settings};
 use crate::cycle::sealer::{self, Limits, Plan, Step};
-use crate::cycle::{Freezer, Sealer};
+use crate::cycle::{Freezer, Sealer, TakesRuns};
 use crate::daemon::replica::{self, job};
 use crate::daemon::{self, Tasks, startup};
 use crate::day::{Conflict, DayState, Frozen, Note};
@@ -217,7 +217,8 @@ fn run_cycle_unless_running(
         let store = store.clone();
         tasks.spawn_fallible(replica::lead(election, lead, move || {
             // No runs are being taken meanwhile, so no other day may freeze.
-            let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, || false)?;
+            let no_daemon = |_: &_| TakesRuns::No("no daemon is running".into());
+            let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, no_daemon)?;
             let nodes = settings.stacks.connect()?;
             let sealer = Sealer::new(store.clone(), nodes, clock.clone(), key.clone(), &settings)?;
             Ok(vec![job(freezer, &store), job(sealer, &store)])

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Context, Exit, Result, output};
 use crate::admin::backup::{self, Written};
+use crate::admin::check::Damage;
 use crate::store::Location;
 
 #[derive(clap::Args)]
@@ -16,11 +17,18 @@ pub struct Args {
 
 pub fn run(Args { path }: Args, context: &Context) -> Result {
     let location = Location::new(&context.settings()?)?;
-    let Written { runs, bytes } = backup::back_up(&location, &path, &mut output::progress_bars())?;
+    let Written { runs, bytes, damaged } =
+        backup::back_up(&location, &path, &mut output::progress_bars())?;
     let name = path.display();
+    let mut lines = vec![format!("Wrote {name}: {runs} runs, {}.", indicatif::HumanBytes(bytes))];
+    lines
+        .extend(damaged.iter().map(|Damage { day, reason }| format!("{day} is damaged: {reason}")));
+    if !damaged.is_empty() {
+        lines.push("`fairplay restore` will refuse this backup, so keep an earlier one.".into());
+    }
     context.report(
-        &json!({"path": name.to_string(), "runs": runs, "bytes": bytes}),
-        format!("Wrote {name}: {runs} runs, {}.", indicatif::HumanBytes(bytes)),
+        &json!({"path": name.to_string(), "runs": runs, "bytes": bytes, "damaged": damaged}),
+        lines.join("\n"),
     )?;
-    Ok(Exit::Done)
+    Ok(Exit::done_if(damaged.is_empty()))
 }

@@ -8,9 +8,10 @@ use fairplay_io::blocking;
 use fairplay_io::board::Roles;
 use serde_json::json;
 
+use super::key_file::{self, Account};
 use super::{Context, Exit, Result, output};
 use crate::admin::owner::{Bill, Outcome, Owner, Stx};
-use crate::config::{Settings, secrets};
+use crate::config::Settings;
 use crate::day::explorer_url;
 
 #[derive(clap::Args)]
@@ -18,6 +19,9 @@ pub struct Args {
     /// The owner's key, if it is kept apart from stacks.key_file
     #[arg(long, value_name = "FILE")]
     owner_key: Option<PathBuf>,
+    /// Take this account of that mnemonic, counted from 1 as in a wallet [default: 1]
+    #[arg(long, value_name = "N", requires = "owner_key")]
+    owner_account: Option<Account>,
     /// On mainnet, spend STX without asking
     #[arg(long, short)]
     yes: bool,
@@ -28,8 +32,9 @@ pub struct Args {
 
 impl Args {
     pub fn owner(self, settings: &Settings) -> Result<Owner<'_>> {
-        let Self { owner_key, yes, timeout } = self;
-        let key = owner_key.map(|path| secrets::stacks_key("--owner-key", &path)).transpose()?;
+        let Self { owner_key, owner_account, yes, timeout } = self;
+        let read = |path: PathBuf| key_file::read("--owner-key", &path, owner_account);
+        let key = owner_key.map(read).transpose()?.map(|given| given.key);
         let confirm = move |bill: &Bill| {
             show(bill)?;
             Ok(yes || ask_to_go_ahead()?)

@@ -136,9 +136,11 @@ impl ExitStatus for owner::Error {
             | Self::NotDeployer { .. }
             | Self::MaxFeeBelowFloor { .. }
             | Self::Declined => Exit::Usage,
-            Self::Busy(_) | Self::Unanswered(_) | Self::Timeout { .. } | Self::NodeBehind => {
-                Exit::NotYet
-            }
+            Self::Busy(_)
+            | Self::Unanswered(_)
+            | Self::Timeout { .. }
+            | Self::NodeBehind
+            | Self::NodeCatchingUp(_) => Exit::NotYet,
             _ => Exit::Failed,
         }
     }

@@ -1,19 +1,13 @@
 //! `fairplay init`.
 
-use std::fmt::Display;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use fairplay_chain_clients::stacks::{ContractId, Network, PrivateKey};
-use fairplay_io::text;
+use fairplay_chain_clients::stacks::{ContractId, Network};
 use serde_json::json;
 
+use super::key_file::{self, Account};
 use super::{Context, Exit, Result};
 use crate::admin::init::{self, Initialized, Wanted};
-use crate::config::secrets;
-
-/// Far more than a mnemonic takes.
-const LONGEST_KEY: u64 = 4096;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,13 +17,19 @@ pub struct Args {
     /// Seal with the key or mnemonic in this file, or on standard input for `-`
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
+    /// Take this account of the mnemonic, counted from 1 as in a wallet [default: 1]
+    #[arg(long, value_name = "N", requires = "key")]
+    account: Option<Account>,
     /// Seal to this contract [default: <the key's address>.fairplay-board]
     #[arg(long, value_name = "ID")]
     contract: Option<ContractId>,
 }
 
-pub fn run(Args { network, key, contract }: Args, context: &Context) -> Result {
-    let key = key.as_deref().map(read_key).transpose()?;
+pub fn run(Args { network, key, account, contract }: Args, context: &Context) -> Result {
+    let given = key.map(|path| key_file::read("--key", &path, account)).transpose()?;
+    let account = given.as_ref().and_then(|given| given.account);
+    let may_own_a_board = given.is_some() && contract.is_none();
+    let key = given.map(|given| given.key);
     let Initialized { settings, contract, sealer, receipt_key, created } =
         init::init(context.settings_file(), Wanted { network, key, contract })?;
 
@@ -46,10 +46,18 @@ pub fn run(Args { network, key, contract }: Args, context: &Context) -> Result {
         Some(path) => format!("fairplay --config {}", path.display()),
         None => "fairplay".into(),
     };
+    let taken = account.map(|number| format!(" (account {number} of the mnemonic)"));
+    let taken = taken.unwrap_or_default();
+    let warning = if may_own_a_board {
+        "If this key has a board for another game, give stacks.contract another name first.\n\n"
+    } else {
+        ""
+    };
     let text = format!(
         "{made}.\n\n\
          Contract  {contract}\n\
-         Address   {sealer}\n\n\
+         Address   {sealer}{taken}\n\n\
+         {warning}\
          Next:\n  \
          1. Send a few STX to that address{faucet}\n  \
          2. {fairplay} deploy    (unless the contract exists)\n  \
@@ -60,16 +68,8 @@ pub fn run(Args { network, key, contract }: Args, context: &Context) -> Result {
     );
     let report = json!({
         "address": sealer, "contract": contract, "receipt_key": receipt_key, "created": created,
+        "account": account,
     });
     context.report(&report, text)?;
     Ok(Exit::Done)
-}
-
-fn read_key(path: &Path) -> Result<PrivateKey> {
-    if path != Path::new("-") {
-        return Ok(secrets::stacks_key("--key", path)?);
-    }
-    let bad = |why: &dyn Display| Exit::Usage.because(format_args!("--key: {why}"));
-    let content = text::read(io::stdin().take(LONGEST_KEY)).map_err(|error| bad(&error))?;
-    content.parse().map_err(|error| bad(&error))
 }

@@ -10,6 +10,7 @@ mod exit;
 mod export;
 mod health;
 mod init;
+mod key_file;
 mod keys;
 mod output;
 mod restore;

@@ -33,6 +33,9 @@ impl Worker for Exporter {
         let versions = days.iter().map(|state| (state.day(), state.version())).collect();
         let is_current =
             |(before, at): &(_, Instant)| *before == versions && at.elapsed() < REFRESH;
+        if self.written.is_none() {
+            blocking(|| self.mirror.sweep());
+        }
         if !self.written.as_ref().is_some_and(is_current) {
             if let Err(error) = blocking(|| self.refresh(self.clock.now())) {
                 tracing::warn!("cannot write to export_dir: {error}");

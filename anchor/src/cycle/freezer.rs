@@ -15,13 +15,28 @@ use crate::sys::Clock;
 /// Well inside [`Uptime::OUTAGE`], so that one slow or failed heartbeat does not count as an outage.
 const HEARTBEAT: Duration = Duration::from_secs(20);
 
+/// Whether a day's runs can be taken, as far as the store cannot tell by itself.
+pub enum TakesRuns {
+    Yes,
+    /// That is being found out, and will be known in a moment.
+    Unsure,
+    /// The reason goes into the day's record.
+    No(String),
+}
+
 pub struct Freezer {
     store: Store,
     clock: Clock,
     settings: Seal,
     created_at: Timestamp,
-    /// Whether runs can be taken, as far as the store cannot tell by itself.
-    accepting: Box<dyn Fn() -> bool + Send + Sync>,
+    takes_runs: Box<dyn Fn(&DayState) -> TakesRuns + Send + Sync>,
+}
+
+/// What a look at an open day came to.
+enum Looked {
+    Froze,
+    /// Nothing is to be done for it before this time.
+    Until(Timestamp),
 }
 
 impl Worker for Freezer {
@@ -29,55 +44,17 @@ impl Worker for Freezer {
         let now = self.clock.now();
         let mut wake = now.day().end();
         let mut uptime = None;
-        for state in &self.store.unsettled_days()? {
-            let Some(opening) = state.opening().filter(|_| state.status() == Status::Open) else {
-                continue;
-            };
-            if state.is_closed() {
-                return self.freeze(state).map(|()| Duration::ZERO);
-            }
-            if state.held().is_some() && !state.has_caught_up_with_chain() {
-                continue;
-            }
-            let day = state.day();
-            let mut closing = Closing {
-                due: day.end(),
-                next_published: self.store.day(day.next())?.opening().is_some(),
-                opened_at: opening.published_at,
-                up_since: now,
-                grace: Duration::ZERO,
-            };
-            if !state.is_released() && !state.has_caught_up_with_chain() {
-                closing.due = self.settings.schedule.next(day.end());
-                closing.grace = self.settings.grace;
-                // Uptime matters only shortly before a day is due, so an idle daemon writes nothing.
-                let uptime_matters_from = closing.due - closing.grace - Uptime::OUTAGE;
-                if now < uptime_matters_from {
-                    wake = wake.min(uptime_matters_from);
-                } else if !(self.accepting)() {
-                    let why = "it stays open while runs cannot be taken".into();
-                    set_note(&self.store, state, Some(Note::Problem(why)))?;
-                    wake = wake.min(now + HEARTBEAT);
-                    continue;
-                } else if !closing.grace.is_zero() {
-                    let current = uptime.map_or_else(|| self.store.heartbeat(now), Ok)?;
-                    uptime = Some(current);
-                    closing.up_since = current.since();
-                    wake = wake.min(now + HEARTBEAT);
+        let days = self.store.unsettled_days()?;
+        for state in days.iter().filter(|state| state.status() == Status::Open) {
+            match self.look_at(state, now, &mut uptime) {
+                Ok(Looked::Froze) => return Ok(Duration::ZERO),
+                Ok(Looked::Until(time)) => wake = wake.min(time),
+                Err(error) => {
+                    if now >= state.day().end() {
+                        self.report(state, &error);
+                    }
+                    return Err(error);
                 }
-            }
-            let Err(why) = closing.check(now) else {
-                // From this commit on, runs are refused. After a crash the next step finds the
-                // day closed and goes on from there.
-                let closed = self.store.advance(state, DayState::close)?;
-                return self.freeze(&closed).map(|()| Duration::ZERO);
-            };
-            if let StillOpen::Schedule(until) | StillOpen::Grace(until) = why {
-                wake = wake.min(until);
-            }
-            if state.held().is_none() {
-                let note = (now >= day.end()).then(|| Note::Waiting(why.to_string()));
-                set_note(&self.store, state, note)?;
             }
         }
         Ok(wake.since(now))
@@ -89,7 +66,7 @@ impl Freezer {
         store: Store,
         clock: Clock,
         settings: &Seal,
-        accepting: impl Fn() -> bool + Send + Sync + 'static,
+        takes_runs: impl Fn(&DayState) -> TakesRuns + Send + Sync + 'static,
     ) -> Result<Self> {
         let created_at = store.installation()?.created_at;
         Ok(Self {
@@ -97,8 +74,80 @@ impl Freezer {
             clock,
             settings: settings.clone(),
             created_at,
-            accepting: Box::new(accepting),
+            takes_runs: Box::new(takes_runs),
         })
+    }
+
+    /// Freezes an open day if it is due. One step writes one heartbeat, and keeps it in `uptime`.
+    fn look_at(
+        &self,
+        state: &DayState,
+        now: Timestamp,
+        uptime: &mut Option<Uptime>,
+    ) -> Result<Looked> {
+        let day = state.day();
+        let mut wake = now.day().end();
+        if state.is_closed() {
+            return self.freeze(state).map(|()| Looked::Froze);
+        }
+        if state.held().is_some() && !state.has_caught_up_with_chain() {
+            return Ok(Looked::Until(wake));
+        }
+        let mut closing = Closing {
+            due: day.end(),
+            next_published: self.store.day(day.next())?.opening().is_some(),
+            opened_at: state.opening().ok_or(Error::Stale)?.published_at,
+            up_since: now,
+            grace: Duration::ZERO,
+        };
+        if !state.is_released() && !state.has_caught_up_with_chain() {
+            closing.due = self.settings.schedule.next(day.end());
+            closing.grace = self.settings.grace;
+            // Uptime matters only shortly before a day is due, so an idle daemon writes nothing.
+            let uptime_matters_from = closing.due - closing.grace - Uptime::OUTAGE;
+            match (self.takes_runs)(state) {
+                _ if now < uptime_matters_from => wake = uptime_matters_from,
+                TakesRuns::Unsure => return Ok(Looked::Until(now + HEARTBEAT)),
+                TakesRuns::No(why) => {
+                    let why = format!("it stays open while runs cannot be taken: {why}");
+                    set_note(&self.store, state, Some(Note::Problem(why)))?;
+                    return Ok(Looked::Until(now + HEARTBEAT));
+                }
+                TakesRuns::Yes if closing.grace.is_zero() => {}
+                TakesRuns::Yes => {
+                    let current = uptime.map_or_else(|| self.store.heartbeat(now), Ok)?;
+                    closing.up_since = uptime.insert(current).since();
+                    wake = now + HEARTBEAT;
+                }
+            }
+        }
+        let Err(why) = closing.check(now) else {
+            // From this commit on, runs are refused. After a crash the next step finds the day
+            // closed and goes on from there.
+            let closed = self.store.advance(state, DayState::close)?;
+            return self.freeze(&closed).map(|()| Looked::Froze);
+        };
+        if let StillOpen::Schedule(until) | StillOpen::Grace(until) = why {
+            wake = wake.min(until);
+        }
+        if state.held().is_none() {
+            let note = (now >= day.end()).then(|| Note::Waiting(why.to_string()));
+            set_note(&self.store, state, note)?;
+        }
+        Ok(Looked::Until(wake))
+    }
+
+    /// Says in the day's record why it cannot freeze. The cause's own words may hold a path.
+    fn report(&self, state: &DayState, error: &Error) {
+        let cause = match error {
+            Error::Unavailable(_) => "the database is full, read-only or away".into(),
+            Error::File(error) => format!("its temporary files fail: {}", error.kind()),
+            _ => return,
+        };
+        let note = Note::Problem(format!("it cannot be frozen, because {cause}"));
+        if state.note() != Some(&note) {
+            self.store.show_note(state.day(), note);
+        }
     }
 
     fn freeze(&self, closed: &DayState) -> Result<()> {

@@ -21,7 +21,7 @@ use fairplay_protocol::record::HoldKind;
 use crate::day::{DayState, Hold, Note};
 use crate::store::{Error, Result, Store};
 pub use exporter::Exporter;
-pub use freezer::Freezer;
+pub use freezer::{Freezer, TakesRuns};
 pub use publisher::Publisher;
 pub use sealer::Sealer;
 

@@ -12,7 +12,7 @@ use fairplay_protocol::{Board, Day};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::broadcast;
 
-use crate::day::DayState;
+use crate::day::{DayState, Note};
 use crate::store::{Result, Store};
 
 /// How often to look for what other processes wrote.
@@ -50,7 +50,14 @@ impl DayCache {
 
     pub fn day(&self, day: Day) -> Arc<CachedDay> {
         let known = self.days.read().get(&day).cloned();
-        known.unwrap_or_else(|| self.entry(DayState::pending(day)))
+        known.unwrap_or_else(|| {
+            let mut state = DayState::pending(day);
+            if day < self.first_day {
+                let why = format!("the game has not begun: its first day is {}", self.first_day);
+                state.set_note(Some(Note::Waiting(why)), Status::Pending);
+            }
+            self.entry(state)
+        })
     }
 
     /// The newest day that `test` holds for.

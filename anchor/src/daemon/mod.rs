@@ -73,6 +73,7 @@ pub async fn run(
     if !adopt_settings {
         replica::join(&store, &settings)?;
     }
+    startup::sweep_drafts(&settings);
     let (app, writer, sealer_key) = assemble(settings, clock, store).await?;
     let (listener, address) = listen(app.settings.http.listen)?;
     // A replica that could not drive the cycle must fail now, not when its turn comes.
@@ -84,6 +85,7 @@ pub async fn run(
         tasks.spawn_fallible(replica::until_outdated(app.store.clone()));
     }
     tasks.spawn(writer.run());
+    tasks.spawn(app.intake.watch.clone().run(tasks::TICK));
     tasks.spawn(app.cache.clone().follow());
     tasks.spawn(app.monitor.clone().follow(app.store.clone()));
     tasks.spawn(reload::follow(app.clone()));
@@ -123,7 +125,14 @@ async fn assemble(
         Intake::new(store.clone(), cache.clone(), clock.clone(), engines, keys, &settings)?;
     let finder = Arc::new(settings.connect_bitcoin()?);
     let app = App {
-        monitor: Monitor::new(&store, cache.clone(), finder.clone(), clock.clone(), &settings)?,
+        monitor: Monitor::new(
+            &store,
+            cache.clone(),
+            finder.clone(),
+            intake.watch.clone(),
+            clock.clone(),
+            &settings,
+        )?,
         finder,
         site: Site::new(&settings, &installation),
         tokens: tokens.into(),
@@ -141,13 +150,13 @@ async fn assemble(
 /// What only the leader runs: the daily cycle, and the alerts.
 fn workers(app: &Arc<App>, key: &PrivateKey) -> Result<Vec<Job>, Error> {
     let App { settings, store, clock, .. } = &**app;
-    let game = app.intake.engines.game(&settings.game);
+    let game = app.intake.watch.engines.game(&settings.game);
     let publisher = Publisher::new(store.clone(), app.finder.clone(), clock.clone(), game)?;
-    let accepting = {
+    let takes_runs = {
         let app = app.clone();
-        move || app.intake.readiness().is_ok()
+        move |state: &_| app.intake.takes_runs(state)
     };
-    let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, accepting)?;
+    let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, takes_runs)?;
     let nodes = settings.stacks.connect()?;
     let sealer = Sealer::new(store.clone(), nodes, clock.clone(), key.clone(), settings)?;
     let exporter = sealer.mirror().map(|mirror| {

@@ -1,4 +1,4 @@
-//! Takes up edits to the token and receipt key files, and restarts engines, while the daemon runs.
+//! Takes up edits to the token and receipt key files while the daemon runs.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -25,10 +25,6 @@ pub async fn follow(app: Arc<App>) -> Infallible {
                 tracing::error!("{complaint}");
             }
             *before = complaint;
-        }
-        for engine in app.intake.engines.all().filter(|engine| !engine.can_start()) {
-            // A failure shows in `can_start`, and from there in `/readyz`.
-            let _ = engine.ensure_started().await;
         }
     }
 }

@@ -7,6 +7,7 @@ use super::intake::Engines;
 use super::tasks::TICK;
 use crate::config::Settings;
 use crate::store::{self, Incompatible, Installation, Store};
+use crate::sys::{drafts, durable};
 
 /// Opens the database, and migrates it if it has an older format.
 pub(super) async fn open_store(settings: &Settings) -> Result<Store, Error> {
@@ -27,6 +28,14 @@ pub(super) async fn open_store(settings: &Settings) -> Result<Store, Error> {
             }
             opened => return Ok(opened?),
         }
+    }
+}
+
+/// Removes what a restore or a key rotation that was killed has left half-written.
+pub(super) fn sweep_drafts(settings: &Settings) {
+    drafts::sweep(&settings.data_dir);
+    for key_file in [&settings.stacks.key_file, &settings.receipts.key_file] {
+        drafts::sweep(durable::folder_of(key_file));
     }
 }
 

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use note::{Hold, Note};
 pub use record::explorer_url;
-pub use seal::{Attempt, Conflict, Frozen, NodeReply, Seal};
+pub use seal::{Attempt, Conflict, Frozen, LostSeal, NodeReply, Seal};
 pub use tally::Tally;
 pub use transitions::{OurNonce, Refused};
 
@@ -39,6 +39,8 @@ pub struct DayState {
     attempt: Option<Attempt>,
     attempts_made: u32,
     seal: Option<Seal>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    lost_seals: Vec<LostSeal>,
     hold: Option<Hold>,
     on_chain: Option<Summary>,
     released: bool,
@@ -85,6 +87,7 @@ impl DayState {
             attempt: None,
             attempts_made: 0,
             seal: None,
+            lost_seals: Vec::new(),
             hold: None,
             on_chain: None,
             released: false,
@@ -147,6 +150,11 @@ impl DayState {
 
     pub fn seal(&self) -> Option<&Seal> {
         self.seal.as_ref()
+    }
+
+    /// Every seal that it has had, as far as a fee may have been paid for it, newest first.
+    pub fn seals(&self) -> impl Iterator<Item = &Seal> {
+        self.seal.iter().chain(self.lost_seals.iter().rev().map(|lost| &lost.seal))
     }
 
     /// Why only a person can move it on, if that is so.

@@ -46,6 +46,9 @@ impl DayState {
             (Some(hold), ..) => Some(Note::Problem(hold.reason.clone())),
             (_, Some(note), _) => Some(note.clone()),
             (.., Status::Pending) => waiting("its first Bitcoin block is not confirmed yet"),
+            (.., Status::Open) if self.is_closed() => {
+                waiting("it takes no more runs, and its root is not stored yet")
+            }
             (.., Status::Frozen) => waiting("it is in line to be sealed"),
             _ => None,
         }

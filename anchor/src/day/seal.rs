@@ -79,6 +79,13 @@ pub enum NodeReply {
     Invalid,
 }
 
+/// A seal that has vanished from the chain, as it was known then.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LostSeal {
+    pub seal: Seal,
+    pub attempt: Option<Attempt>,
+}
+
 /// What is known about a day's record on the chain.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Seal {

@@ -337,6 +337,22 @@ fn only_a_sealed_day_is_held_as_vanished_and_it_keeps_its_root() {
 }
 
 #[test]
+fn a_vanished_seal_is_never_forgotten_and_comes_back_as_it_was() {
+    for before in [at(Sealed), settled(day(), Fee::new(7))] {
+        let lost = then(before.clone(), |state| state.hold(hold(HoldKind::Vanished)));
+        assert!(lost.seal().is_none() && lost.seals().eq(before.seal()));
+
+        let same = record(before.tally().runs.count);
+        let back = then(lost.clone(), |state| state.mark_sealed(&same, SEEN, OurNonce::Unspent));
+        assert_eq!(DayState { version: before.version, ..back }, before);
+
+        let other = SealedDay { sealed_at: same.sealed_at + 1, ..same };
+        let resealed = then(lost, |state| state.mark_sealed(&other, SEEN, OurNonce::Unspent));
+        assert_eq!(resealed.seals().nth(1), before.seal());
+    }
+}
+
+#[test]
 fn only_a_held_open_day_expects_the_chains_root() {
     let [state, _] =
         step_allowed_at([HeldOpen, CaughtUp], |state| state.expect_root(frozen(3).summary));

@@ -10,7 +10,7 @@ use fairplay_protocol::record::HoldKind;
 use fairplay_protocol::seal::{Progress, Status};
 use fairplay_protocol::{Day, Rank, Timestamp};
 
-use super::{Attempt, DayState, Frozen, Hold, NodeReply, Note, Opening, Orphan, Seal};
+use super::{Attempt, DayState, Frozen, Hold, LostSeal, NodeReply, Note, Opening, Orphan, Seal};
 
 /// A transition that the day's state does not allow. Callers look before they ask, so this shows a
 /// mistake in the program, and the day stays as it was.
@@ -65,6 +65,7 @@ impl DayState {
         let is_free = self.hold.is_none() || self.has_caught_up_with_chain();
         self.require("close", is_free, "no hold, or as many runs as the chain has sealed")?;
         self.closed = true;
+        self.note = None;
         self.step()
     }
 
@@ -136,19 +137,28 @@ impl DayState {
     /// Takes the chain's `record` as the day's seal, as read when the chain stood at `seen`.
     ///
     /// That ends any hold. For a day that is sealed already, it follows a fork that moved the seal.
+    /// A seal that had vanished, and is back in the same block, is again all that it was.
     pub fn mark_sealed(&mut self, record: &SealedDay, seen: Progress, nonce: OurNonce) -> Result {
         let has_root = self.frozen.is_some() && !self.left_empty;
         self.require("mark_sealed", has_root, "a frozen or sealed day")?;
         let is_ours = self.conflict(record).is_none();
         self.require("mark_sealed", is_ours, "the record that the day froze with")?;
-        let mined = match nonce {
-            OurNonce::Spent { mined } => mined,
-            OurNonce::Unspent => {
-                self.attempt = None;
-                None
+        let sealed_at = record.sealed_at;
+        let fresh = |mined| Seal { sealed_at, mined, seen, is_final: false };
+        let returned = self.lost_seals.iter().rposition(|lost| lost.seal.sealed_at == sealed_at);
+        self.seal = Some(match (nonce, returned) {
+            (OurNonce::Spent { mined: Some(mined) }, _) => fresh(Some(mined)),
+            (_, Some(position)) => {
+                let LostSeal { seal, attempt } = self.lost_seals.remove(position);
+                self.attempt = attempt;
+                seal
             }
-        };
-        self.seal = Some(Seal { sealed_at: record.sealed_at, mined, seen, is_final: false });
+            (OurNonce::Spent { mined: None }, None) => fresh(None),
+            (OurNonce::Unspent, None) => {
+                self.attempt = None;
+                fresh(None)
+            }
+        });
         self.hold = None;
         self.note = None;
         self.released = false;
@@ -181,8 +191,8 @@ impl DayState {
         self.require("hold", is_allowed, needs)?;
         // If such a day is released it starts afresh, perhaps on a chain that was reset.
         if matches!(hold.kind, HoldKind::Aborted | HoldKind::Vanished | HoldKind::Conflict) {
-            self.attempt = None;
-            self.seal = None;
+            let attempt = self.attempt.take();
+            self.lost_seals.extend(self.seal.take().map(|seal| LostSeal { seal, attempt }));
         }
         // A day that is held before it has a root takes runs again, since some may be missing.
         self.closed = self.frozen.is_some();

@@ -17,6 +17,7 @@ use super::page::{self, Site};
 use super::{bundle, commitment_record};
 use crate::day::DayState;
 use crate::store::{self, Store};
+use crate::sys::drafts;
 use crate::sys::durable::{self, Access};
 
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +40,15 @@ pub struct Mirror {
 impl Mirror {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, bundled: Arc::default() }
+    }
+
+    /// Removes what an export that was killed has left half-written.
+    pub fn sweep(&self) {
+        let beside_page = page::FILES.iter().filter_map(|(path, _)| Path::new(path).parent());
+        for folder in beside_page.collect::<BTreeSet<_>>() {
+            drafts::sweep(&self.folder.join(folder));
+        }
+        drafts::sweep_own(&self.folder.join("days"));
     }
 
     /// Whether the files that a published day should have by now were written at some time.

@@ -6,12 +6,12 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use fairplay_io::file;
-use tempfile::TempDir;
 
 use super::schema::SCHEMA;
 use super::sql::{Row, Sql, Value};
 use super::{Error, Incompatible, Location, Result, Sqlite, Store};
 use crate::day::Tally;
+use crate::sys::drafts::{self, DraftFolder};
 use crate::sys::durable;
 
 /// Every table of every format.
@@ -24,28 +24,20 @@ const BATCH_BYTES: usize = 1 << 18;
 pub type Progress<'a> = &'a mut dyn FnMut(u64, u64);
 
 impl Location {
-    /// Writes one snapshot to the new file `path`, in the format that the database has, so that a
-    /// newer program can back up before it migrates. Gives the number of runs.
-    ///
-    /// A crash leaves no `path` or a whole one, and at worst a `.partial` folder beside it.
-    pub fn back_up(&self, path: &Path, progress: Progress<'_>) -> Result<u64> {
+    /// Copies one snapshot into a draft in `folder`, in the format that the database has, so that a
+    /// newer program can back up before it migrates.
+    pub fn snapshot(&self, folder: &Path, progress: Progress<'_>) -> Result<Backup> {
         let source = self.connect()?;
-        let draft = Draft::new(durable::folder_of(path))?;
-        let target = draft.open()?;
-        let runs = source.read(|from| {
+        let draft = Draft::new(folder)?;
+        let store = draft.open()?;
+        source.read(|from| {
             let format = SCHEMA.existing_format(from, self)?;
-            target.write(|to| {
+            let runs = store.write(|to| {
                 SCHEMA.create(to, format)?;
                 copy(from, to, progress)
-            })
-        })?;
-        drop(target);
-        // Unlike a plain rename, this refuses a file that has appeared meanwhile.
-        tempfile::TempPath::try_from_path(draft.file())
-            .and_then(|file| Ok(file.persist_noclobber(path)?))
-            .and_then(|()| durable::sync_folder(path))
-            .map_err(file::Error::on("create", path))?;
-        Ok(runs)
+            })?;
+            Ok(Backup { runs, is_current: SCHEMA.is_current(format), store, draft })
+        })
     }
 
     /// Fails unless the database is absent or has never published or taken anything.
@@ -54,6 +46,31 @@ impl Location {
             Err(Error::Missing(_)) => Ok(()),
             store => store?.read(|sql| require_unused(sql, self)),
         }
+    }
+}
+
+/// A copy of the database that does not have its name yet.
+pub struct Backup {
+    pub runs: u64,
+    is_current: bool,
+    store: Store,
+    draft: Draft,
+}
+
+impl Backup {
+    /// The copy, unless it has an older format, which this version cannot read.
+    pub fn store(&self) -> Option<&Store> {
+        self.is_current.then_some(&self.store)
+    }
+
+    /// Makes it the new file `path`. A crash leaves no `path` or a whole one.
+    pub fn keep(self, path: &Path) -> Result<()> {
+        drop(self.store);
+        // Unlike a plain rename, this refuses a file that has appeared meanwhile.
+        let kept = tempfile::TempPath::try_from_path(self.draft.file())
+            .and_then(|file| Ok(file.persist_noclobber(path)?))
+            .and_then(|()| durable::sync_folder(path));
+        Ok(kept.map_err(file::Error::on("create", path))?)
     }
 }
 
@@ -109,14 +126,14 @@ impl Restoration {
 }
 
 /// A database file in a folder of its own, which is removed with all that SQLite leaves in it.
-struct Draft(TempDir);
+struct Draft(DraftFolder);
 
 impl Draft {
     fn new(parent: &Path) -> Result<Self> {
         let failed = file::Error::on("write in", parent);
-        let folder =
-            tempfile::Builder::new().prefix("fairplay-").suffix(".partial").tempdir_in(parent);
-        let draft = Self(folder.map_err(failed)?);
+        // An earlier try may have been killed, and left a whole copy that takes the room for this.
+        drafts::sweep(parent);
+        let draft = Self(drafts::folder(parent).map_err(failed)?);
         File::options()
             .write(true)
             .create_new(true)

@@ -49,10 +49,17 @@ impl Store {
         let query = format!("{SELECT} WHERE changed > $1 ORDER BY changed");
         let mut next = cursor;
         let days = self.read(|sql| {
-            sql.all(&query, &[cursor.value()], |row| {
+            let mut days = sql.all(&query, &[cursor.value()], |row| {
                 next = row.get(2)?;
                 decode(row)
-            })
+            })?;
+            let unsaved = self.0.unsaved.lock().take();
+            if let Some(unsaved) = unsaved {
+                let mut state = load(sql, unsaved.day())?;
+                state.set_note(unsaved.note().cloned(), unsaved.status());
+                days.push(state);
+            }
+            Ok(days)
         })?;
         Ok((days, next))
     }
@@ -97,15 +104,21 @@ impl Store {
         seen: &DayState,
         transition: impl FnOnce(&mut DayState) -> Result<(), Refused>,
     ) -> Result<DayState> {
+        self.advance_if(seen, |_| Ok(true), transition)
+    }
+
+    /// As [`Store::advance`], if something else that it was decided on `still_holds`.
+    pub(super) fn advance_if(
+        &self,
+        seen: &DayState,
+        still_holds: impl FnOnce(&mut dyn Sql) -> Result<bool>,
+        transition: impl FnOnce(&mut DayState) -> Result<(), Refused>,
+    ) -> Result<DayState> {
         self.change(seen.day(), |sql, state| {
-            if state.version() != seen.version() {
+            if state.version() != seen.version() || !still_holds(sql)? {
                 return Err(Error::Stale);
             }
-            transition(state)?;
-            if state.attempts_made() != seen.attempts_made() && nonce_is_taken(sql, state)? {
-                return Err(Error::Stale);
-            }
-            Ok(())
+            Ok(transition(state)?)
         })
     }
 
@@ -115,6 +128,16 @@ impl Store {
             state.set_note(note, seen.status());
             Ok(())
         })
+    }
+
+    /// As [`Store::set_note`], for a note about the database itself. If it cannot be stored, this
+    /// process at least shows it, through [`Store::changed_days`], until the day next changes.
+    pub fn show_note(&self, day: Day, note: Note) {
+        let Ok(mut state) = self.day(day) else { return };
+        if self.set_note(&state, Some(note.clone())).is_err() {
+            state.set_note(Some(note), state.status());
+            *self.0.unsaved.lock() = Some(state);
+        }
     }
 
     /// See [`DayState::watch_anchor`].
@@ -176,19 +199,11 @@ impl Store {
     }
 }
 
-/// Whether another day that is being sealed has a transaction at the nonce of `state`'s.
-fn nonce_is_taken(sql: &mut dyn Sql, state: &DayState) -> Result<bool> {
-    let Some(ours) = state.attempt() else { return Ok(false) };
-    let days = unsettled(sql)?;
-    let others = days.iter().filter(|other| other.day() != state.day() && other.is_due());
-    Ok(others.filter_map(DayState::attempt).any(|theirs| theirs.shares_nonce_with(ours)))
-}
-
 pub(super) fn require_unchanged(sql: &mut dyn Sql, seen: &DayState) -> Result<()> {
     if load(sql, seen.day())?.version() == seen.version() { Ok(()) } else { Err(Error::Stale) }
 }
 
-fn unsettled(sql: &mut dyn Sql) -> Result<Vec<DayState>> {
+pub(super) fn unsettled(sql: &mut dyn Sql) -> Result<Vec<DayState>> {
     sql.all(&format!("{SELECT} WHERE settled = 0 ORDER BY day"), &[], decode)
 }
 

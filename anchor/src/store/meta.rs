@@ -62,6 +62,9 @@ pub struct SealerReport {
     pub publish_height: Option<u64>,
     /// What keeps any day from being sealed.
     pub note: Option<Note>,
+    /// The receipt key in use, if the contract has a newer one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retired_key: Option<PublicKey>,
 }
 
 impl Store {
@@ -100,6 +103,11 @@ impl Store {
             let keys = self.receipt_keys_with(sql, key, rotated_in)?;
             RECEIPT_KEYS.set(sql, &keys)
         })
+    }
+
+    /// Every receipt key that a daemon has signed with, oldest first.
+    pub fn receipt_keys(&self) -> Result<Vec<PublicKey>> {
+        Ok(self.read(|sql| RECEIPT_KEYS.get(sql))?.unwrap_or_default())
     }
 
     /// As [`Store::adopt`], but changes nothing.
@@ -148,6 +156,11 @@ impl Store {
             let uptime = Uptime::extend(UPTIME.get(sql)?, now);
             UPTIME.set(sql, &uptime).map(|()| uptime)
         })
+    }
+
+    /// Notes that runs were turned away at `now`, so that a day's grace starts again.
+    pub fn restart_uptime(&self, now: Timestamp) -> Result<()> {
+        self.write(|sql| UPTIME.set(sql, &Uptime::extend(None, now)))
     }
 
     /// Fails while runs are being refused. A full disk can still take a tiny write, so after a

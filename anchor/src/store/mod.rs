@@ -11,6 +11,7 @@ mod error;
 mod leader;
 mod location;
 mod meta;
+mod nonces;
 mod postgres;
 mod ranking;
 mod runs;
@@ -25,8 +26,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use fairplay_io::blocking;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use crate::day::DayState;
 pub use agreement::Agreement;
 pub use backup::Restoration;
 pub use commitments::{Commitment, Committed};
@@ -34,6 +37,7 @@ pub use error::{Difference, Error, Incompatible, Result};
 pub use leader::{Election, Lead};
 pub use location::Location;
 pub use meta::{Installation, SealerReport};
+pub use nonces::{Claim, Holder};
 #[cfg(feature = "internals")]
 pub use postgres::{Postgres, Server};
 pub use runs::{Added, StoredRun};
@@ -51,6 +55,8 @@ struct Shared {
     changes: watch::Sender<()>,
     /// Set when runs could not be stored, and cleared by the next write of some size.
     refusing: AtomicBool,
+    /// A day with a note that could not be stored. See [`Store::show_note`].
+    unsaved: Mutex<Option<DayState>>,
     /// The settings that the database must have for this handle to write.
     agreement: OnceLock<Agreement>,
 }
@@ -63,6 +69,7 @@ impl Store {
             scratch,
             changes: watch::Sender::default(),
             refusing: false.into(),
+            unsaved: Mutex::default(),
             agreement: OnceLock::new(),
         }))
     }

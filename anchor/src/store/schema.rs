@@ -79,6 +79,10 @@ impl Schema {
         }
     }
 
+    pub fn is_current(self, format: usize) -> bool {
+        format == self.0.len()
+    }
+
     /// Makes the tables of `format`, with no rows at all.
     pub fn create(self, sql: &mut dyn Sql, format: usize) -> Result<()> {
         self.0[..format].iter().try_for_each(|migration| sql.script(migration))

@@ -47,17 +47,7 @@ impl Store {
         entries: u64,
     ) -> Result<Proof> {
         let proof = self.read(|sql| {
-            let query = "SELECT number FROM tiles WHERE day = $1 AND tree = $2 AND level = 0
-                         AND first_hash <= $3 ORDER BY first_hash DESC LIMIT 1";
-            let params = [day.value(), Value::Int(tree as i64), leaf.value()];
-            let Some(index) = sql.one(query, &params, |row| row.get::<u64>(0))? else {
-                return Ok(None);
-            };
-            let position =
-                tile(sql, day, tree, TileId { level: 0, index })?.leaves().position(|l| l == leaf);
-            let index =
-                position.map(|p| index.saturating_mul(Tile::WIDTH as u64).saturating_add(p as u64));
-            index
+            position(sql, day, tree, leaf)?
                 .map(|index| Proof::from_tiles(index, entries, |id| tile(sql, day, tree, id)))
                 .transpose()
         })?;
@@ -65,6 +55,32 @@ impl Store {
             Error::damaged(format!("the stored tree of {day} does not prove {leaf}"))
         })
     }
+
+    /// The frozen day whose tree of runs has `leaf`, even if the run's own row is gone.
+    pub fn frozen_day_of(&self, leaf: Fingerprint) -> Result<Option<Day>> {
+        self.read(|sql| {
+            let query = "SELECT day FROM days WHERE status IN ('frozen', 'sealed', 'final')";
+            for day in sql.all(query, &[], |row| row.get(0))? {
+                match position(sql, day, TreeKind::Runs, leaf) {
+                    Ok(Some(_)) => return Ok(Some(day)),
+                    // One day's damaged tree must not make every unknown run look damaged.
+                    Ok(None) | Err(Error::Damaged(_)) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            Ok(None)
+        })
+    }
+}
+
+/// Where `leaf` is among the tree's leaves, if it is there.
+fn position(sql: &mut dyn Sql, day: Day, tree: TreeKind, leaf: Fingerprint) -> Result<Option<u64>> {
+    let query = "SELECT number FROM tiles WHERE day = $1 AND tree = $2 AND level = 0
+                 AND first_hash <= $3 ORDER BY first_hash DESC LIMIT 1";
+    let params = [day.value(), Value::Int(tree as i64), leaf.value()];
+    let Some(index) = sql.one(query, &params, |row| row.get::<u64>(0))? else { return Ok(None) };
+    let within = tile(sql, day, tree, TileId { level: 0, index })?.leaves().position(|l| l == leaf);
+    Ok(within.map(|within| index.saturating_mul(Tile::WIDTH as u64).saturating_add(within as u64)))
 }
 
 fn key(day: Day, tree: TreeKind, id: TileId) -> [Value<'static>; 4] {

@@ -8,11 +8,31 @@ use fairplay_protocol::{Day, Manifest};
 use super::{Error, Result, Store, TreeKind};
 use crate::day::{DayState, Frozen, Tally};
 
+/// Reads again if the first reading finds damage. SQLite reports one failed read from the disk as
+/// corruption, and damage stops a day until a person acts.
+pub fn look_twice<T>(mut read: impl FnMut() -> Result<T>) -> Result<T> {
+    match read() {
+        Err(Error::Damaged(cause)) => {
+            read().inspect(|_| tracing::warn!("a read failed once, and then worked: {cause}"))
+        }
+        first => first,
+    }
+}
+
 /// The root and manifest that `day` has, or would have if it froze now.
 ///
 /// Fails with [`Error::Damaged`] if a run was changed, added or deleted behind the daemon's back.
 /// `tiles` is shown both trees, and `progress` is called for each run.
 pub fn recompute(
+    store: &Store,
+    day: Day,
+    mut tiles: impl FnMut(TreeKind, &[Tile]) -> Result<()>,
+    mut progress: impl FnMut(),
+) -> Result<Frozen> {
+    look_twice(|| recompute_once(store, day, &mut tiles, &mut progress))
+}
+
+fn recompute_once(
     store: &Store,
     day: Day,
     mut tiles: impl FnMut(TreeKind, &[Tile]) -> Result<()>,
@@ -59,7 +79,11 @@ pub fn recompute(
 }
 
 /// Checks all that is stored for a day: its anchor's evidence, its rows, and its trees and root.
-pub fn check_day(store: &Store, state: &DayState, progress: impl FnMut()) -> Result<()> {
+pub fn check_day(store: &Store, state: &DayState, mut progress: impl FnMut()) -> Result<()> {
+    look_twice(|| check_day_once(store, state, &mut progress))
+}
+
+fn check_day_once(store: &Store, state: &DayState, progress: impl FnMut()) -> Result<()> {
     let day = state.day();
     let Some(opening) = state.opening() else { return Ok(()) };
     if store.evidence(day)?.and_then(|chain| chain.first_of(day)) != Some(opening.anchor) {
@@ -75,7 +99,7 @@ pub fn check_day(store: &Store, state: &DayState, progress: impl FnMut()) -> Res
         }
         Ok(())
     };
-    let found = recompute(store, day, compare, progress)?;
+    let found = recompute_once(store, day, compare, progress)?;
     match state.frozen() {
         Some(frozen) if *frozen != found => Err(Error::damaged(format!(
             "{day} froze with {}, but its rows give {}",

@@ -8,6 +8,8 @@ use std::path::Path;
 use fairplay_io::file::syncing_writer;
 use tempfile::NamedTempFile;
 
+use super::drafts;
+
 /// Who may read a file.
 #[derive(Debug, Clone, Copy)]
 pub enum Access {
@@ -15,7 +17,7 @@ pub enum Access {
     Everyone,
 }
 
-/// Writes `path` anew. A crash leaves the old content or the new, and at worst a `.tmp` file.
+/// Writes `path` anew. A crash leaves the old content or the new, and at worst a [draft](drafts).
 pub fn replace<E: From<io::Error>>(
     path: &Path,
     access: Access,
@@ -51,7 +53,7 @@ fn stage<E: From<io::Error>>(
     fill: impl FnOnce(&mut dyn Write) -> Result<(), E>,
 ) -> Result<NamedTempFile, E> {
     fs::create_dir_all(folder_of(path))?;
-    let file = NamedTempFile::new_in(folder_of(path))?;
+    let file = drafts::file(folder_of(path))?;
     let mode = match access {
         Access::Owner => 0o600,
         Access::Everyone => 0o644,

@@ -1,6 +1,7 @@
 //! What the program needs from the operating system.
 
 mod clock;
+pub mod drafts;
 pub mod durable;
 pub mod logging;
 

@@ -104,6 +104,19 @@ struct Round {
 }
 
 impl Round {
+    /// The newest block that any source showed.
+    fn newest(&self) -> &Shown {
+        let shown = self.shown.iter().map(|(_, shown)| shown);
+        shown.max_by_key(|shown| shown.tip.height).expect("a round has at least one answer")
+    }
+
+    /// Sources that are all frozen look like a slow block. The newest one's age tells them apart.
+    fn not_mined<T>(self) -> Lookup<T> {
+        let Block { height, header } = self.newest().tip;
+        let why = NoAnchor::NotMined;
+        self.unconfirmed(format_args!("{why}; the newest is {height}, of {}", header.time()))
+    }
+
     fn unconfirmed<T>(self, progress: impl ToString) -> Lookup<T> {
         Lookup::Unconfirmed(Unconfirmed { progress: progress.to_string(), failures: self.failures })
     }
@@ -149,13 +162,12 @@ impl Finder {
     pub async fn anchor(&self, day: Day) -> Result<Lookup<Evidence>, Error> {
         let round = self.ask_all(Query::Anchor(day)).await?;
         let Some(best) = self.best_chain(&round, |chain| Some(chain.first_of(day)?.hash))? else {
-            return Ok(round.unconfirmed(NoAnchor::NotMined));
+            return Ok(round.not_mined());
         };
         match best.chain.evidence(day, &self.settings.rules(), self.settings.confirmations) {
             Ok(evidence) => self.confirm(evidence, &best, round),
-            Err(why @ (NoAnchor::NotMined | NoAnchor::Unconfirmed { .. })) => {
-                Ok(round.unconfirmed(why))
-            }
+            Err(NoAnchor::NotMined) => Ok(round.not_mined()),
+            Err(why @ NoAnchor::Unconfirmed { .. }) => Ok(round.unconfirmed(why)),
             Err(why) => Err(Error::Unproven(why, round.failures)),
         }
     }
@@ -188,10 +200,8 @@ impl Finder {
         if let Some((tip, _)) = last.as_ref().filter(|(_, at)| at.elapsed() <= max_age) {
             return Ok(*tip);
         }
-        let Round { shown, .. } = self.ask_all(Query::Tip).await?;
         // A duel's block must lie above the tip, so believing a tip that is too high does no harm.
-        let highest = shown.iter().map(|(_, shown)| shown).max_by_key(|shown| shown.tip.height);
-        let Shown { tip, as_of, .. } = *highest.expect("a round has at least one answer");
+        let Shown { tip, as_of, .. } = *self.ask_all(Query::Tip).await?.newest();
         *last = Some((tip, as_of));
         Ok(tip)
     }

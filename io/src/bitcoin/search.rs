@@ -112,7 +112,9 @@ impl Search<'_> {
         let mut floor = None;
         for round in 0..MOST_ESTIMATES {
             let (after, before) = {
-                let times = self.source.block_times.lock();
+                let mut times = self.source.block_times.lock();
+                // They are forgotten when there are too many, and the search needs its upper end.
+                times.extend(recent.iter().map(|block| (block.height, block.header.time())));
                 let mut known = times.range(..=tip).map(|(height, time)| (height.get(), *time));
                 let Some(after) = known.clone().find(|(_, time)| *time >= midnight) else {
                     return Ok(tip);

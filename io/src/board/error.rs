@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use fairplay_chain_clients::stacks::Network;
+use fairplay_chain_clients::stacks::{ContractId, Network};
 
 use crate::joined;
 
@@ -19,6 +19,29 @@ pub enum Unknown {
     OtherShape { node: String, function: &'static str },
     #[error("no Stacks node could be used: {}", joined(.0))]
     NoNode(Vec<Unknown>),
+}
+
+/// A node lacks the contract, and has not reached the block in which we saw it deployed.
+///
+/// Nothing that it says tells these two causes apart: it always calls itself fully synced.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error(
+    "{node}: is at block {tip}, and {contract} was deployed at block {deployed_at}. The node is \
+     still catching up{}",
+    if self.may_be_reset() { ", or else the testnet was reset and needs `fairplay deploy`" } else { "" }
+)]
+pub struct BeforeDeployment {
+    pub node: String,
+    pub tip: u64,
+    pub contract: ContractId,
+    pub deployed_at: u64,
+    pub network: Network,
+}
+
+impl BeforeDeployment {
+    pub fn may_be_reset(&self) -> bool {
+        self.network != Network::Mainnet
+    }
 }
 
 /// Why nothing can be sealed to a contract id, or read from it. The message follows the id.

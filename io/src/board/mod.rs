@@ -11,7 +11,7 @@ mod source;
 mod values;
 
 pub use call::{BestRun, SealCall};
-pub use error::{ContractError, Unknown, Unusable};
+pub use error::{BeforeDeployment, ContractError, Unknown, Unusable};
 pub use nodes::Nodes;
 pub use reader::Reader;
 pub use roles::{Principal, RegisteredKey, Role, Roles};

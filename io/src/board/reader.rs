@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use fairplay_chain_clients::stacks::{Address, ContractId, Info, Node, Read, Value};
+use fairplay_chain_clients::stacks::{Address, ContractId, Info, Network, Node, Read, Value};
 use fairplay_protocol::board::{Details, Edition, SealedDay, Summary};
 use fairplay_protocol::seal::Progress;
 use fairplay_protocol::tree::Root;
 use fairplay_protocol::{BlockHash, Day, Digest, Height, Timestamp};
 
 use super::call::SealCall;
-use super::error::{ContractError, Unknown, Unusable};
+use super::error::{BeforeDeployment, ContractError, Unknown, Unusable};
 use super::source;
 use super::values::{hash, number, optional, uint};
 
@@ -23,6 +23,19 @@ pub struct Reader {
 impl Reader {
     pub fn progress(&self) -> Progress {
         Progress { tenure: self.info.tenure_height, burn: self.info.burn_height }
+    }
+
+    /// For a node that lacks the contract: whether it has yet to reach the height at which that is
+    /// known to have been deployed.
+    pub fn is_before(
+        &self,
+        deployed_at: Option<u64>,
+        network: Network,
+    ) -> Option<BeforeDeployment> {
+        let tip = self.info.tip_height;
+        let deployed_at = deployed_at.filter(|height| tip < *height)?;
+        let (node, contract) = (self.node.name().into(), self.contract.clone());
+        Some(BeforeDeployment { node, tip, contract, deployed_at, network })
     }
 
     /// Which kind of board the contract is, going by the names of its functions, or why it is none.

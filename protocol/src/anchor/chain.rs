@@ -69,7 +69,7 @@ pub enum NoAnchor {
     #[error(transparent)]
     Invalid(#[from] ChainError),
     /// Every header is from before midnight.
-    #[error("no block has been mined since midnight")]
+    #[error("no source shows a block of this day yet")]
     NotMined,
     /// It starts too late to rule out an earlier block.
     #[error("the headers do not start with {LEAD_IN} in a row from before 22:00")]

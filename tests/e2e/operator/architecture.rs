@@ -59,11 +59,11 @@ fn the_page_names_every_folder_and_no_file_that_is_gone() {
         ["target", "node_modules", "dist", "data"].contains(&name(path))
             || name(path).starts_with('.')
     };
-    let mut folders = children(&root);
+    let mut folders = children(root);
     folders.extend(children(&root.join("tests")));
     folders.extend(CRATES.iter().flat_map(|name| descendants(&root.join(name).join("src"))));
     for folder in folders.iter().filter(|path| path.is_dir() && !is_made(path)) {
-        let short = folder.strip_prefix(&anchor).or(folder.strip_prefix(&root)).unwrap();
+        let short = folder.strip_prefix(&anchor).or(folder.strip_prefix(root)).unwrap();
         assert!(page.contains(&format!("`{}/", short.display())), "{short:?} is not named");
     }
     let prose = page.split("```").step_by(2);

@@ -113,8 +113,8 @@ fn a_lost_spare_is_a_warning_and_the_last_one_a_failure() {
     let (net, mut site) = fresh();
     site.install_board(&net, "full");
     net.source("esplora0", json!({"lag": 5}));
-    net.control("/stacks/node", json!({"node": "stacks0", "synced": false}));
-    Report::of(&site, 0).has("bitcoin", "warn", "5 blocks behind").has("stacks", "warn", "syncing");
+    net.fault("stacks0", Some("status"));
+    Report::of(&site, 0).has("bitcoin", "warn", "5 blocks behind").has("stacks", "warn", "503");
     net.fault("esplora0", Some("rate_limit"));
     Report::of(&site, 0).has("bitcoin", "warn", "429");
 

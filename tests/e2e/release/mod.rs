@@ -106,6 +106,8 @@ impl Release {
 /// Chains with no day and no contract yet, and a funded installation whose clock shows `now`.
 fn empty_world(now: Timestamp, adjust: impl FnOnce(&mut Installation)) -> (Localnet, Installation) {
     let net = Localnet::before(day(0), &["--stacks-time", &noon(OPEN).get().to_string()]);
+    // The fixtures hold fees, so the estimate must not change with the local network.
+    net.control("/stacks/fee", json!({"estimate": 3000}));
     let mut site = Installation::new(&net, day(0));
     adjust(&mut site);
     site.set_clock(now);

@@ -152,11 +152,11 @@ function faultControls(chain, nodes) {
       chain.forcedEstimate = unavailable ?? estimate ?? null;
     }),
 
-    "/stacks/node": action("node:string lag:number? peers:boolean? synced:boolean? fail_reads:number?", async (input) => {
-      const { node: name, lag, peers: hasPeers = false, synced = true, fail_reads: readsToFail = 0 } = input;
+    "/stacks/node": action("node:string lag:number? peers:boolean? fail_reads:number?", async (input) => {
+      const { node: name, lag, peers: hasPeers = false, fail_reads: readsToFail = 0 } = input;
       const chosen = name === "all" ? Object.values(nodes) : [pick("node", nodes, name)];
       const stuckAt = lag === undefined ? null : await chain.before(lag);
-      for (const node of chosen) Object.assign(node, { stuckAt, hasPeers, synced, readsToFail });
+      for (const node of chosen) Object.assign(node, { stuckAt, hasPeers, readsToFail });
     }),
 
     "/stacks/foreign": action("address:string mined:boolean? fee:number?", ({ address, mined, fee }) => {

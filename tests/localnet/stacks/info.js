@@ -13,7 +13,7 @@ export function tipHashes({ vm, mined, tenureHeight }) {
 }
 
 /** @type {import("./api.js").Route} */
-export function info({ name, chain, ledger, synced }) {
+export function info({ name, chain, ledger }) {
   const { block, consensus } = tipHashes(ledger);
   return json({
     peer_version: chain.network.peerVersion,
@@ -33,7 +33,7 @@ export function info({ name, chain, ledger, synced }) {
     unanchored_seq: null,
     tenure_height: ledger.tenureHeight,
     exit_at_block_height: null,
-    is_fully_synced: synced,
+    is_fully_synced: true,
     node_public_key: `02${sha512_256(name)}`,
     node_public_key_hash: sha512_256(name).slice(0, 40),
     last_pox_anchor: { anchor_block_hash: sha512_256("anchor block"), anchor_block_txid: sha512_256("anchor txid") },

@@ -3,7 +3,6 @@
 export class StacksNode {
   /** @type {import("./ledger.js").Ledger | null} The old state at which it is stuck. */
   stuckAt = null;
-  synced = true;
   hasPeers = false;
   readsToFail = 0;
 

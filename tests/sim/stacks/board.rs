@@ -41,19 +41,20 @@ impl Call {
             }),
         }
     }
+}
 
-    pub fn from_transaction(transaction: &Transaction) -> Self {
-        // After the type and the address come the contract's name and the function's.
-        let mut rest = &transaction.payload_bytes()[22..];
-        for _ in 0..2 {
-            rest = &rest[1 + usize::from(rest[0])..];
-        }
-        // The arguments are written as a list is, but for its tag.
-        let Ok(Value::List(args)) = Value::from_bytes(&[&[0x0b], rest].concat()) else {
-            panic!("{transaction:?} is no contract call");
-        };
-        Self::from_args(&args)
+/// The arguments of a contract call.
+pub fn arguments(transaction: &Transaction) -> Vec<Value> {
+    // After the type and the address come the contract's name and the function's.
+    let mut rest = &transaction.payload_bytes()[22..];
+    for _ in 0..2 {
+        rest = &rest[1 + usize::from(rest[0])..];
     }
+    // The arguments are written as a list is, but for its tag.
+    let Ok(Value::List(args)) = Value::from_bytes(&[&[0x0b], rest].concat()) else {
+        panic!("{transaction:?} is no contract call");
+    };
+    args
 }
 
 impl Chain {
@@ -73,7 +74,16 @@ impl Chain {
 }
 
 pub fn functions(env: &Env) -> &'static [&'static str] {
-    let all = &["seal-week", "get-week", "check-week", "bitcoin-block-hash", "seal-day", "get-day"];
+    let all = &[
+        "seal-week",
+        "get-week",
+        "check-week",
+        "bitcoin-block-hash",
+        "seal-day",
+        "get-day",
+        "get-owner",
+        "receipt-key-covers",
+    ];
     if env.scenario.four_function_board { &all[..4] } else { all }
 }
 

@@ -5,7 +5,7 @@ mod node;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fairplay_chain_clients::stacks::{Account, Nonce, Txid};
+use fairplay_chain_clients::stacks::{Account, Address, Nonce, Txid};
 use fairplay_protocol::Day;
 use fairplay_protocol::board::SealedDay;
 use fairplay_protocol::board::Summary;
@@ -22,14 +22,22 @@ const BLOCK_SECONDS: u64 = 10;
 const TENURE_SECONDS: u64 = 600;
 
 /// A transaction from the sealer's account.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Sent {
     nonce: u64,
     fee: u64,
-    /// `None` if someone else made it.
+    /// `None` if the daemon did not make it.
     ours: Option<(Txid, Call)>,
+    /// If an owner's command made it, its txid and the new owner that it names.
+    command: Option<(Txid, Address)>,
     /// When a miner will take it.
     due: u64,
+}
+
+impl Sent {
+    fn txid(&self) -> Option<Txid> {
+        self.ours.as_ref().map(|(txid, _)| *txid).or(self.command.map(|(txid, _)| txid))
+    }
 }
 
 /// Something that the chain did.
@@ -89,7 +97,7 @@ impl Chain {
                 env.record(format_args!("someone else seals {}", call.day));
                 // A four-function board has one owner, so there the rival holds our key.
                 let nonce = self.account(env.now).nonce.get();
-                let sent = Sent { nonce, fee: FOREIGN_FEE, ours: None, due: 0 };
+                let sent = Sent { nonce, fee: FOREIGN_FEE, ..Sent::default() };
                 let sent = env.scenario.four_function_board.then_some(sent);
                 self.entries.push(Entry {
                     time: env.now,
@@ -136,7 +144,7 @@ impl Chain {
     /// Moves the funds away, with a transaction that takes a nonce.
     pub fn drain(&mut self, env: &Env) {
         let Account { nonce, balance } = self.account(env.now);
-        let sent = Some(Sent { nonce: nonce.get(), fee: 0, ours: None, due: 0 });
+        let sent = Some(Sent { nonce: nonce.get(), ..Sent::default() });
         self.entries.push(Entry {
             time: env.now,
             sent,
@@ -156,6 +164,15 @@ impl Chain {
         self.entries = vec![Entry { deposit: FUNDS, ..Entry::default() }];
         self.mempool.clear();
         self.heard.clear();
+    }
+
+    fn mined(&self, as_of: u64) -> impl DoubleEndedIterator<Item = &Sent> {
+        let known = self.entries.iter().filter(move |entry| entry.time <= as_of);
+        known.filter_map(|entry| entry.sent.as_ref())
+    }
+
+    fn owner(&self, as_of: u64) -> Option<Address> {
+        self.mined(as_of).rev().find_map(|sent| Some(sent.command?.1))
     }
 
     fn height(&self, time: u64) -> u64 {

@@ -1,6 +1,7 @@
 //! A node's answers, and its mempool's rules.
 
 use async_trait::async_trait;
+use fairplay_anchor::internals::store::Claim;
 use fairplay_chain_clients::stacks::{
     Account, Address, Broadcast, ContractId, ContractSource, Fee, Info, Interface, Network, Node,
     Outcome, Payload, Read, Rejection, Transaction, Txid, Value,
@@ -8,7 +9,8 @@ use fairplay_chain_clients::stacks::{
 use fairplay_chain_clients::{Error, ErrorKind};
 
 use super::{Call, Chain, FOREIGN_FEE, Sent, TENURE_SECONDS, board};
-use crate::faults::{Fault, Step};
+use crate::command;
+use crate::faults::{Episode, Fault, Step};
 use crate::link::Link;
 use crate::scenario::pick;
 use crate::world::{Env, MINUTE, World};
@@ -24,6 +26,12 @@ impl Server {
 
     /// How far this node has followed the chain.
     fn as_of(&self, env: &mut Env) -> u64 {
+        if let Some(episode) = env.strikes(Fault::NodeCatchesUp, Some(self.0.index)) {
+            // It spends half of its time before the deployment, and the rest in the life's own days.
+            let (left, half) = (episode.until - env.now, (episode.until - episode.from) / 2);
+            let life = episode.from - env.scenario.start();
+            return if left > half { 0 } else { env.now - life * left / half.max(1) };
+        }
         match env.strikes(Fault::NodeStalls, Some(self.0.index)) {
             Some(stall) => stall.from,
             None if self.strikes(env, Fault::NodeLags) => env.now - LAG,
@@ -35,7 +43,7 @@ impl Server {
     fn backend_as_of(&self, env: &mut Env) -> u64 {
         let lags = env.rng.u8(..4) == 0
             && env.strikes_once(Fault::BackendLags, Some(self.0.index)).is_some();
-        self.as_of(env) - if lags { LAG } else { 0 }
+        self.as_of(env).saturating_sub(if lags { LAG } else { 0 })
     }
 
     fn admit(
@@ -43,17 +51,18 @@ impl Server {
         chain: &mut Chain,
         env: &mut Env,
         transaction: &Transaction,
-        call: Call,
+        offered: Sent,
     ) -> Result<(), Rejection> {
-        let (nonce, fee, txid) =
-            (transaction.nonce().get(), transaction.fee().get(), transaction.txid());
+        let (nonce, fee, txid) = (offered.nonce, offered.fee, transaction.txid());
         let as_of = self.as_of(env);
         let account = chain.account(as_of);
         let floor = match env.strikes(Fault::HighFloor, Some(self.0.index)) {
             Some(episode) => 4000 << (episode.roll % 9),
             None => transaction.as_bytes().len() as u64,
         };
-        if !chain.is_deployed(as_of) {
+        if chain.mined(as_of).any(|sent| sent.txid() == Some(txid)) {
+            return Ok(());
+        } else if !chain.is_deployed(as_of) {
             return Err(Rejection::NoSuchContract);
         } else if nonce < account.nonce.get() {
             return Err(Rejection::BadNonce);
@@ -74,15 +83,18 @@ impl Server {
             return Ok(());
         }
 
-        let foreign = |due| Sent { nonce, fee: FOREIGN_FEE, ours: None, due };
+        let foreign = |due| Sent { nonce, fee: FOREIGN_FEE, due, ..Sent::default() };
         if let Some(episode) = env.strikes_once(Fault::ForeignPending, None) {
             chain.mempool.push(foreign(episode.until));
         }
         let rivals = || chain.mempool.iter().filter(|sent| sent.nonce == nonce);
-        if rivals().any(|sent| sent.ours.as_ref().is_some_and(|(known, _)| *known == txid)) {
+        if rivals().any(|sent| sent.txid() == Some(txid)) {
             return Ok(());
         } else if rivals().any(|sent| sent.fee >= fee) {
             return Err(Rejection::ConflictingNonce);
+        }
+        if let Some(evicted) = rivals().find(|sent| is_other_party(sent, &offered)) {
+            judge_eviction(env, evicted);
         }
         if env.active(Fault::OldVersionMined).is_none() {
             chain.mempool.retain(|sent| sent.nonce != nonce);
@@ -90,11 +102,35 @@ impl Server {
         if env.strikes_once(Fault::ForeignMined, None).is_some() {
             chain.mempool.push(foreign(env.now));
         }
-        chain.heard.insert(txid);
+        chain.heard.extend(offered.ours.as_ref().map(|_| txid));
         let due = env.now + env.rng.u64(1..MINUTE);
-        chain.mempool.push(Sent { nonce, fee, ours: Some((txid, call)), due });
+        chain.mempool.push(Sent { due, ..offered });
         Ok(())
     }
+}
+
+/// Whether one is the daemon's and the other a command's, or they are those of two commands.
+fn is_other_party(pending: &Sent, offered: &Sent) -> bool {
+    let owner = |sent: &Sent| sent.command.map(|(_, owner)| owner);
+    pending.txid().is_some() && owner(pending) != owner(offered)
+}
+
+/// Only the limits in `docs/reliability.md` excuse it.
+fn judge_eviction(env: &mut Env, evicted: &Sent) {
+    let lease = Claim::LEASE.as_secs() - MINUTE;
+    let has_lapsed = |episode: &Episode| {
+        evicted.command.is_some_and(|(_, owner)| owner == command::new_owner(episode))
+            && episode.until + lease <= env.now
+    };
+    let is_abandoned = env.weather.all(Fault::OwnerCommand).iter().any(has_lapsed);
+    let hides_the_holder =
+        [Fault::ClockAhead, Fault::ClockBehind, Fault::Paused, Fault::Fork, Fault::Reset];
+    let is_excused = is_abandoned
+        || env.weather.has_struck(&hides_the_holder)
+        || env.weather.has_struck(&Fault::DATA_LOSS);
+    env.require(is_excused, || {
+        format!("3: our own transaction at nonce {} is evicted", evicted.nonce)
+    });
 }
 
 #[async_trait]
@@ -117,7 +153,7 @@ impl Node for Server {
                 tip_height: stacks.height(as_of),
                 burn_height: tenure_height,
                 tenure_height,
-                synced: !self.strikes(env, Fault::NodeSyncing),
+                synced: true,
             })
         };
         self.0.call(None, answer).await
@@ -129,10 +165,12 @@ impl Node for Server {
             .await
     }
 
-    async fn estimate_fee(&self, _: &Payload) -> Result<Option<Fee>, Error> {
-        let answer = |World { env, .. }: &mut World| {
+    async fn estimate_fee(&self, payload: &Payload) -> Result<Option<Fee>, Error> {
+        let answer = |World { env, stacks, .. }: &mut World| {
             if !self.strikes(env, Fault::AbsurdEstimate) {
-                return Ok(Some(Fee::new(3000)));
+                // It grows with size, and there is none until such a call has been mined.
+                let is_known = stacks.mined(self.as_of(env)).any(|sent| sent.ours.is_some());
+                return Ok(is_known.then(|| Fee::new(2500 + payload.transaction_len() as u64)));
             }
             let estimate =
                 pick(&mut env.rng, &[Ok(Some(100_000_000)), Ok(Some(0)), Ok(None), Err(500)]);
@@ -145,7 +183,7 @@ impl Node for Server {
 
     async fn call_read(
         &self,
-        _: &ContractId,
+        contract: &ContractId,
         function: &str,
         _: &Address,
         args: &[Value],
@@ -156,7 +194,12 @@ impl Node for Server {
             if !exists || self.strikes(env, Fault::ReadsRefused) {
                 return Err(self.0.error(ErrorKind::Refused));
             }
-            if function.starts_with("get-") {
+            if function == "receipt-key-covers" {
+                return Ok(Read::Value(Value::Bool(true)));
+            } else if function == "get-owner" {
+                let owner = stacks.owner(as_of).unwrap_or(contract.address());
+                return Ok(Read::Value(Value::Principal(owner)));
+            } else if function.starts_with("get-") {
                 let record = stacks.record(board::day(&args[0]), as_of);
                 return Ok(Read::Value(board::encode(record, function == "get-day")));
             }
@@ -193,15 +236,24 @@ impl Node for Server {
 
     async fn broadcast(&self, transaction: &Transaction) -> Result<Broadcast, Error> {
         let answer = |World { env, stacks, checker, .. }: &mut World| {
-            let call = Call::from_transaction(transaction);
-            checker.broadcast(env, transaction, &call);
+            let (txid, nonce, fee) =
+                (transaction.txid(), transaction.nonce().get(), transaction.fee().get());
+            let mut sent = Sent { nonce, fee, ..Sent::default() };
+            match &board::arguments(transaction)[..] {
+                [Value::Principal(owner)] => sent.command = Some((txid, *owner)),
+                args => {
+                    let call = Call::from_args(args);
+                    checker.broadcast(env, transaction, &call);
+                    sent.ours = Some((txid, call));
+                }
+            }
             let wrong = env.weather.at(Fault::WrongNetwork, Some(self.0.index), env.now);
             let knew = wrong.is_some_and(|episode| episode.from + MINUTE < env.now)
                 && !self.0.pulse.has_slept();
             env.require(!knew, || "3: a seal is sent to a node of another network".into());
             let verdict = match wrong {
                 Some(_) => Err(Rejection::WrongNetwork("mainnet".into())),
-                None => self.admit(stacks, env, transaction, call),
+                None => self.admit(stacks, env, transaction, sent),
             };
             env.record(format_args!("{} gets {transaction:?}: {verdict:?}", self.0.name));
             if self.strikes(env, Fault::ReplyLost) {

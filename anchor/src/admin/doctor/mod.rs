@@ -14,6 +14,7 @@ use serde::Serialize;
 
 use crate::config::secrets::ReceiptKeys;
 use crate::config::{self, Settings};
+use crate::store::Store;
 pub use webhook::send_test_alert;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -78,9 +79,13 @@ pub async fn examine(
     findings.extend(machine::disk(&settings.data_dir));
     findings.extend(machine::open_files(settings.http.max_connections));
     findings.extend(data::check(settings, &board, receipt_keys.as_ref().ok(), now).await);
+    // A database that cannot be read has a finding of its own.
+    let report = Store::open(settings).and_then(|store| store.sealer_report());
+    let deployed_at = report.ok().and_then(|report| report.publish_height);
+    let keys = receipt_keys.as_ref().ok();
     let (bitcoin, stacks) = tokio::join!(
         bitcoin::check(&settings.bitcoin, now),
-        stacks::check(&settings.stacks, sealer.ok(), receipt_keys.as_ref().ok(), now.day()),
+        stacks::check(&settings.stacks, sealer.ok(), keys, deployed_at, now.day()),
     );
     findings.extend(bitcoin?.into_iter().chain(stacks).chain(schedule(settings, now)));
     Ok(findings)

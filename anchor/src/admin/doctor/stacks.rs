@@ -10,6 +10,7 @@ use futures_util::future::join_all;
 use super::{Check, Finding, Severity};
 use crate::config::Stacks;
 use crate::config::secrets::ReceiptKeys;
+use crate::cycle::sealer::{FOREIGN_BOARD, is_foreign};
 use crate::daemon::LOW_FUNDS_SEALS;
 
 const NODE: Check = Check("stacks");
@@ -29,10 +30,12 @@ enum Source {
     Other,
 }
 
+/// `deployed_at` is the height at which the daemon has seen the contract deployed, if it has.
 pub async fn check(
     settings: &Stacks,
     sealer: Option<Address>,
     keys: Option<&ReceiptKeys>,
+    deployed_at: Option<u64>,
     today: Day,
 ) -> Vec<Finding> {
     let nodes = match settings.connect() {
@@ -45,6 +48,15 @@ pub async fn check(
         findings.push(CONTRACT.warn(detail, "make a Stacks node work"));
         return findings;
     };
+    if let Some(behind) = reader.is_before(deployed_at, nodes.network())
+        && reader.edition().await.is_ok_and(|edition| edition == Err(Unusable::NotDeployed))
+    {
+        // Its view of our keys and balance is just as old.
+        let fix = "see in an explorer whether the contract is there. If it is, let the node \
+                   catch up, or add another to stacks.nodes";
+        findings.push(CONTRACT.fail(behind, fix));
+        return findings;
+    }
     let (finding, source) =
         contract(&reader).await.unwrap_or_else(|why| (unknown(CONTRACT, why), None));
     findings.push(finding);
@@ -162,7 +174,12 @@ async fn receipts(reader: &Reader, keys: &ReceiptKeys, today: Day) -> Result<Fin
     let newest = keys.newest().key.public();
     let signer = keys.for_day(today).public();
     let replace = "put back the newest receipts.key_file, or run `fairplay keys rotate-receipt`";
+    let ours: Vec<_> = keys.in_force().map(|line| line.key.public()).collect();
     Ok(match registered.iter().position(|registered| registered.key == newest) {
+        None if is_foreign(&registered, &ours) => RECEIPTS.fail(
+            format_args!("{} {FOREIGN_BOARD}", reader.contract),
+            "decide which of those it is; until then nothing is sealed",
+        ),
         None => RECEIPTS.fail(
             "our receipt key is not registered, so its receipts prove nothing yet",
             "run `fairplay deploy`, which registers it",

@@ -34,6 +34,14 @@ impl Action {
         Payload::call(contract, self.name(), vec![argument])
     }
 
+    /// The likely cause, if it was mined and failed. It follows a sentence.
+    pub fn failure_hint(self) -> &'static str {
+        match self {
+            Self::Deploy => ". A deployment always fails on a chain before Stacks epoch 3.3",
+            _ => "",
+        }
+    }
+
     pub fn shows_in(self, roles: &Roles) -> bool {
         match self {
             Self::Deploy => true,

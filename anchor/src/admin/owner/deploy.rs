@@ -6,6 +6,7 @@ use fairplay_io::board::Roles;
 use super::rotate::next_sealer_file;
 use super::{Action, Error, Outcome, Owner, Result, lock_folder_of};
 use crate::config::secrets::ReceiptKeys;
+use crate::cycle::sealer::is_foreign;
 
 impl Owner<'_> {
     pub async fn deploy(&self) -> Result<Outcome> {
@@ -16,6 +17,10 @@ impl Owner<'_> {
         let lines = ReceiptKeys::read_lines(receipt_file)?;
 
         let before = self.roles().await?;
+        let ours: Vec<_> = lines.iter().map(|line| line.key.public()).collect();
+        if before.as_ref().is_some_and(|roles| is_foreign(&roles.receipt_keys, &ours)) {
+            return Err(Error::ForeignBoard(self.nodes.contract().clone()));
+        }
         let actions = self.missing(before.as_ref(), &sealer, &receipt_keys)?;
         let roles = match before {
             Some(roles) if actions.is_empty() => roles,

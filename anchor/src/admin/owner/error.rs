@@ -5,12 +5,14 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use fairplay_chain_clients::stacks::{Address, ContractId, Fee, Nonce, ParseError, Rejection};
-use fairplay_io::board::{Unknown, Unusable};
+use fairplay_io::board::{BeforeDeployment, Unknown, Unusable};
 use fairplay_io::file;
 use humantime::format_duration;
 
 use super::Action;
 use crate::config::{self, secrets};
+use crate::cycle::sealer::FOREIGN_BOARD;
+use crate::store;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -20,6 +22,8 @@ pub enum Error {
     NoRandomness(#[from] secrets::NoRandomness),
     #[error(transparent)]
     File(#[from] file::Error),
+    #[error("cannot take turns with the daemon for the key's nonces: {0}")]
+    Store(#[from] store::Error),
     #[error(transparent)]
     KeyFolder(file::Error),
     #[error("another command is changing the keys in {}", .0.display())]
@@ -38,6 +42,8 @@ pub enum Error {
          from here. To deploy ours, give stacks.contract another name"
     )]
     OtherSource(ContractId),
+    #[error("{0} {FOREIGN_BOARD}")]
+    ForeignBoard(ContractId),
     #[error("the contract's owner is {0}; pass that address's key as --owner-key")]
     NotOwner(String),
     #[error(
@@ -78,11 +84,12 @@ pub enum Error {
     FeeAboveMax { action: Action, rejection: Rejection },
     #[error("cannot {action} from {payer}: {rejection}")]
     Rejected { action: Action, payer: Address, rejection: Rejection },
-    #[error("the transaction to {action} was mined and failed: {why}")]
+    #[error("the transaction to {action} was mined and failed: {why}{}", .action.failure_hint())]
     Aborted { action: Action, why: String },
     #[error(
-        "the transaction to {action} had no effect: it failed, or another took nonce {nonce}. Run \
-         this command again to retry"
+        "the transaction to {action} had no effect: it failed, or another took nonce {nonce}{}. Run \
+         this command again to retry",
+        .action.failure_hint()
     )]
     NoEffect { action: Action, nonce: Nonce },
     #[error(
@@ -92,6 +99,8 @@ pub enum Error {
     Timeout { action: Action, waited: Duration, last_state: String },
     #[error("a node does not show the change yet; run this command again")]
     NodeBehind,
+    #[error(transparent)]
+    NodeCatchingUp(BeforeDeployment),
 }
 
 impl From<secrets::Error> for Error {

@@ -20,11 +20,12 @@ use fairplay_io::file;
 
 use crate::config::Settings;
 use crate::config::secrets::{KeyLine, ReceiptKeys, Validity};
-use crate::sys::durable;
+use crate::store::{self, Store};
+use crate::sys::{Clock, drafts, durable};
 pub use action::Action;
 pub use error::{Error, Stx};
 pub use rotate::next_sealer_file;
-use send::Sending;
+pub use send::Sender;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -34,6 +35,9 @@ pub type Confirm = Box<dyn Fn(&Bill) -> io::Result<bool>>;
 pub struct Owner<'a> {
     settings: &'a Settings,
     nodes: Nodes,
+    clock: Clock,
+    /// The daemon's database, or why it cannot be used.
+    store: store::Result<Store>,
     /// The owner's key, if it is kept apart from the sealer's.
     owner_key: Option<PrivateKey>,
     /// How long to wait for each transaction.
@@ -77,7 +81,30 @@ impl<'a> Owner<'a> {
         timeout: Duration,
         confirm: Confirm,
     ) -> Result<Self> {
-        Ok(Self { settings, nodes: settings.stacks.connect()?, owner_key, timeout, confirm })
+        let (nodes, clock) = (settings.stacks.connect()?, settings.clock()?);
+        Ok(Self {
+            settings,
+            nodes,
+            clock,
+            store: Store::open(settings),
+            owner_key,
+            timeout,
+            confirm,
+        })
+    }
+
+    /// Where the nonces of `signer` are handed out.
+    fn store_for(&self, signer: &PrivateKey) -> Result<Option<&Store>> {
+        let is_sealer = |sealer: PrivateKey| self.address(&sealer) == self.address(signer);
+        match &self.store {
+            Ok(store) => Ok(Some(store)),
+            Err(store::Error::Missing(_)) => Ok(None),
+            Err(error) if self.settings.stacks.sealer_key().is_ok_and(is_sealer) => {
+                Err(error.clone().into())
+            }
+            // No daemon signs with the owner's own key, which may be on a machine far from it.
+            Err(_) => Ok(None),
+        }
     }
 
     fn address(&self, key: &PrivateKey) -> Address {
@@ -89,7 +116,16 @@ impl<'a> Owner<'a> {
         match self.nodes.ask_furthest(Reader::has_our_source).await? {
             Some(true) => Ok(Some(self.nodes.ask_furthest(Reader::roles).await?)),
             Some(false) => Err(Error::OtherSource(self.nodes.contract().clone())),
-            None => Ok(None),
+            None => {
+                let report = self.store.as_ref().ok().and_then(|store| store.sealer_report().ok());
+                let deployed_at = report.and_then(|report| report.publish_height);
+                match self.nodes.furthest().await?.is_before(deployed_at, self.nodes.network()) {
+                    // On testnet, deploying again is the way on from a reset. Were the node only
+                    // behind, the transaction would have a spent nonce, and cost nothing.
+                    Some(behind) if !behind.may_be_reset() => Err(Error::NodeCatchingUp(behind)),
+                    _ => Ok(None),
+                }
+            }
         }
     }
 
@@ -136,9 +172,11 @@ impl<'a> Owner<'a> {
 
     /// Sends the transactions in order, and reads the contract back.
     async fn carry_out(&self, Plan { signer, bill }: Plan<'_>) -> Result<Roles> {
+        let Self { nodes, clock, settings, .. } = self;
+        let store = self.store_for(signer)?;
+        let sender = Sender { key: signer, nodes, settings: &settings.stacks, store, clock };
         for &(action, fee) in &bill.items {
-            let sending = Sending::new(&self.nodes, &self.settings.stacks, signer, action, fee)?;
-            sending.finish(self.timeout).await?;
+            sender.send(action, fee, self.timeout).await?;
         }
         // The key files follow this answer, which may come from another node than the last one.
         let shows_all = |roles: &Roles| bill.items.iter().all(|(action, _)| action.shows_in(roles));
@@ -166,6 +204,7 @@ impl<'a> Owner<'a> {
 /// Keeps two commands from each writing a key file that lacks the other's new key.
 fn lock_folder_of(key_file: &Path) -> Result<File> {
     let path = durable::folder_of(key_file);
+    drafts::sweep(path);
     let folder =
         File::open(path).map_err(file::Error::on("open", path)).map_err(Error::KeyFolder)?;
     match folder.try_lock() {

@@ -1,11 +1,13 @@
 //! Gets one transaction mined.
 //!
-//! Nothing is stored. A rerun signs at the account's same nonce, so at most one version is mined.
+//! Only its claim on the nonce is stored. A rerun takes that over and signs at the same nonce, so
+//! at most one version is mined.
 
 use std::time::Duration;
 
 use fairplay_chain_clients::stacks::{
-    Account, Address, Broadcast, Fee, Outcome, Payload, PrivateKey, Rejection, Transaction,
+    Account, Address, Broadcast, Fee, Nonce, Outcome, Payload, PrivateKey, Rejection, Transaction,
+    Txid,
 };
 use fairplay_io::board::fee::{self, Setback};
 use fairplay_io::board::{Nodes, Reader, Unknown};
@@ -14,56 +16,40 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{Action, Error, Result};
 use crate::config::Stacks;
 use crate::cycle::sealer::Step;
+use crate::store::{self, Claim, Holder, Store};
+use crate::sys::Clock;
 
 /// A person is waiting, so polls are frequent. This still keeps within Hiro's 50 requests a minute.
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 /// A node may drop what it accepted, so it is sent again after this many polls.
 const RESEND_EVERY: u32 = 4;
 
-pub struct Sending<'a> {
-    nodes: &'a Nodes,
-    settings: &'a Stacks,
-    key: &'a PrivateKey,
-    action: Action,
-    payload: Payload,
-    /// The fee of the newest version, or of the one to sign next.
-    fee: Fee,
-    attempt: Option<Attempt>,
+/// A key, with all that it takes to send its transactions.
+#[derive(Clone, Copy)]
+pub struct Sender<'a> {
+    pub key: &'a PrivateKey,
+    pub nodes: &'a Nodes,
+    pub settings: &'a Stacks,
+    /// Hands out the key's nonces. Without a database there is no daemon to take turns with.
+    pub store: Option<&'a Store>,
+    pub clock: &'a Clock,
 }
 
-/// What is under way at one nonce.
-struct Attempt {
-    transaction: Transaction,
-    signed_at: Instant,
-    /// Whether a node may have taken some version of it.
-    may_be_pending: bool,
-    polls_to_resend: u32,
-    /// Whether an earlier poll found the nonce spent, and the action without effect.
-    seen_spent: bool,
-}
-
-impl<'a> Sending<'a> {
-    pub fn new(
-        nodes: &'a Nodes,
-        settings: &'a Stacks,
-        key: &'a PrivateKey,
-        action: Action,
-        fee: Fee,
-    ) -> Result<Self> {
-        let payload = action.payload(nodes.contract())?;
-        Ok(Self { nodes, settings, key, action, payload, fee, attempt: None })
-    }
-
+impl Sender<'_> {
     /// Returns once the contract shows the action's effect, whatever the broadcasts said.
-    pub async fn finish(mut self, patience: Duration) -> Result<()> {
-        let action = self.action;
+    pub async fn send(self, action: Action, fee: Fee, patience: Duration) -> Result<()> {
+        let payload = action.payload(self.nodes.contract())?;
+        let mut sending =
+            Sending { sender: self, action, payload, fee, attempt: None, polls_waited: 0 };
         let mut last_state = String::from("no node has answered");
         let polls = async {
             loop {
-                let state = match self.poll().await {
+                let state = match sending.poll().await {
                     Ok(Step::Done) => return Ok(()),
                     Ok(Step::Waiting(why)) => why,
-                    Err(Error::Unanswered(why)) => why.to_string(),
+                    Err(
+                        why @ (Error::Unanswered(_) | Error::Store(store::Error::Unavailable(_))),
+                    ) => why.to_string(),
                     Err(error) => return Err(error),
                 };
                 if state != last_state {
@@ -77,10 +63,42 @@ impl<'a> Sending<'a> {
         outcome.unwrap_or(Err(Error::Timeout { action, waited: patience, last_state }))
     }
 
+    fn address(&self) -> Address {
+        self.key.address(self.nodes.network())
+    }
+}
+
+struct Sending<'a> {
+    sender: Sender<'a>,
+    action: Action,
+    payload: Payload,
+    /// The fee of the newest version, or of the one to sign next.
+    fee: Fee,
+    attempt: Option<Attempt>,
+    /// How many polls have found the nonce in other hands.
+    polls_waited: u32,
+}
+
+/// What is under way at one nonce.
+struct Attempt {
+    transaction: Transaction,
+    signed_at: Instant,
+    /// The versions that a node may have taken.
+    pending: Vec<Txid>,
+    polls_to_resend: u32,
+    /// Whether an earlier poll found the nonce spent, and the action without effect.
+    seen_spent: bool,
+}
+
+impl Sending<'_> {
     async fn poll(&mut self) -> Result<Step> {
-        let reader = self.nodes.furthest().await?;
+        // The claim is renewed even while no node answers, as our transaction may be pending.
+        if let Some(nonce) = self.nonce() {
+            self.claim(nonce)?;
+        }
+        let reader = self.sender.nodes.furthest().await?;
         // The nonce is read first, so that if ours spent it, the next read shows the effect.
-        let account = reader.node.account(&self.payer()).await.map_err(Unknown::from)?;
+        let account = reader.node.account(&self.sender.address()).await.map_err(Unknown::from)?;
         if self.action.is_done(&reader).await? {
             return Ok(Step::Done);
         }
@@ -92,32 +110,84 @@ impl<'a> Sending<'a> {
                 attempt.seen_spent = true;
                 return Ok(Step::Waiting("its nonce is spent; looking for its effect".into()));
             }
-            if attempt.may_be_pending {
-                return Err(no_effect(&reader, self.action, &attempt.transaction).await);
+            if !attempt.pending.is_empty() {
+                return Err(no_effect(&reader, self.action, attempt).await);
             }
             self.attempt = None;
         }
-        self.broadcast_when_due(&reader, account).await.map(Step::Waiting)
+
+        let Stacks { max_fee, bump_after, .. } = *self.sender.settings;
+        let cap = fee::cap(max_fee, account.balance);
+        if self.attempt.as_ref().is_some_and(|attempt| attempt.signed_at.elapsed() >= bump_after) {
+            self.fee = fee::rebid(self.fee, Setback::Unmined, cap).unwrap_or(self.fee);
+        }
+        let nonce = self.nonce().unwrap_or(account.nonce);
+        Ok(Step::Waiting(match self.claim(nonce)? {
+            Some(holder) => self.wait_for(holder, nonce, &reader).await,
+            None => self.broadcast_when_due(&reader, nonce, account).await?,
+        }))
+    }
+
+    fn nonce(&self) -> Option<Nonce> {
+        self.attempt.as_ref().map(|attempt| attempt.transaction.nonce())
+    }
+
+    /// Takes or renews our claim on `nonce`, or gives whoever holds it.
+    fn claim(&mut self, nonce: Nonce) -> Result<Option<Holder>> {
+        let Some(store) = self.sender.store else { return Ok(None) };
+        let claim = Claim {
+            sender: self.sender.address(),
+            nonce,
+            purpose: self.action.to_string(),
+            fee: self.fee,
+            renewed_at: self.sender.clock.now(),
+        };
+        // An earlier run may have offered more. At its fee, we sign the very same transaction.
+        let claimed = store.claim_nonce(&claim)?;
+        Ok(claimed.map(|fee| self.fee = fee.min(self.sender.settings.max_fee)).err())
+    }
+
+    async fn wait_for(&mut self, holder: Holder, nonce: Nonce, reader: &Reader) -> String {
+        self.polls_waited += 1;
+        let remedy = match &holder {
+            Holder::Day(state) => {
+                // If no daemon is running, nobody else would send a seal that a node has dropped.
+                if let Some(attempt) = state.attempt().filter(|_| state.is_due())
+                    && self.polls_waited.is_multiple_of(RESEND_EVERY)
+                {
+                    let _ = reader.node.broadcast(&attempt.transaction).await;
+                }
+                "if it stays so, see that the daemon is running".into()
+            }
+            Holder::Command(claim) => {
+                format!(
+                    "if that command has ended, this lasts until {}",
+                    claim.renewed_at + Claim::LEASE
+                )
+            }
+        };
+        format!("{holder} holds nonce {nonce}, and goes first; {remedy}")
     }
 
     /// Signs a version if the fee has changed, sends it if that is due, and says where it stands.
-    async fn broadcast_when_due(&mut self, reader: &Reader, account: Account) -> Result<String> {
-        let Self { nodes, settings, action, .. } = *self;
-        let cap = fee::cap(settings.max_fee, account.balance);
-        let sign =
-            |nonce, fee| Transaction::sign(self.key, nodes.network(), nonce, fee, &self.payload);
+    async fn broadcast_when_due(
+        &mut self,
+        reader: &Reader,
+        nonce: Nonce,
+        account: Account,
+    ) -> Result<String> {
+        let Sender { key, nodes, settings, store, .. } = self.sender;
+        let (action, payer) = (self.action, self.sender.address());
+        let sign = || Transaction::sign(key, nodes.network(), nonce, self.fee, &self.payload);
         let attempt = self.attempt.get_or_insert_with(|| Attempt {
-            transaction: sign(account.nonce, self.fee),
+            transaction: sign(),
             signed_at: Instant::now(),
-            may_be_pending: false,
+            pending: Vec::new(),
             polls_to_resend: 0,
             seen_spent: false,
         });
-        if attempt.signed_at.elapsed() >= settings.bump_after {
-            self.fee = fee::rebid(self.fee, Setback::Unmined, cap).unwrap_or(self.fee);
-        }
         if attempt.transaction.fee() != self.fee {
-            attempt.transaction = sign(attempt.transaction.nonce(), self.fee);
+            attempt.transaction = sign();
             attempt.signed_at = Instant::now();
             attempt.polls_to_resend = 0;
         }
@@ -131,23 +201,20 @@ impl<'a> Sending<'a> {
         // If this node keeps the transaction to itself, the next may pass it on.
         nodes.prefer_next();
         let rejection = match reader.node.broadcast(&attempt.transaction).await {
-            Ok(Broadcast::Accepted) => {
-                attempt.may_be_pending = true;
+            Ok(Broadcast::Rejected(rejection)) => rejection,
+            taken_or_unknown => {
+                if !attempt.pending.contains(&txid) {
+                    attempt.pending.push(txid);
+                }
+                taken_or_unknown.map_err(Unknown::from)?;
                 attempt.polls_to_resend = RESEND_EVERY;
                 return Ok(pending);
             }
-            Ok(Broadcast::Rejected(rejection)) => rejection,
-            Err(error) => {
-                attempt.may_be_pending = true;
-                return Ok(error.to_string());
-            }
         };
+        let cap = fee::cap(settings.max_fee, account.balance);
         let next_fee = match rejection {
-            Rejection::FeeTooLow { expected } if expected > settings.max_fee => {
-                return Err(Error::FeeAboveMax { action, rejection });
-            }
             // The balance is no limit here, so that the node's next refusal says what is lacking.
-            Rejection::FeeTooLow { expected } => {
+            Rejection::FeeTooLow { expected } if expected <= settings.max_fee => {
                 fee::rebid(self.fee, Setback::BelowMinimum(expected), settings.max_fee)
             }
             Rejection::Blacklisted if self.fee < cap => fee::rebid(self.fee, Setback::Refused, cap),
@@ -157,21 +224,27 @@ impl<'a> Sending<'a> {
             | Rejection::TooMuchChaining
             | Rejection::NoSuchContract
             | Rejection::ContractExists => None,
-            _ => return Err(Error::Rejected { action, payer: self.payer(), rejection }),
+            _ => {
+                if let Some(store) = store.filter(|_| attempt.pending.is_empty()) {
+                    store.give_up_nonce(payer, nonce)?;
+                }
+                return Err(match rejection {
+                    Rejection::FeeTooLow { .. } => Error::FeeAboveMax { action, rejection },
+                    _ => Error::Rejected { action, payer, rejection },
+                });
+            }
         };
         self.fee = next_fee.unwrap_or(self.fee);
         Ok(rejection.to_string())
     }
-
-    fn payer(&self) -> Address {
-        self.key.address(self.nodes.network())
-    }
 }
 
 /// The same call might fail the same way, so it is sent again only if a person asks.
-async fn no_effect(reader: &Reader, action: Action, transaction: &Transaction) -> Error {
-    match reader.node.outcome(transaction.txid()).await {
-        Ok(Outcome::Aborted(why)) => Error::Aborted { action, why },
-        _ => Error::NoEffect { action, nonce: transaction.nonce() },
+async fn no_effect(reader: &Reader, action: Action, attempt: &Attempt) -> Error {
+    for &txid in attempt.pending.iter().rev() {
+        if let Ok(Outcome::Aborted(why)) = reader.node.outcome(txid).await {
+            return Error::Aborted { action, why };
+        }
     }
+    Error::NoEffect { action, nonce: attempt.transaction.nonce() }
 }

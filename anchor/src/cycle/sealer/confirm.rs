@@ -100,7 +100,8 @@ impl Sealer {
             // An indexer that lagged has caught up by now, and a fork may have changed the version.
             let mined = match self.own_attempt(state) {
                 Some(attempt) if seal.mined.is_none() || attempt.versions.len() > 1 => {
-                    ask_indexer(chain, attempt).await.and_then(Indexed::mined)
+                    // An indexer that cannot tell now takes back nothing that it has said before.
+                    ask_indexer(chain, attempt).await.and_then(Indexed::mined).or(seal.mined)
                 }
                 _ => seal.mined,
             };
@@ -117,7 +118,7 @@ impl Sealer {
     }
 }
 
-/// What an indexer, such as Hiro's, says about the versions of an attempt.
+/// What an indexer, which is Hiro's or a node's own `txindex`, says about the versions of an attempt.
 pub(super) enum Indexed {
     Mined(Txid, Fee),
     /// One was mined and failed, for this reason.

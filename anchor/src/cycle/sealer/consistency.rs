@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use fairplay_chain_clients::stacks::Network;
 use fairplay_io::board::{Reader, Unusable};
 use fairplay_protocol::Day;
 use fairplay_protocol::board::Edition;
@@ -22,16 +23,28 @@ impl Sealer {
     pub(super) async fn inspect_contract(
         &mut self,
         reader: &Reader,
-        has_seals: bool,
+        last_seal_height: Option<u64>,
         report: &mut SealerReport,
     ) -> Result<Edition> {
         self.edition = None;
         let contract = reader.contract.clone();
+        let network = self.nodes.network();
         let edition = reader.edition().await?;
         let is_deployed = edition != Err(Unusable::NotDeployed);
+        let deployed_by = report.publish_height.or(last_seal_height);
+        if !is_deployed && let Some(behind) = reader.is_before(deployed_by, network) {
+            return Err(behind.into());
+        }
         let height = if is_deployed { reader.publish_height().await? } else { None };
-        if has_seals && (!is_deployed || has_moved(report.publish_height, height)) {
-            if self.doubts.count_absence(Doubt::Contract) == Absence::Suspected {
+        // Mainnet is never reset. If a fork has moved the contract, each seal is read back as usual.
+        let is_other_chain = match network {
+            Network::Mainnet => !is_deployed,
+            Network::Testnet => !is_deployed || has_moved(report.publish_height, height),
+        };
+        if last_seal_height.is_some() && is_other_chain {
+            if network == Network::Mainnet
+                || self.doubts.count_absence(Doubt::Contract) == Absence::Suspected
+            {
                 return Err(Error::implausible(reader, Mismatch::ContractMissing(contract)));
             }
             // A crash part of the way leaves the old height stored, so the reset is noticed again.
@@ -44,13 +57,14 @@ impl Sealer {
         self.doubts.dismiss(Doubt::Contract);
         report.publish_height = height.or(report.publish_height);
         let edition = edition.map_err(|unusable| match unusable {
-            Unusable::NotDeployed => Obstacle::NotDeployed {
-                contract,
-                network: self.nodes.network(),
-                sealer: self.address,
-            },
+            Unusable::NotDeployed => {
+                Obstacle::NotDeployed { contract, network, sealer: self.address }
+            }
             Unusable::NotABoard => Obstacle::NotABoard(contract),
         })?;
+        if edition == Edition::Full {
+            self.check_receipt_key(reader, report).await?;
+        }
         self.edition = Some((edition, Instant::now()));
         Ok(edition)
     }
@@ -68,9 +82,14 @@ impl Sealer {
 
     pub(super) fn hold_vanished(&self, state: &DayState) -> store::Result<()> {
         let day = state.day();
+        let cause = match self.nodes.network() {
+            Network::Testnet => "as after a testnet reset",
+            Network::Mainnet => "as after a deep fork",
+        };
         let reason = format!(
-            "its seal is gone from the chain, as after a testnet reset. Once the contract is \
-             deployed, `fairplay seal {day}` seals the same root again"
+            "its seal is gone from the chain, {cause}. If the node is at fault, the seal comes \
+             back by itself. If not, and once the contract is deployed, `fairplay seal {day}` \
+             seals the same root again"
         );
         hold(&self.store, state, HoldKind::Vanished, reason)
     }
@@ -125,6 +144,28 @@ impl Sealer {
         let is_cleared = |day| self.cleared_days.as_ref().is_some_and(|days| days.contains(&day));
         days.retain(|&day| day < today && Some(day) > held_through && !is_cleared(day));
         Ok(days)
+    }
+
+    /// Looks for the seals that vanished, newest first, for as long as they turn out to be back.
+    /// Says whether any was.
+    pub(super) async fn recover_vanished(
+        &mut self,
+        chain: &ChainView,
+        days: &[DayState],
+    ) -> Result<bool> {
+        let mut has_found = false;
+        let has_vanished =
+            |state: &&DayState| state.held().is_some_and(|hold| hold.kind == HoldKind::Vanished);
+        for state in days.iter().rev().filter(has_vanished) {
+            let record = chain.reader.sealed_day(chain.edition, state.day()).await?;
+            let Some(record) = record else { break };
+            // The request budget may end this poll, and the next must then go on at once.
+            self.is_recovering = true;
+            has_found = true;
+            let _ = self.accept_record(chain, state, &record).await?;
+        }
+        self.is_recovering = false;
+        Ok(has_found)
     }
 
     /// Looks up one held day, since the chain may settle it without a person. They take turns.

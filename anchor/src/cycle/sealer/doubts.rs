@@ -13,6 +13,8 @@ const POLLS_TO_BELIEVE: u32 = 3;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Doubt {
     Contract,
+    /// That the contract has our receipt key as its newest.
+    ReceiptKey,
     Seal(Day),
 }
 

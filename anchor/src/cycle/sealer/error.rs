@@ -1,10 +1,11 @@
 //! What keeps the sealer from its work. All but the store's errors go into a day's public record.
 
 use fairplay_chain_clients::stacks::{Address, ContractId, Fee, Network, Nonce, Rejection};
-use fairplay_io::board::{ContractError, Reader, Unknown, Unusable};
+use fairplay_io::board::{BeforeDeployment, ContractError, Reader, Unknown, Unusable};
 use fairplay_io::file;
 use fairplay_protocol::Day;
 
+use super::FOREIGN_BOARD;
 use crate::store;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -17,6 +18,8 @@ pub enum Error {
     /// This node's answer does not fit what we know. It may lag, so another is asked.
     #[error("{node}: {mismatch}")]
     Implausible { node: String, mismatch: Mismatch },
+    #[error(transparent)]
+    CatchingUp(#[from] BeforeDeployment),
     /// No other node would help.
     #[error(transparent)]
     Blocked(#[from] Obstacle),
@@ -25,6 +28,32 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether it lasts until a person acts, so that looking often would only use up a quota.
+    pub(super) fn needs_a_person(&self) -> bool {
+        use Obstacle::*;
+        match self {
+            Self::Blocked(obstacle) => matches!(
+                obstacle,
+                ChainReset(_)
+                    | NotDeployed { .. }
+                    | NotABoard(_)
+                    | ForeignBoard(_)
+                    | NotAllowed { .. }
+                    | WouldFail { .. }
+                    | NoFunds(_)
+                    | ShortOfFunds { .. }
+                    | MaxFeeBelowFloor { .. }
+                    | Export(_)
+            ),
+            // Catching up from before the deployment takes hours or days.
+            Self::CatchingUp(_) => true,
+            Self::Unanswered(Unknown::NoNode(failures)) => {
+                failures.iter().all(|why| matches!(why, Unknown::WrongNetwork { .. }))
+            }
+            _ => false,
+        }
+    }
+
     pub(super) fn implausible(reader: &Reader, mismatch: Mismatch) -> Self {
         Self::Implausible { node: reader.node.name().into(), mismatch }
     }
@@ -39,7 +68,7 @@ impl From<fairplay_chain_clients::Error> for Error {
 /// How a node's view differs from ours. Each message follows the node's name.
 #[derive(Debug, thiserror::Error)]
 pub enum Mismatch {
-    #[error("is behind our last seal; it lags, or the chain was reset")]
+    #[error("is behind our last seal, and still catching up")]
     Behind,
     #[error("does not have the {0} that we sealed to")]
     ContractMissing(ContractId),
@@ -67,6 +96,8 @@ pub enum Obstacle {
     NotDeployed { contract: ContractId, network: Network, sealer: Address },
     #[error("{0} {why}; check stacks.contract", why = Unusable::NotABoard)]
     NotABoard(ContractId),
+    #[error("{0} {FOREIGN_BOARD}")]
+    ForeignBoard(ContractId),
     #[error("{sealer} may not seal on {contract}; check stacks.key_file")]
     NotAllowed { sealer: Address, contract: ContractId },
     #[error("{contract} would refuse the seal with error {code}")]
@@ -81,7 +112,9 @@ pub enum Obstacle {
     Underpaid { wanted: Fee, max_fee: Fee },
     #[error("its transaction is not mined even at stacks.max_fee, {0} µSTX")]
     Unmined(Fee),
-    #[error("another pending transaction of {sealer} holds nonce {nonce}")]
+    #[error(
+        "a pending transaction of {sealer} holds nonce {nonce}: an earlier one of ours, or one from a wallet"
+    )]
     NonceInUse { sealer: Address, nonce: Nonce },
     #[error("the node has blacklisted its transaction")]
     Blacklisted,

@@ -8,6 +8,7 @@ mod consistency;
 mod doubts;
 mod error;
 mod plan;
+mod receipt_key;
 mod send;
 
 use std::collections::BTreeSet;
@@ -30,6 +31,7 @@ use doubts::{Doubt, Doubts};
 pub use error::Error;
 use error::{Mismatch, Obstacle, Result};
 pub use plan::{Limits, Plan};
+pub use receipt_key::{FOREIGN_BOARD, is_foreign};
 
 /// With nothing to seal or confirm, it looks once in this many poll intervals.
 const POLLS_PER_IDLE: u32 = 20;
@@ -47,6 +49,10 @@ pub struct Sealer {
     last_poll: Option<Instant>,
     /// Whether the last poll ended in a fault.
     is_failing: bool,
+    /// If only a person can end that fault, the days that were due then, with their versions.
+    awaits_person: Option<Vec<(Day, u64)>>,
+    /// Whether seals that had vanished are being found again.
+    is_recovering: bool,
     /// What the contract is, and when that was last checked.
     edition: Option<(Edition, Instant)>,
     /// The days that [`Sealer::detect_stale_database`] has cleared. `None` once it has finished.
@@ -94,20 +100,27 @@ impl Worker for Sealer {
         let before = self.store.sealer_report()?;
         let mut report = before.clone();
         let mut tries = self.nodes.count();
-        let note = loop {
+        let outcome = loop {
             tries -= 1;
             match self.poll(&mut report).await {
-                Ok(Step::Done) => break None,
-                Ok(Step::Waiting(why)) => break Some(Note::Waiting(why)),
                 Err(Error::Store(error)) => return Err(error),
-                Err(Error::Blocked(obstacle)) => break Some(Note::Problem(obstacle.to_string())),
-                Err(error @ (Error::Unanswered(_) | Error::Implausible { .. })) => {
+                outcome @ (Ok(_) | Err(Error::Blocked(_))) => break outcome,
+                of_this_node => {
                     self.nodes.prefer_next();
                     if tries == 0 {
-                        break Some(Note::Problem(error.to_string()));
+                        break of_this_node;
                     }
                 }
             }
+        };
+        self.awaits_person = match &outcome {
+            Err(error) if error.needs_a_person() => Some(due_days(&self.store.unsettled_days()?)),
+            _ => None,
+        };
+        let note = match outcome {
+            Ok(Step::Done) => None,
+            Ok(Step::Waiting(why)) => Some(Note::Waiting(why)),
+            Err(error) => Some(Note::Problem(error.to_string())),
         };
         self.record_outcome(note, report, &before)?;
         Ok(self.settings.poll_interval.saturating_sub(started.elapsed()))
@@ -134,6 +147,8 @@ impl Sealer {
             mirror: settings.export_dir.clone().map(Mirror::new),
             last_poll: None,
             is_failing: false,
+            awaits_person: None,
+            is_recovering: false,
             edition: None,
             cleared_days: Some(BTreeSet::new()),
             gap_since: None,
@@ -159,8 +174,12 @@ impl Sealer {
         });
         let is_busy = days.iter().any(|state| state.is_due() || state.status() == Status::Sealed)
             || !self.doubts.is_empty()
+            || self.is_recovering
             || self.cleared_days.is_some() && !self.is_failing;
+        // A day that has frozen or been released since is told at once why it waits.
+        let awaits_person = self.awaits_person.as_ref().is_some_and(|due| *due == due_days(&days));
         let polls = match (is_busy, self.is_failing) {
+            _ if awaits_person => POLLS_PER_IDLE,
             (true, _) => 1,
             (false, true) => POLLS_PER_IDLE / 5,
             (false, false) => POLLS_PER_IDLE,
@@ -181,13 +200,15 @@ impl Sealer {
         let idle_interval = self.settings.poll_interval * POLLS_PER_IDLE;
         // What seldom changes is read again only now and then, or when there is cause.
         let is_thorough = is_behind
+            || self.is_recovering
             || self.doubts.has(Doubt::Contract)
+            || self.doubts.has(Doubt::ReceiptKey)
             || self.edition.is_none_or(|(_, checked)| checked.elapsed() >= idle_interval);
         let account = reader.node.account(&self.address).await?;
         report.balance = Some(account.balance.try_into().unwrap_or(u64::MAX));
         let edition = match self.edition {
             Some((edition, _)) if !is_thorough => edition,
-            _ => self.inspect_contract(&reader, last_seal_height.is_some(), report).await?,
+            _ => self.inspect_contract(&reader, last_seal_height, report).await?,
         };
         if is_behind {
             return Err(Error::implausible(&reader, Mismatch::Behind));
@@ -204,7 +225,7 @@ impl Sealer {
         {
             step = self.confirm(&chain, &state).await?;
         }
-        if step == Step::Done && is_thorough {
+        if step == Step::Done && is_thorough && !self.recover_vanished(&chain, &days).await? {
             step = self.review_one_held(&chain, &days).await?;
         }
         if step == Step::Done {
@@ -314,4 +335,9 @@ impl Sealer {
         }
         if report == *before { Ok(()) } else { self.store.set_sealer_report(before, &report) }
     }
+}
+
+/// The days that wait for the sealer, each with its version.
+fn due_days(days: &[DayState]) -> Vec<(Day, u64)> {
+    days.iter().filter(|state| state.is_due()).map(|state| (state.day(), state.version())).collect()
 }

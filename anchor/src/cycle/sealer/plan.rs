@@ -7,7 +7,7 @@ use fairplay_protocol::board::{Details, Edition, Summary};
 
 use super::{Obstacle, Result, Step};
 use crate::day::{DayState, Frozen};
-use crate::store::{self, Store, TreeKind};
+use crate::store::{self, Store, TreeKind, verify};
 
 /// A call, and the fee to offer for it.
 pub struct Plan {
@@ -96,7 +96,8 @@ fn best_run(
     Summary { root, entries, .. }: Summary,
 ) -> store::Result<Option<BestRun>> {
     let Some(best) = state.tally().best() else { return Ok(None) };
-    let found = store.runs(state, &[best.fingerprint]).and_then(|runs| {
+    let found = verify::look_twice(|| {
+        let runs = store.runs(state, &[best.fingerprint])?;
         runs[0].verify(game)?;
         let proof = store.proof(state.day(), TreeKind::Runs, best.fingerprint, root, entries)?;
         let text = runs[0].run.text(&game.id).filter(|text| text.len() <= BestRun::MAX_BYTES);

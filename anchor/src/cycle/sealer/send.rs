@@ -36,7 +36,11 @@ impl Sealer {
         match attempt.nonce().cmp(&chain.account.nonce) {
             Ordering::Equal => {
                 self.doubts.dismiss(Doubt::Seal(state.day()));
-                self.rebroadcast_or_bump(chain, state, attempt).await
+                // A command may have taken the nonce while the day was held.
+                match self.wait_for_nonce(state, attempt.nonce())? {
+                    Some(waiting) => Ok(waiting),
+                    None => self.rebroadcast_or_bump(chain, state, attempt).await,
+                }
             }
             Ordering::Less => self.handle_spent_nonce(chain, state, attempt).await,
             Ordering::Greater => self.handle_nonce_gap(chain, state, attempt),
@@ -60,6 +64,9 @@ impl Sealer {
             let why = format!("the node does not show the nonce that sealed {other} as spent");
             return Ok(Step::Waiting(why));
         }
+        if let Some(waiting) = self.wait_for_nonce(state, chain.account.nonce)? {
+            return Ok(waiting);
+        }
         let plan = self.plan(chain, state, Fee::new(0), true).await?;
         let dry_run = plan.dry_run(&chain.reader, self.address, chain.account.balance).await?;
         if dry_run != Step::Done {
@@ -76,6 +83,13 @@ impl Sealer {
         }
         let signed = self.sign(chain, state, &plan, chain.account.nonce, Vec::new())?;
         self.broadcast(chain, &signed).await
+    }
+
+    /// The wait, if something else of ours has signed at `nonce`.
+    fn wait_for_nonce(&self, state: &DayState, nonce: Nonce) -> Result<Option<Step>> {
+        let holder = self.store.nonce_holder(state, self.address, nonce, self.clock.now())?;
+        Ok(holder
+            .map(|holder| Step::Waiting(format!("{holder} holds nonce {nonce}, and goes first"))))
     }
 
     /// Checks the rows once more, and puts the bundle out, before the root is signed.
@@ -138,7 +152,8 @@ impl Sealer {
         let was_paid_for = fee_charged(attempt, chain.account)
             .is_some_and(|paid| attempt.versions.iter().any(|(_, fee)| *fee == paid));
         // An earlier version may be in a mempool even if the newest was refused.
-        let may_be_ours = attempt.reply.is_none_or(|(reply, _)| reply != NodeReply::NonceInUse);
+        let may_be_ours = attempt.reply.is_none_or(|(reply, _)| reply != NodeReply::NonceInUse)
+            && !self.store.was_claimed(self.address, nonce)?;
         let indexed = ask_indexer(chain, attempt).await;
         let failure = match &indexed {
             Some(Indexed::Mined(..)) => {
@@ -233,7 +248,7 @@ impl Sealer {
             balance: chain.account.balance.try_into().unwrap_or(u64::MAX),
             reply: None,
         };
-        let signed = self.store.advance(state, |state| state.sign(attempt))?;
+        let signed = self.store.sign_seal(state, self.address, attempt, self.clock.now())?;
         tracing::info!(day = %state.day(), nonce = nonce.get(), fee = plan.fee.get(), %txid, "a seal is signed");
         Ok(signed)
     }

@@ -118,13 +118,13 @@ pub async fn proof(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Re
     Ok(reply::cached_if(true, reply::json(&found.await??)))
 }
 
+/// A run whose row is lost is still in its day's tree, and must not be called unknown.
 fn day_of(store: &Store, fingerprint: Fingerprint) -> store::Result<Option<DayState>> {
-    store
-        .receipts(&[fingerprint])?
-        .pop()
-        .flatten()
-        .map(|stored| store.day(stored.run.day))
-        .transpose()
+    let day = match store.receipts(&[fingerprint])?.pop().flatten() {
+        Some(stored) => Some(stored.run.day),
+        None => store.frozen_day_of(fingerprint)?,
+    };
+    day.map(|day| store.day(day)).transpose()
 }
 
 fn unknown() -> Problem {

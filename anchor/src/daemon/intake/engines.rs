@@ -27,6 +27,12 @@ impl Engines {
         Ok(Self { current: current.transpose()?, retired: retired.collect::<Result<_, _>>()? })
     }
 
+    /// Only this one, which may be any stand-in.
+    #[cfg(feature = "internals")]
+    pub fn only(engine: Engine) -> Self {
+        Self { current: Some(engine), retired: Vec::new() }
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Engine> {
         self.current.iter().chain(&self.retired)
     }

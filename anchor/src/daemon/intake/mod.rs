@@ -1,5 +1,6 @@
 //! A run's way in: check, replay, sign, store, and only then a receipt.
 
+mod engine_watch;
 mod engines;
 mod queue;
 mod rate;
@@ -8,16 +9,18 @@ mod refusal;
 use std::sync::Arc;
 
 use fairplay_io::blocking;
-use fairplay_io::engine::{Engine, Replayed};
+use fairplay_io::engine::Replayed;
 use fairplay_protocol::{FieldError, Receipt, Run, Submission};
 use parking_lot::RwLock;
 
 use super::day_cache::DayCache;
 use crate::config::Settings;
 use crate::config::secrets::ReceiptKeys;
-use crate::day::Opening;
+use crate::cycle::TakesRuns;
+use crate::day::{DayState, Opening};
 use crate::store::{self, Added, Store, StoredRun};
 use crate::sys::Clock;
+pub use engine_watch::EngineWatch;
 pub use engines::Engines;
 use queue::Queue;
 pub use queue::Writer;
@@ -39,7 +42,7 @@ pub struct Intake {
     store: Store,
     cache: Arc<DayCache>,
     clock: Clock,
-    pub engines: Engines,
+    pub watch: Arc<EngineWatch>,
     /// `None` while the database knows a newer key than we do.
     keys: RwLock<Option<Arc<ReceiptKeys>>>,
     queue: Queue,
@@ -54,7 +57,7 @@ struct Examined {
 }
 
 impl Intake {
-    /// Nothing is stored until the [`Writer`] runs.
+    /// Nothing is stored until the [`Writer`] runs. The [`EngineWatch`] must run too.
     pub fn new(
         store: Store,
         cache: Arc<DayCache>,
@@ -76,7 +79,8 @@ impl Intake {
         let rate = (rules.runs_per_minute > 0).then(|| RateLimit::new(rules.runs_per_minute));
         let needs_player = rules.first_run_only || rate.is_some();
         let keys = RwLock::new(Some(keys.into()));
-        Ok((Self { store, cache, clock, engines, keys, queue, rate, needs_player }, writer))
+        let watch = EngineWatch::new(engines, store.clone(), cache.clone(), clock.clone());
+        Ok((Self { store, cache, clock, watch, keys, queue, rate, needs_player }, writer))
     }
 
     pub fn keys(&self) -> Result<Arc<ReceiptKeys>, Refusal> {
@@ -90,10 +94,14 @@ impl Intake {
     /// Fails if a good run would be refused now, for a reason other than the store.
     pub fn readiness(&self) -> Result<(), Refusal> {
         self.keys()?;
-        if self.engines.all().all(Engine::can_start) {
-            Ok(())
-        } else {
-            Err(EngineFault::CannotStart.into())
+        self.watch.outage().map_or(Ok(()), |error| Err(EngineFault::from(error).into()))
+    }
+
+    /// As [`Intake::readiness`], for the runs of one day.
+    pub fn takes_runs(&self, state: &DayState) -> TakesRuns {
+        match self.keys() {
+            Ok(_) => self.watch.takes_runs(state),
+            Err(why) => TakesRuns::No(why.to_string()),
         }
     }
 
@@ -197,9 +205,12 @@ impl Intake {
             let entry = self.cache.day(run.day);
             let (Some(opening), Some(play)) = (entry.state.opening(), &run.play) else { continue };
             let Some(hash) = opening.game.engine else { continue };
-            let replayed = match self.engines.find(hash) {
+            let replayed = match self.watch.engines.find(hash) {
                 _ if failures == ENGINE_FAILURES => Err(EngineFault::KeepsFailing),
-                Some(engine) => engine.replay(run, play, opening.seeds()).await.map_err(Into::into),
+                Some(engine) => {
+                    let replayed = engine.replay(run, play, opening.seeds()).await;
+                    replayed.inspect(|_| self.watch.answered(engine, run.day)).map_err(Into::into)
+                }
                 None => Err(EngineFault::Missing(run.day)),
             };
             if let (Err(error), 0) = (&replayed, failures) {
@@ -213,6 +224,7 @@ impl Intake {
                 }
                 Ok(Replayed::Refused(why)) => Some(Refusal::Replay(why)),
                 Err(error) => {
+                    self.watch.failed(run);
                     self.refund(run);
                     Some(error.into())
                 }

@@ -40,8 +40,6 @@ pub enum Refusal {
 pub enum EngineFault {
     #[error(transparent)]
     Failed(#[from] engine::Error),
-    #[error("the replay engine cannot be started")]
-    CannotStart,
     #[error("the replay engine keeps failing")]
     KeepsFailing,
     #[error("the replay engine of {0} is not among this daemon's")]

@@ -28,16 +28,20 @@ pub enum Alert {
     LowBalance,
     AnchorOrphaned,
     OneSourceLeft,
+    EngineDown,
+    ReceiptKeyRetired,
 }
 
 impl Alert {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::SeedLate,
         Self::SealOverdue,
         Self::DayHeld,
         Self::LowBalance,
         Self::AnchorOrphaned,
         Self::OneSourceLeft,
+        Self::EngineDown,
+        Self::ReceiptKeyRetired,
     ];
 
     pub fn name(self) -> &'static str {
@@ -48,6 +52,8 @@ impl Alert {
             Self::LowBalance => "low_balance",
             Self::AnchorOrphaned => "anchor_orphaned",
             Self::OneSourceLeft => "one_source_left",
+            Self::EngineDown => "engine_down",
+            Self::ReceiptKeyRetired => "receipt_key_retired",
         }
     }
 
@@ -60,6 +66,8 @@ impl Alert {
             Self::LowBalance => low_balance(seen),
             Self::AnchorOrphaned => anchor_orphaned(seen),
             Self::OneSourceLeft => one_source_left(seen),
+            Self::EngineDown => seen.engine_trouble.clone(),
+            Self::ReceiptKeyRetired => receipt_key_retired(seen),
         }
     }
 }
@@ -120,6 +128,14 @@ fn one_source_left(seen: &Snapshot) -> Option<String> {
         .then(|| format!("Bitcoin sources that work: {left} of {all} ({})", joined(&down)))
 }
 
+fn receipt_key_retired(seen: &Snapshot) -> Option<String> {
+    let key = seen.sealer.retired_key?;
+    Some(format!(
+        "the contract has retired the receipt key {key}, so its receipts for new days prove \
+         nothing; `fairplay keys` shows the newer one"
+    ))
+}
+
 fn because(seen: &Snapshot, day: Day) -> String {
     let note = seen.state(day).and_then(|state| state.note());
     note.map(|why| format!(": {why}")).unwrap_or_default()
@@ -164,6 +180,7 @@ mod tests {
             days: days.iter().map(entry).collect(),
             sealer: SealerReport::default(),
             sources: None,
+            engine_trouble: None,
         }
     }
 

@@ -19,6 +19,7 @@ use fairplay_protocol::Timestamp;
 use parking_lot::Mutex;
 
 use super::day_cache::DayCache;
+use super::intake::EngineWatch;
 use crate::config::{self, Settings};
 use crate::store::{self, SealerReport, Store};
 use crate::sys::Clock;
@@ -36,6 +37,7 @@ pub struct Monitor {
     pub latency: Latency,
     cache: Arc<DayCache>,
     finder: Arc<Finder>,
+    engines: Arc<EngineWatch>,
     clock: Clock,
     settings: Settings,
     created_at: Timestamp,
@@ -52,6 +54,7 @@ impl Monitor {
         store: &Store,
         cache: Arc<DayCache>,
         finder: Arc<Finder>,
+        engines: Arc<EngineWatch>,
         clock: Clock,
         settings: &Settings,
     ) -> store::Result<Arc<Self>> {
@@ -59,6 +62,7 @@ impl Monitor {
             latency: Latency::new(),
             cache,
             finder,
+            engines,
             clock,
             settings: settings.clone(),
             created_at: store.installation()?.created_at,
@@ -119,6 +123,7 @@ impl Monitor {
             days: self.cache.all(),
             sealer: self.sealer.lock().clone(),
             sources: leads.then(|| self.finder.health()),
+            engine_trouble: self.engines.trouble(),
         }
     }
 }

@@ -24,6 +24,8 @@ pub struct Snapshot<'a> {
     pub sealer: SealerReport,
     /// `None` on a replica that does not lead.
     pub sources: Option<Vec<Health>>,
+    /// What is wrong with this process's replay engines.
+    pub engine_trouble: Option<String>,
 }
 
 impl Snapshot<'_> {
@@ -55,7 +57,7 @@ impl Snapshot<'_> {
 
     /// What our seals cost, newest first, as far as that is known.
     pub fn fees(&self) -> impl Iterator<Item = Fee> {
-        self.states().rev().filter_map(|state| Some(state.seal()?.mined?.1))
+        self.states().rev().flat_map(DayState::seals).filter_map(|seal| Some(seal.mined?.1))
     }
 
     /// How many seals the balance pays for, at the highest fee of the last seven.

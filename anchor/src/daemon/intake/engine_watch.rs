@@ -1,0 +1,204 @@
+//! Whether the replay engines work.
+//!
+//! One failed replay may be that run's own fault. So the engine is then given a run that it has
+//! replayed before, and only if it fails on that too is it down.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fairplay_io::engine::{self, Engine};
+use fairplay_protocol::{Day, Digest, Run};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::Engines;
+use super::refusal::EngineFault;
+use crate::cycle::TakesRuns;
+use crate::daemon::day_cache::DayCache;
+use crate::day::DayState;
+use crate::store::Store;
+use crate::sys::Clock;
+
+/// With no run to try it on, an engine counts as well again once it has stayed up this long.
+const STEADY: Duration = Duration::from_secs(3);
+
+pub struct EngineWatch {
+    pub engines: Engines,
+    store: Store,
+    cache: Arc<DayCache>,
+    clock: Clock,
+    findings: Mutex<Findings>,
+    failure: Notify,
+}
+
+#[derive(Default)]
+struct Findings {
+    /// Whether each engine has been looked at since the start.
+    is_complete: bool,
+    /// Whether a run has been turned away since the last look.
+    has_new_failure: bool,
+    /// The engines that are down, by their hashes.
+    outages: BTreeMap<Digest, engine::Error>,
+    /// The days of which a run has failed, and none has been answered since.
+    turned_away: BTreeMap<Day, TurnedAway>,
+}
+
+struct TurnedAway {
+    run: Arc<Run>,
+    /// Set once the engine has failed a second time on that day.
+    confirmed: Option<engine::Error>,
+}
+
+impl EngineWatch {
+    pub fn new(engines: Engines, store: Store, cache: Arc<DayCache>, clock: Clock) -> Arc<Self> {
+        Arc::new(Self {
+            engines,
+            store,
+            cache,
+            clock,
+            findings: Mutex::default(),
+            failure: Notify::new(),
+        })
+    }
+
+    /// Notes that `engine` has answered about a run of `day`, whatever it made of it.
+    pub fn answered(&self, engine: &Engine, day: Day) {
+        self.findings.lock().turned_away.remove(&day);
+        self.set_outage(engine, None);
+    }
+
+    /// Notes that the engine gave no answer about `run`, whose sender is told to try again.
+    pub fn failed(&self, run: &Run) {
+        let mut findings = self.findings.lock();
+        findings.has_new_failure = true;
+        findings.turned_away.entry(run.day).or_insert_with(|| {
+            self.failure.notify_one();
+            TurnedAway { run: run.clone().into(), confirmed: None }
+        });
+    }
+
+    /// Why an engine is down, if one is.
+    pub fn outage(&self) -> Option<engine::Error> {
+        self.findings.lock().outages.values().next().cloned()
+    }
+
+    /// What an operator must look into: an engine that is down, or that fails on a whole day.
+    pub fn trouble(&self) -> Option<String> {
+        self.outage().map(|error| error.to_string()).or_else(|| {
+            self.findings.lock().turned_away.iter().find_map(|(day, failed)| {
+                Some(format!("no run of {day} can be replayed: {}", failed.confirmed.as_ref()?))
+            })
+        })
+    }
+
+    /// Whether the engine of this day would answer a good run of it.
+    pub fn takes_runs(&self, state: &DayState) -> TakesRuns {
+        let Some(hash) = engine_of(state) else { return TakesRuns::Yes };
+        if self.engines.find(hash).is_none() {
+            return TakesRuns::No(EngineFault::Missing(state.day()).to_string());
+        }
+        let findings = self.findings.lock();
+        let turned_away = findings.turned_away.get(&state.day());
+        let confirmed = turned_away.and_then(|failed| failed.confirmed.as_ref());
+        match findings.outages.get(&hash).or(confirmed) {
+            Some(error) => TakesRuns::No(error.to_string()),
+            None if turned_away.is_some() || !findings.is_complete => TakesRuns::Unsure,
+            None => TakesRuns::Yes,
+        }
+    }
+
+    /// Looks at every engine after each failure, and at least once in each `interval`.
+    pub async fn run(self: Arc<Self>, interval: Duration) -> Infallible {
+        loop {
+            let has_failed = std::mem::take(&mut self.findings.lock().has_new_failure);
+            for engine in self.engines.all() {
+                self.look_at(engine).await;
+            }
+            self.findings.lock().is_complete = true;
+            if has_failed && self.trouble().is_some() {
+                // The freezer may be in another replica, whose engine sees none of these runs. If
+                // this write fails, so do its heartbeats.
+                let _ = self.store.restart_uptime(self.clock.now());
+            }
+            let _ = tokio::time::timeout(interval, self.failure.notified()).await;
+        }
+    }
+
+    async fn look_at(&self, engine: &Engine) {
+        let uptime = engine.keep_running().await;
+        let failure = self.retry_days(engine).await.or(uptime.clone().err());
+        let was_well = {
+            let findings = self.findings.lock();
+            findings.is_complete && !findings.outages.contains_key(&engine.hash)
+        };
+        if was_well && failure.is_none() {
+            return;
+        }
+        let has_runs = |state: &DayState| {
+            engine_of(state) == Some(engine.hash) && state.tally().best().is_some()
+        };
+        match self.cache.newest(has_runs).and_then(|entry| self.stored_run(&entry.state)) {
+            Some(run) => self.set_outage(engine, self.try_on(engine, &run).await.err()),
+            None if failure.is_some() || uptime.is_ok_and(|uptime| uptime >= STEADY) => {
+                self.set_outage(engine, failure);
+            }
+            None => {}
+        }
+    }
+
+    /// Tries the engine on each day of which it has turned a run away. Gives its last failure.
+    ///
+    /// A day without a stored run has only the one that failed. If that keeps failing, nothing
+    /// shows whose fault it is, and the day stays open.
+    async fn retry_days(&self, engine: &Engine) -> Option<engine::Error> {
+        let runs: Vec<_> =
+            self.findings.lock().turned_away.values().map(|failed| failed.run.clone()).collect();
+        let mut failure = None;
+        for run in runs {
+            let state = &self.cache.day(run.day).state;
+            if state.is_closed() {
+                self.findings.lock().turned_away.remove(&run.day);
+            } else if engine_of(state) == Some(engine.hash) {
+                match self.try_on(engine, self.stored_run(state).as_ref().unwrap_or(&run)).await {
+                    Ok(()) => self.answered(engine, run.day),
+                    Err(error) => {
+                        if let Some(failed) = self.findings.lock().turned_away.get_mut(&run.day) {
+                            failed.confirmed = Some(error.clone());
+                            failure = Some(error);
+                        }
+                    }
+                }
+            }
+        }
+        failure
+    }
+
+    /// A run that the day's engine has replayed. The day cache reports a database that is away.
+    fn stored_run(&self, state: &DayState) -> Option<Run> {
+        let best = state.tally().best()?.fingerprint;
+        Some(self.store.runs(state, &[best]).ok()?.pop()?.run)
+    }
+
+    async fn try_on(&self, engine: &Engine, run: &Run) -> Result<(), engine::Error> {
+        match self.cache.day(run.day).state.opening().zip(run.play.as_ref()) {
+            Some((opening, play)) => engine.replay(run, play, opening.seeds()).await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    fn set_outage(&self, engine: &Engine, outage: Option<engine::Error>) {
+        let outages = &mut self.findings.lock().outages;
+        match (outages.remove(&engine.hash), &outage) {
+            (None, Some(error)) => tracing::error!("runs cannot be taken, because {error}"),
+            (Some(_), None) => tracing::info!("the replay engine works again"),
+            _ => {}
+        }
+        outages.extend(outage.map(|error| (engine.hash, error)));
+    }
+}
+
+fn engine_of(state: &DayState) -> Option<Digest> {
+    state.opening()?.game.engine
+}

@@ -1,0 +1,88 @@
+//! Starting an engine's program.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use fairplay_protocol::Digest;
+use serde::Deserialize;
+
+use super::{Error, Launcher, Pipes};
+use crate::{blocking, file};
+
+/// A program and its arguments. A string is split as a shell would, but no shell runs.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged, expecting = "expected a command, as a string or a list of strings")]
+pub enum Command {
+    Line(String),
+    Words(Vec<String>),
+}
+
+/// Why a command cannot be an engine.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("the engine command is empty, or has an unclosed quote")]
+    NoCommand,
+    #[error(
+        "no word of the engine command names a file to hash; give its path, or name the engine file"
+    )]
+    NoFile,
+    #[error(transparent)]
+    Unreadable(file::Error),
+}
+
+pub(super) struct Program {
+    words: Vec<String>,
+    folder: PathBuf,
+    file: PathBuf,
+    /// The hash of `file` when this was made. A changed file is never run.
+    pub hash: Digest,
+}
+
+impl Program {
+    pub fn new(command: &Command, file: Option<&Path>, folder: &Path) -> Result<Self, LoadError> {
+        let words = match command {
+            Command::Line(line) => shlex::split(line).unwrap_or_default(),
+            Command::Words(words) => words.clone(),
+        };
+        if words.is_empty() {
+            return Err(LoadError::NoCommand);
+        }
+        let named = || words.iter().map(|word| folder.join(word)).rfind(|path| path.is_file());
+        let file = file.map(Path::to_owned).or_else(named).ok_or(LoadError::NoFile)?;
+        let unreadable = file::Error::on("read the engine file", &file);
+        let hash = hash(&file).map_err(|error| LoadError::Unreadable(unreadable(error)))?;
+        Ok(Self { words, folder: folder.into(), file, hash })
+    }
+}
+
+impl Launcher for Program {
+    fn launch(&self) -> Result<Pipes, Error> {
+        let cannot = |error: io::Error| Error::Start(error.into());
+        if blocking(|| hash(&self.file)).map_err(cannot)? != self.hash {
+            return Err(Error::FileChanged);
+        }
+        let local = self.folder.join(&self.words[0]);
+        let program = if local.is_file() {
+            std::path::absolute(local).map_err(cannot)?
+        } else {
+            self.words[0].clone().into()
+        };
+        let mut command = tokio::process::Command::new(program);
+        // Our settings may be in the environment, passwords included.
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("FAIRPLAY_"))
+        {
+            command.env_remove(name);
+        }
+        command.args(&self.words[1..]).current_dir(&self.folder).kill_on_drop(true);
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(cannot)?;
+        let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        Ok(Pipes { input: Box::new(input), output: Box::new(output), child: Some(child) })
+    }
+}
+
+fn hash(file: &Path) -> io::Result<Digest> {
+    std::fs::read(file).map(|bytes| Digest::of(&bytes))
+}
