@@ -121,7 +121,9 @@ fn a_seal_that_waits_for_funds_is_polled_at_the_idle_rate() {
 /// A source's remembered block times fill up after some 200 days, and are then forgotten.
 #[test]
 fn years_of_days_are_found_one_after_another() {
-    let scenario = Scenario::calm(11, 1095);
+    let mut scenario = Scenario::calm(11, 1095);
+    // As with a quick node of one's own, many days are found within one poll, from one tip.
+    scenario.settings.bitcoin.poll_interval = Duration::from_secs(30 * DAY);
     in_world(&scenario, async |world, file| {
         sleep(Duration::from_secs(1096 * DAY)).await;
         let machine = Machine::new(&world, &scenario.settings, &file, &Arc::default()).unwrap();
