@@ -119,3 +119,31 @@ fn a_command_sends_the_seal_of_a_daemon_that_has_stopped() {
     world.restart();
     world.assert_sealed(day, &runs);
 }
+
+#[test]
+fn two_days_that_share_a_nonce_after_a_restore_are_both_sealed() {
+    let mut world = World::start();
+    let [first, second] = [world.first, world.first.next()];
+    world.net.control("/stacks/mining", json!({"mode": "manual"}));
+    let runs = [world.play(first, 1), world.play(second, 1)];
+    wait_for_pending(&world, "seal-day");
+    world.freeze(second);
+    world.daemon.kill();
+    world.site.run(&["backup", "copy.db"]).expect(0);
+    world.site.set("data_dir", "new").run(&["restore", "copy.db"]).expect(0);
+    world.net.control("/stacks/drop-mempool", json!({}));
+    world.site.set("stacks.bump_after", "300ms");
+    world.restart();
+
+    // The second is released first, and signs at the nonce that the held one has signed at.
+    for day in [second, first] {
+        let mut release = spawn(&world, &["seal", &day.to_string()]);
+        world.daemon.wait_until(day, |record| record["hold"].is_null());
+        release.kill().and_then(|()| release.wait()).unwrap();
+        wait_for_pending(&world, "seal-day");
+    }
+    world.net.control("/stacks/drop-mempool", json!({}));
+    world.net.control("/stacks/mining", json!({"mode": "delayed", "ms": 50}));
+    world.assert_sealed(first, &runs[0]);
+    world.assert_sealed(second, &runs[1]);
+}

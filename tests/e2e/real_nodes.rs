@@ -138,6 +138,9 @@ fn a_second_game_with_the_same_key_takes_over_nothing() {
     world.play(day, 1);
     world.freeze(day);
     world.daemon.wait_for_problem(day, "another installation's board");
+    world.net.control("/stacks/node", json!({"node": "all", "fail_reads": 1}));
+    let asked = world.net.requests("stacks");
+    wait_for("more polls", || (world.net.requests("stacks") > asked + 25).then_some(()));
     assert!(world.net.transactions("broadcast").is_empty());
 }
 

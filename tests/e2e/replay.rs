@@ -93,8 +93,10 @@ fn a_day_keeps_the_engine_that_it_opened_with() {
     world.site.write("fault", "exit 1");
     world.daemon.post("/v1/runs", &run).expect(503);
     world.site.write("old.sh", r#"while read -r _; do echo '{"refused": "edited"}'; done"#);
-    let refusal = world.daemon.post("/v1/runs", &run).expect_problem(503, "engine_unavailable");
-    assert!(parse::<String>(&refusal["detail"]).contains("changed"), "{refusal}");
+    wait_for("the edit to be named", || {
+        let refusal = world.daemon.post("/v1/runs", &run).expect_problem(503, "engine_unavailable");
+        parse::<String>(&refusal["detail"]).contains("changed").then_some(())
+    });
     world.daemon.kill();
     world.site.run(&["run"]).expect(2).says("game.retired_engines");
 
@@ -158,12 +160,16 @@ fn one_run_that_kills_the_engine_is_no_outage() {
         install_engine(site, "engine.sh");
     });
     let (day, record) = (world.first, world.open(world.first));
-    world.post_runs([bot::run(parse(&record), 1)]);
     world.site.write("fault", "case $line in *deadly*) exit 1;; esac");
     let mut run = bot::run(parse(&record), 2);
     run["taps"] = "deadly".into();
     world.daemon.post("/v1/runs", &run).expect(503);
+
+    // As the day's only run it leaves room for doubt, but good runs must still be sent here.
     world.net.reach(day.next());
+    world.daemon.wait_for_problem(day, "runs cannot be taken");
+    world.daemon.get("/readyz").expect(200);
+    world.post_runs([bot::run(parse(&record), 1)]);
     wait_for("the freeze", || {
         world.daemon.get("/readyz").expect(200);
         (world.daemon.post("/v1/runs", &run).status == 409).then_some(())

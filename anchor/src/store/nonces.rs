@@ -132,12 +132,15 @@ fn holder(
         return Ok(Some(Holder::Command(claim)));
     }
     let sender = sender.to_string();
+    // A sealed day keeps its attempt until it is final, since a fork would give its nonce back.
     let has_signed = |state: &DayState| {
-        // A sealed day keeps its attempt until it is final, since a fork would give its nonce back.
         state.attempt().is_some_and(|signed| signed.sender == sender && signed.nonce() == nonce)
             && state.held().is_none()
-            && asking.is_none_or(|asking| asking.day() != state.day())
     };
+    // Two days share a nonce if one was held while the other signed. Neither may wait for the other.
+    if asking.is_some_and(has_signed) {
+        return Ok(None);
+    }
     Ok(days::unsettled(sql)?.into_iter().find(has_signed).map(|state| Holder::Day(state.into())))
 }
 

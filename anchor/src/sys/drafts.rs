@@ -2,7 +2,7 @@
 //!
 //! A draft is locked while its writer lives. So one that can be locked is abandoned.
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File, FileType};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -12,6 +12,8 @@ use tempfile::{Builder, NamedTempFile, TempDir};
 /// How the names of drafts begin and end.
 const FILE_NAME: (&str, &str) = (".fairplay-", ".tmp");
 const FOLDER_NAME: (&str, &str) = ("fairplay-", ".partial");
+/// How many letters and digits `tempfile` puts between the two.
+const RANDOM_LETTERS: usize = 6;
 
 /// A folder that is removed, with all that is in it, when this is dropped.
 pub struct DraftFolder {
@@ -56,43 +58,41 @@ fn lock(draft: &File) -> io::Result<bool> {
 
 /// Removes the abandoned drafts in `folder`. One that cannot be removed is only in the way.
 pub fn sweep(folder: &Path) {
-    sweep_named(folder, |name| {
-        let fits = |(start, end)| name.starts_with(start) && name.ends_with(end);
-        fits(FILE_NAME) || fits(FOLDER_NAME)
-    });
+    sweep_named(folder, FILE_NAME, FileType::is_file);
+    sweep_named(folder, FOLDER_NAME, FileType::is_dir);
 }
 
-/// As [`sweep`], for a folder that holds no other program's files. The first release gave its
-/// drafts a name that many programs use, so those are removed only there.
+/// As [`sweep`], for a folder that we alone write to. The first release gave its drafts a name
+/// that many programs use, so those are removed only there.
 pub fn sweep_own(folder: &Path) {
     sweep(folder);
-    sweep_named(folder, |name| name.starts_with(".tmp"));
+    sweep_named(folder, (".tmp", ""), FileType::is_file);
 }
 
-fn sweep_named(folder: &Path, is_draft: impl Fn(&str) -> bool) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+fn sweep_named(folder: &Path, (start, end): (&str, &str), is_kind: fn(&FileType) -> bool) {
+    let is_draft = |entry: &DirEntry| {
+        let name = entry.file_name();
+        let random = name.to_str().and_then(|name| name.strip_prefix(start)?.strip_suffix(end));
+        random.is_some_and(|part| {
+            part.len() == RANDOM_LETTERS && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        }) && entry.file_type().is_ok_and(|kind| is_kind(&kind))
+    };
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(is_draft) {
         let path = entry.path();
-        if entry.file_name().to_str().is_some_and(&is_draft) {
-            match remove_if_abandoned(&path) {
-                Ok(true) => tracing::info!("removed {}, which a crash had left", path.display()),
-                Ok(false) => {}
-                Err(error) => tracing::debug!("cannot remove {}: {error}", path.display()),
-            }
+        match remove_if_abandoned(&path) {
+            Ok(true) => tracing::info!("removed {}, which a crash had left", path.display()),
+            Ok(false) => {}
+            Err(error) => tracing::debug!("cannot remove {}: {error}", path.display()),
         }
     }
 }
 
 fn remove_if_abandoned(path: &Path) -> io::Result<bool> {
-    // Opening anything else, such as a pipe, might never return.
-    let kind = path.symlink_metadata()?.file_type();
-    if !kind.is_file() && !kind.is_dir() {
-        return Ok(false);
-    }
     let draft = File::open(path)?;
     if draft.try_lock().is_err() {
         return Ok(false);
     }
-    if kind.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.map(|()| true)
+    if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.map(|()| true)
 }
 
 #[cfg(test)]
@@ -103,12 +103,14 @@ fn a_sweep_takes_abandoned_drafts_and_nothing_else() {
     let (live_file, live_folder) = (file(parent).unwrap(), folder(parent).unwrap());
     let dead_file = file(parent).unwrap().into_temp_path().keep().unwrap();
     let dead_folder = folder(parent).unwrap().folder.keep();
-    let [foreign, kept] = [".tmpAb12Cd", "fairplay-2026.db"].map(|name| parent.join(name));
-    [&foreign, &kept].iter().for_each(|path| fs::write(path, "").unwrap());
+    let [first_release, others @ ..] =
+        [".tmpAb12Cd", ".tmp-sync", "fairplay-2026.db.partial", "fairplay-backup.partial"]
+            .map(|name| parent.join(name));
+    others.iter().chain([&first_release]).for_each(|path| fs::write(path, "").unwrap());
 
     sweep(parent);
-    assert!(!dead_file.exists() && !dead_folder.exists() && foreign.exists());
+    assert!(!dead_file.exists() && !dead_folder.exists() && first_release.exists());
     sweep_own(parent);
-    assert!(!foreign.exists());
-    assert!(live_file.path().exists() && live_folder.path().exists() && kept.exists());
+    assert!(!first_release.exists() && others.iter().all(|path| path.exists()));
+    assert!(live_file.path().exists() && live_folder.path().exists());
 }

@@ -32,6 +32,11 @@ pub struct Engine {
 /// Starts an engine's process. The simulation has one of its own.
 pub trait Launcher: Send + Sync {
     fn launch(&self) -> Result<Pipes, Error>;
+
+    /// Fails if what it would start is no longer the engine that it was made for.
+    fn require_unchanged(&self) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// The standard input and output of a process that has just started.
@@ -136,11 +141,16 @@ impl Engine {
         if answer.id.is_some_and(|echoed| echoed != id) || !process.output.buffer().is_empty() {
             return Err(Error::OutOfTurn);
         }
+        if id == 1 {
+            // An interpreter reads the file a moment after its start, and an edit may come between.
+            self.launcher.require_unchanged()?;
+        }
         *idle = Some(process);
         Ok(answer.judge(run, play))
     }
 
     fn start(&self) -> Result<Process, Error> {
+        self.launcher.require_unchanged()?;
         let Pipes { input, output, child } = self.launcher.launch()?;
         let output = BufReader::new(output);
         Ok(Process { _child: child, input, output, started: Instant::now(), requests: 0 })

@@ -59,9 +59,6 @@ impl Program {
 impl Launcher for Program {
     fn launch(&self) -> Result<Pipes, Error> {
         let cannot = |error: io::Error| Error::Start(error.into());
-        if blocking(|| hash(&self.file)).map_err(cannot)? != self.hash {
-            return Err(Error::FileChanged);
-        }
         let local = self.folder.join(&self.words[0]);
         let program = if local.is_file() {
             std::path::absolute(local).map_err(cannot)?
@@ -80,6 +77,11 @@ impl Launcher for Program {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(cannot)?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         Ok(Pipes { input: Box::new(input), output: Box::new(output), child: Some(child) })
+    }
+
+    fn require_unchanged(&self) -> Result<(), Error> {
+        let found = blocking(|| hash(&self.file)).map_err(|error| Error::Start(error.into()))?;
+        if found == self.hash { Ok(()) } else { Err(Error::FileChanged) }
     }
 }
 

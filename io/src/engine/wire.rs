@@ -22,7 +22,9 @@ pub struct Request<'a> {
 pub struct Answer {
     #[serde(default, deserialize_with = "json::optional_whole")]
     pub id: Option<u64>,
-    refused: Option<String>,
+    /// Only text is a refusal. Engines write `false`, `null` and the like for none.
+    #[serde(default)]
+    refused: serde_json::Value,
     #[serde(flatten)]
     played: Option<Played>,
 }
@@ -42,7 +44,7 @@ impl Answer {
         // .NET puts a byte order mark before the first line that it writes.
         let line = text::read(line).map_err(|error| Error::Pipe(error.into()))?;
         let mut answer: Self = json::object(&line).map_err(Error::Garbled)?;
-        if answer.refused.is_none() && answer.played.is_none() {
+        if !answer.refused.is_string() && answer.played.is_none() {
             // A flattened field drops its error. Read by itself, it names the field at fault.
             answer.played = Some(json::object(&line).map_err(Error::Garbled)?);
         }
@@ -51,11 +53,11 @@ impl Answer {
 
     /// Compares it with what the run claims.
     pub fn judge(self, run: &Run, play: &Play) -> Replayed {
-        let refused = self.refused.unwrap_or_default();
+        let refused = self.refused.as_str().unwrap_or_default();
         // Unity writes every field, so an empty refusal beside an outcome is none.
         let Some(Played { steps, end, score, state }) = self.played.filter(|_| refused.is_empty())
         else {
-            return Replayed::Refused(refused);
+            return Replayed::Refused(refused.into());
         };
         let fields = [
             ("score", score.to_string(), run.score.to_string()),
@@ -85,6 +87,7 @@ fn an_answer_is_read_as_any_game_engine_writes_it() {
     };
     for line in [
         r#"{"end":"ko","id":7.0,"score":576.0,"state":"a/b","steps":3.0}"#,
+        r#"{"steps":3,"end":"ko","score":576,"state":"a/b","refused":false}"#,
         r#"{"steps":3,"end":"ko","score":5.76e+2,"state":"a\/b","refused":null}"#,
         "\u{feff}{\"id\":7,\"steps\":3,\"end\":\"ko\",\"score\":576,\"state\":\"a/b\",\"refused\":\"\"}\r\n",
     ] {

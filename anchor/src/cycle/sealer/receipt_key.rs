@@ -1,7 +1,6 @@
 //! Whether the board is this installation's, going by its receipt keys.
 
-use fairplay_chain_clients::ErrorKind;
-use fairplay_io::board::{Reader, RegisteredKey, Unknown};
+use fairplay_io::board::{Reader, RegisteredKey};
 use fairplay_protocol::{Day, PublicKey};
 
 use super::doubts::{Absence, Doubt};
@@ -32,8 +31,7 @@ impl Sealer {
             Ok(true) => Vec::new(),
             Ok(false) => reader.registered_keys().await?,
             // A board with other source may have no receipt keys at all.
-            Err(Unknown::Request(error)) if error.kind() == ErrorKind::Refused => return Ok(()),
-            Err(Unknown::OtherShape { .. }) => return Ok(()),
+            Err(_) if reader.has_our_source().await? == Some(false) => return Ok(()),
             Err(why) => return Err(why.into()),
         };
         let is_retired = registered.iter().rev().skip(1).any(|older| older.key == newest);

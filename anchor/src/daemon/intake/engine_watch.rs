@@ -9,9 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fairplay_io::engine::{self, Engine};
-use fairplay_protocol::{Day, Digest, Run};
+use fairplay_protocol::{Day, Digest, Play, Run, Text};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use super::Engines;
 use super::refusal::EngineFault;
@@ -23,6 +24,9 @@ use crate::sys::Clock;
 
 /// With no run to try it on, an engine counts as well again once it has stayed up this long.
 const STEADY: Duration = Duration::from_secs(3);
+
+/// How seldom a day is tried again while its engine works for others. A try may hang the engine.
+const RETRY_BESIDE_OTHERS: Duration = Duration::from_secs(60);
 
 pub struct EngineWatch {
     pub engines: Engines,
@@ -49,6 +53,7 @@ struct TurnedAway {
     run: Arc<Run>,
     /// Set once the engine has failed a second time on that day.
     confirmed: Option<engine::Error>,
+    tried_at: Option<Instant>,
 }
 
 impl EngineWatch {
@@ -75,7 +80,7 @@ impl EngineWatch {
         findings.has_new_failure = true;
         findings.turned_away.entry(run.day).or_insert_with(|| {
             self.failure.notify_one();
-            TurnedAway { run: run.clone().into(), confirmed: None }
+            TurnedAway { run: run.clone().into(), confirmed: None, tried_at: None }
         });
     }
 
@@ -128,33 +133,43 @@ impl EngineWatch {
 
     async fn look_at(&self, engine: &Engine) {
         let uptime = engine.keep_running().await;
-        let failure = self.retry_days(engine).await.or(uptime.clone().err());
         let was_well = {
             let findings = self.findings.lock();
             findings.is_complete && !findings.outages.contains_key(&engine.hash)
         };
-        if was_well && failure.is_none() {
+        let failed_run = self.retry_days(engine, was_well).await;
+        if was_well && failed_run.is_none() && uptime.is_ok() {
             return;
         }
         let has_runs = |state: &DayState| {
             engine_of(state) == Some(engine.hash) && state.tally().best().is_some()
         };
-        match self.cache.newest(has_runs).and_then(|entry| self.stored_run(&entry.state)) {
-            Some(run) => self.set_outage(engine, self.try_on(engine, &run).await.err()),
-            None if failure.is_some() || uptime.is_ok_and(|uptime| uptime >= STEADY) => {
-                self.set_outage(engine, failure);
-            }
-            None => {}
+        let stored = self.cache.newest(has_runs).and_then(|entry| self.stored_run(&entry.state));
+        match (stored.or_else(|| failed_run.as_deref().map(without_taps)), uptime) {
+            (Some(run), _) => self.set_outage(engine, self.try_on(engine, &run).await.err()),
+            (None, Err(error)) => self.set_outage(engine, Some(error)),
+            (None, Ok(uptime)) if uptime >= STEADY => self.set_outage(engine, None),
+            (None, Ok(_)) => {}
         }
     }
 
-    /// Tries the engine on each day of which it has turned a run away. Gives its last failure.
+    /// Tries the engine on each day of which it has turned a run away. If it fails on one again,
+    /// this gives the run that was turned away.
     ///
-    /// A day without a stored run has only the one that failed. If that keeps failing, nothing
-    /// shows whose fault it is, and the day stays open.
-    async fn retry_days(&self, engine: &Engine) -> Option<engine::Error> {
-        let runs: Vec<_> =
-            self.findings.lock().turned_away.values().map(|failed| failed.run.clone()).collect();
+    /// A day without a stored run has only that one to try. If it keeps failing, nothing shows
+    /// whose fault that is, and the day stays open.
+    async fn retry_days(&self, engine: &Engine, was_well: bool) -> Option<Arc<Run>> {
+        let is_due = |failed: &&TurnedAway| {
+            !was_well || failed.tried_at.is_none_or(|at| at.elapsed() >= RETRY_BESIDE_OTHERS)
+        };
+        let runs: Vec<_> = self
+            .findings
+            .lock()
+            .turned_away
+            .values()
+            .filter(is_due)
+            .map(|failed| failed.run.clone())
+            .collect();
         let mut failure = None;
         for run in runs {
             let state = &self.cache.day(run.day).state;
@@ -165,8 +180,9 @@ impl EngineWatch {
                     Ok(()) => self.answered(engine, run.day),
                     Err(error) => {
                         if let Some(failed) = self.findings.lock().turned_away.get_mut(&run.day) {
-                            failed.confirmed = Some(error.clone());
-                            failure = Some(error);
+                            failed.confirmed = Some(error);
+                            failed.tried_at = Some(Instant::now());
+                            failure = Some(failed.run.clone());
                         }
                     }
                 }
@@ -197,6 +213,12 @@ impl EngineWatch {
         }
         outages.extend(outage.map(|error| (engine.hash, error)));
     }
+}
+
+/// Stands in for a stored run. It has nothing that a player chose, and a refusal is an answer too.
+fn without_taps(run: &Run) -> Run {
+    let blank = |play: &Play| Play { path: Text::default(), taps: Text::default(), ..play.clone() };
+    Run { play: run.play.as_ref().map(blank), ..run.clone() }
 }
 
 fn engine_of(state: &DayState) -> Option<Digest> {
