@@ -42,7 +42,7 @@ impl Sealer {
                     None => self.rebroadcast_or_bump(chain, state, attempt).await,
                 }
             }
-            Ordering::Less => self.handle_spent_nonce(chain, state, attempt).await,
+            Ordering::Less => self.handle_spent_nonce(chain, state, attempt, days).await,
             Ordering::Greater => self.handle_nonce_gap(chain, state, attempt),
         }
     }
@@ -142,6 +142,7 @@ impl Sealer {
         chain: &ChainView,
         state: &DayState,
         attempt: &Attempt,
+        days: &[DayState],
     ) -> Result<Step> {
         let day = state.day();
         let nonce = attempt.nonce();
@@ -151,9 +152,13 @@ impl Sealer {
         }
         let was_paid_for = fee_charged(attempt, chain.account)
             .is_some_and(|paid| attempt.versions.iter().any(|(_, fee)| *fee == paid));
+        // Another transaction of ours may well have cost the same as one of this day's.
+        let sealed = days.iter().filter(|other| other.seal().is_some());
+        let had_rival = self.store.was_claimed(self.address, nonce)?
+            || sealed.filter_map(DayState::attempt).any(|other| other.shares_nonce_with(attempt));
         // An earlier version may be in a mempool even if the newest was refused.
-        let may_be_ours = attempt.reply.is_none_or(|(reply, _)| reply != NodeReply::NonceInUse)
-            && !self.store.was_claimed(self.address, nonce)?;
+        let may_be_ours =
+            attempt.reply.is_none_or(|(reply, _)| reply != NodeReply::NonceInUse) && !had_rival;
         let indexed = ask_indexer(chain, attempt).await;
         let failure = match &indexed {
             Some(Indexed::Mined(..)) => {
