@@ -135,3 +135,20 @@ fn years_of_days_are_found_one_after_another() {
         }
     });
 }
+
+#[test]
+fn an_owners_command_ends_the_idle_rate() {
+    let mut scenario = Scenario::calm(13, 2);
+    // Another process's write is noticed only when a nap ends.
+    scenario.longest_nap = Duration::from_secs(30);
+    let day = scenario.last_day;
+    let midnight = day.end().get();
+    let (from, until) = (midnight + 2 * HOUR, midnight + 2 * HOUR + 120);
+    scenario.episodes = vec![
+        Episode::new(Fault::KeyRevoked, None, midnight, until),
+        Episode::new(Fault::OwnerCommand, None, from, until),
+    ];
+    live_well(&scenario, |world| {
+        assert!(world.stacks.record(day, until + 90).is_some());
+    });
+}

@@ -38,9 +38,9 @@ impl Claim {
     /// A claim lapses this long after it was renewed, so that a dead command cannot stop the seals.
     pub const LEASE: Duration = Duration::from_secs(30 * 60);
 
-    fn is_live(&self, now: Timestamp) -> bool {
-        // A time far in the future came from a wrong clock, and must not hold the nonce till then.
-        now.since(self.renewed_at).max(self.renewed_at.since(now)) < Self::LEASE
+    /// A time far in the future came from a wrong clock, and is no more recent than one long past.
+    fn age(&self, now: Timestamp) -> Duration {
+        now.since(self.renewed_at).max(self.renewed_at.since(now))
     }
 
     fn is_for(&self, sender: Address, nonce: Nonce) -> bool {
@@ -114,6 +114,11 @@ impl Store {
         self.write(|sql| claims_but(sql, sender, nonce).and_then(|rest| CLAIMS.set(sql, &rest)))
     }
 
+    /// Whether a command has been at work within `span` of `now`.
+    pub fn has_recent_claim(&self, span: Duration, now: Timestamp) -> Result<bool> {
+        Ok(self.read(claims)?.last().is_some_and(|claim| claim.age(now) <= span))
+    }
+
     /// Whether one of the last few commands has signed at this nonce, and so may have spent it.
     pub fn was_claimed(&self, sender: Address, nonce: Nonce) -> Result<bool> {
         Ok(self.read(claims)?.iter().any(|claim| claim.is_for(sender, nonce)))
@@ -127,7 +132,7 @@ fn holder(
     nonce: Nonce,
     now: Timestamp,
 ) -> Result<Option<Holder>> {
-    let is_held = |claim: &Claim| claim.is_for(sender, nonce) && claim.is_live(now);
+    let is_held = |claim: &Claim| claim.is_for(sender, nonce) && claim.age(now) < Claim::LEASE;
     if let Some(claim) = claims(sql)?.into_iter().find(is_held) {
         return Ok(Some(Holder::Command(claim)));
     }

@@ -176,8 +176,11 @@ impl Sealer {
             || !self.doubts.is_empty()
             || self.is_recovering
             || self.cleared_days.is_some() && !self.is_failing;
-        // A day that has frozen or been released since is told at once why it waits.
-        let awaits_person = self.awaits_person.as_ref().is_some_and(|due| *due == due_days(&days));
+        // A day that has frozen or been released since is told at once why it waits. And an owner's
+        // command, such as `deploy`, may be what was waited for.
+        let lately = self.settings.poll_interval * POLLS_PER_IDLE / 2;
+        let awaits_person = self.awaits_person.as_ref().is_some_and(|due| *due == due_days(&days))
+            && !self.store.has_recent_claim(lately, self.clock.now())?;
         let polls = match (is_busy, self.is_failing) {
             _ if awaits_person => POLLS_PER_IDLE,
             (true, _) => 1,
