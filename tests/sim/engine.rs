@@ -49,17 +49,19 @@ async fn serve(world: Shared, pipe: DuplexStream) {
     let mut lines = BufReader::new(pipe).lines();
     while let Ok(Some(line)) = lines.next_line().await {
         let request: Value = serde_json::from_str(&line).unwrap();
-        let taps = request["taps"].as_str().unwrap().parse().unwrap();
+        let taps = request["taps"].as_str().unwrap().parse().ok();
         match death() {
             Some(HANGS) => continue,
             Some(_) => return,
-            None if deadly_taps(&world.get().env) == Some(taps) => {
+            None if taps.is_some() && deadly_taps(&world.get().env) == taps => {
                 return world.get().env.weather.count(Fault::RunKillsEngine, None);
             }
             None => {}
         }
-        let answer =
-            json!({"id": request["id"], "steps": 1, "end": "", "score": score(taps), "state": ""});
+        let answer = match taps.map(score) {
+            Some(score) => json!({"steps": 1, "end": "", "score": score, "state": ""}),
+            None => json!({"refused": "its taps are no number"}),
+        };
         let _ = lines.get_mut().write_all(format!("{answer}\n").as_bytes()).await;
     }
 }

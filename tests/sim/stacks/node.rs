@@ -118,9 +118,12 @@ fn is_other_party(pending: &Sent, offered: &Sent) -> bool {
 /// Only the limits in `docs/reliability.md` excuse it.
 fn judge_eviction(env: &mut Env, evicted: &Sent) {
     let lease = Claim::LEASE.as_secs() - MINUTE;
+    // A command that is killed stops renewing its claim before its episode ends.
+    let may_have_died = env.weather.has_struck(&[Fault::Crash]);
     let has_lapsed = |episode: &Episode| {
+        let ended = if may_have_died { episode.from } else { episode.until };
         evicted.command.is_some_and(|(_, owner)| owner == command::new_owner(episode))
-            && episode.until + lease <= env.now
+            && ended + lease <= env.now
     };
     let is_abandoned = env.weather.all(Fault::OwnerCommand).iter().any(has_lapsed);
     let hides_the_holder =
