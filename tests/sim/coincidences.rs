@@ -66,6 +66,25 @@ fn a_command_and_a_seal_take_turns_and_both_succeed() {
     }
 }
 
+/// The copy freezes its own last day with the very record that the chain has, since nobody played
+/// after the copy was made. Only the day after that one has lost runs, and it is not sealed yet.
+#[test]
+fn an_old_database_is_noticed_although_it_arrives_at_the_sealed_record() {
+    let mut scenario = Scenario::calm(10, 5);
+    scenario.settings.stacks.poll_interval = Duration::from_secs(10 * MINUTE);
+    scenario.settings.seal.schedule = "0 3 * * *".parse().unwrap();
+    let copied = scenario.first_day.end().get() + 2 * HOUR;
+    let replaced = copied + DAY + 12 * HOUR;
+    scenario.episodes = vec![
+        Episode::new(Fault::OldDatabase, None, copied, replaced),
+        Episode::new(Fault::NodeDown, None, copied + DAY - 2 * HOUR, replaced + 3 * HOUR),
+    ];
+    live_well(&scenario, |world| {
+        assert!(world.env.weather.has_struck(&[Fault::OldDatabase]));
+        assert!(world.checker.holds.contains("Restored"));
+    });
+}
+
 #[test]
 fn a_node_that_catches_up_holds_no_day() {
     let mut scenario = Scenario::calm(9, 6);

@@ -112,8 +112,10 @@ impl Sealer {
                 return Ok(Step::Waiting(why.into()));
             }
             reads += 1;
-            // If the chain has the very record that the day froze with, no run is missing from it.
-            let is_unknown = |record| state.frozen().is_none() || state.conflict(&record).is_some();
+            // Someone may have sealed by hand what this database had frozen. But a day that froze
+            // only since the start was sealed by a newer copy, even if both came to the same record.
+            let was_frozen = self.frozen_at_start.contains(&day);
+            let is_unknown = |record| !was_frozen || state.conflict(&record).is_some();
             if chain.reader.sealed_day(chain.edition, day).await?.is_some_and(is_unknown) {
                 let reason = format!(
                     "the chain holds a seal of {day} that this database did not make, so runs may \

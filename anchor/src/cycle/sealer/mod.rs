@@ -57,6 +57,8 @@ pub struct Sealer {
     edition: Option<(Edition, Instant)>,
     /// The days that [`Sealer::detect_stale_database`] has cleared. `None` once it has finished.
     cleared_days: Option<BTreeSet<Day>>,
+    /// The unsettled days that were frozen already when this sealer started.
+    frozen_at_start: BTreeSet<Day>,
     /// Since when our transaction's nonce has been ahead of the account's.
     gap_since: Option<Instant>,
     doubts: Doubts,
@@ -135,6 +137,8 @@ impl Sealer {
         key: PrivateKey,
         settings: &Settings,
     ) -> store::Result<Self> {
+        let unsettled = store.unsettled_days()?;
+        let frozen = unsettled.iter().filter(|state| state.frozen().is_some());
         Ok(Self {
             first_unpublished: FirstUnpublished(store.installation()?.first_day),
             address: key.address(nodes.network()),
@@ -151,6 +155,7 @@ impl Sealer {
             is_recovering: false,
             edition: None,
             cleared_days: Some(BTreeSet::new()),
+            frozen_at_start: frozen.map(DayState::day).collect(),
             gap_since: None,
             doubts: Doubts::default(),
             tip: (0, Instant::now()),
