@@ -93,7 +93,12 @@ impl Server {
         } else if rivals().any(|sent| sent.fee >= fee) {
             return Err(Rejection::ConflictingNonce);
         }
-        if let Some(evicted) = rivals().find(|sent| is_other_party(sent, &offered)) {
+        // If someone else has sealed a day, our seal of it could only fail, and is no loss.
+        let is_needed = |sent: &&Sent| {
+            sent.ours.as_ref().is_none_or(|(_, call)| chain.record(call.day, env.now).is_none())
+        };
+        let evicted = rivals().filter(is_needed).find(|sent| is_other_party(sent, &offered));
+        if let Some(evicted) = evicted {
             judge_eviction(env, evicted);
         }
         if env.active(Fault::OldVersionMined).is_none() {
