@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use crate::faults::{Episode, Fault};
+use crate::faults::{Episode, Fault, Step};
 use crate::life::live_well;
 use crate::scenario::Scenario;
 use crate::world::{DAY, HOUR, MINUTE};
@@ -68,21 +68,55 @@ fn a_command_and_a_seal_take_turns_and_both_succeed() {
 
 /// The copy freezes its own last day with the very record that the chain has, since nobody played
 /// after the copy was made. Only the day after that one has lost runs, and it is not sealed yet.
+/// The daemon may also be restarted after that freeze, and before any node has answered.
 #[test]
 fn an_old_database_is_noticed_although_it_arrives_at_the_sealed_record() {
-    let mut scenario = Scenario::calm(10, 5);
-    scenario.settings.stacks.poll_interval = Duration::from_secs(10 * MINUTE);
-    scenario.settings.seal.schedule = "0 3 * * *".parse().unwrap();
-    let copied = scenario.first_day.end().get() + 2 * HOUR;
-    let replaced = copied + DAY + 12 * HOUR;
-    scenario.episodes = vec![
-        Episode::new(Fault::OldDatabase, None, copied, replaced),
-        Episode::new(Fault::NodeDown, None, copied + DAY - 2 * HOUR, replaced + 3 * HOUR),
-    ];
-    live_well(&scenario, |world| {
-        assert!(world.env.weather.has_struck(&[Fault::OldDatabase]));
-        assert!(world.checker.holds.contains("Restored"));
-    });
+    for restarts in [false, true] {
+        let mut scenario = Scenario::calm(10, 5);
+        scenario.settings.stacks.poll_interval = Duration::from_secs(10 * MINUTE);
+        scenario.settings.seal.schedule = "0 3 * * *".parse().unwrap();
+        let copied = scenario.first_day.end().get() + 2 * HOUR;
+        let replaced = copied + DAY + 12 * HOUR;
+        scenario.episodes = vec![
+            Episode::new(Fault::OldDatabase, None, copied, replaced),
+            Episode::new(Fault::NodeDown, None, copied + DAY - 2 * HOUR, replaced + 3 * HOUR),
+        ];
+        let down = replaced + 2 * HOUR;
+        scenario
+            .episodes
+            .extend(restarts.then(|| Episode::new(Fault::Outage, None, down, down + 1)));
+        live_well(&scenario, |world| {
+            assert!(world.env.weather.has_struck(&[Fault::OldDatabase]));
+            assert!(world.checker.holds.contains("Restored"));
+        });
+    }
+}
+
+/// A process stops in the middle of a poll, and wakes a day later, when its node is catching up.
+/// The nonce that it then reads has sealed the day before, for the very fee that it would offer.
+#[test]
+fn a_process_that_wakes_beside_a_lagging_node_signs_nothing() {
+    // The pause is drawn, and in about one life in eight it ends at the right moment.
+    for seed in 0..12 {
+        let mut scenario = Scenario::calm(seed, 3);
+        // On the other edition, a node that is so far behind already refuses the dry run.
+        scenario.four_function_board = true;
+        scenario.has_indexer = false;
+        scenario.settings.stacks.poll_interval = Duration::from_secs(20 * MINUTE);
+        scenario.settings.seal.schedule = "0 3 * * *".parse().unwrap();
+        scenario.settings.seal.grace = Duration::ZERO;
+        let due = scenario.first_day.end().get() + 3 * HOUR;
+        let pause = Episode::new(Fault::Paused, None, due, due + HOUR);
+        scenario.episodes = vec![
+            Episode::new(Fault::Outage, None, due - MINUTE, due + 1),
+            Episode { step: Step::ChainRead, ..pause },
+            Episode::new(Fault::NodeCatchesUp, None, due + DAY - 4 * HOUR, due + DAY + 3 * HOUR),
+        ];
+        live_well(&scenario, |world| {
+            assert!(world.env.weather.has_struck(&[Fault::Paused]));
+            assert!(world.checker.holds.is_empty());
+        });
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Facts about the installation as a whole.
 
+use std::collections::BTreeSet;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering;
 
@@ -65,6 +66,10 @@ pub struct SealerReport {
     /// The receipt key in use, if the contract has a newer one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retired_key: Option<PublicKey>,
+    /// The days that were frozen when the daemon started, for as long as it has not yet made sure
+    /// that this database is no old copy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frozen_at_start: Option<BTreeSet<Day>>,
 }
 
 impl Store {

@@ -16,9 +16,9 @@ use std::time::Duration;
 
 use fairplay_chain_clients::stacks::{Account, Address, PrivateKey};
 use fairplay_io::board::{Nodes, Reader};
-use fairplay_protocol::Day;
 use fairplay_protocol::board::Edition;
 use fairplay_protocol::seal::Status;
+use fairplay_protocol::{Day, Timestamp};
 use tokio::time::Instant;
 
 use super::{FirstUnpublished, Worker, set_note};
@@ -57,7 +57,8 @@ pub struct Sealer {
     edition: Option<(Edition, Instant)>,
     /// The days that [`Sealer::detect_stale_database`] has cleared. `None` once it has finished.
     cleared_days: Option<BTreeSet<Day>>,
-    /// The unsettled days that were frozen already when this sealer started.
+    /// The unsettled days that were frozen already when this sealer started. If the one before it
+    /// ended without having cleared its days, they are those of that start.
     frozen_at_start: BTreeSet<Day>,
     /// Since when our transaction's nonce has been ahead of the account's.
     gap_since: Option<Instant>,
@@ -80,6 +81,9 @@ pub enum Step {
 /// The chain as one node shows it in one poll.
 struct ChainView {
     reader: Reader,
+    /// When the node was asked how far it has come. It is by the wall clock, which also runs while
+    /// the machine is suspended.
+    asked_at: Timestamp,
     edition: Edition,
     /// Where the contract was deployed, as of when it was last inspected.
     publish_height: Option<u64>,
@@ -115,6 +119,7 @@ impl Worker for Sealer {
                 }
             }
         };
+        report.frozen_at_start = self.cleared_days.is_some().then(|| self.frozen_at_start.clone());
         self.awaits_person = match &outcome {
             Err(error) if error.needs_a_person() => Some(due_days(&self.store.unsettled_days()?)),
             _ => None,
@@ -138,7 +143,9 @@ impl Sealer {
         settings: &Settings,
     ) -> store::Result<Self> {
         let unsettled = store.unsettled_days()?;
-        let frozen = unsettled.iter().filter(|state| state.frozen().is_some());
+        let frozen = unsettled.iter().filter(|state| state.frozen().is_some()).map(DayState::day);
+        let frozen_at_start =
+            store.sealer_report()?.frozen_at_start.unwrap_or_else(|| frozen.collect());
         Ok(Self {
             first_unpublished: FirstUnpublished(store.installation()?.first_day),
             address: key.address(nodes.network()),
@@ -155,7 +162,7 @@ impl Sealer {
             is_recovering: false,
             edition: None,
             cleared_days: Some(BTreeSet::new()),
-            frozen_at_start: frozen.map(DayState::day).collect(),
+            frozen_at_start,
             gap_since: None,
             doubts: Doubts::default(),
             tip: (0, Instant::now()),
@@ -201,6 +208,7 @@ impl Sealer {
         let latest_final = self.store.latest_final()?;
         let seals = days.iter().chain(&latest_final).filter_map(DayState::seal);
         let last_seal_height = seals.map(|seal| seal.sealed_at).max();
+        let asked_at = self.clock.now();
         let reader = self.nodes.reader(last_seal_height.unwrap_or(0)).await?;
         self.leave_if_stalled(&reader);
 
@@ -221,7 +229,8 @@ impl Sealer {
         if is_behind {
             return Err(Error::implausible(&reader, Mismatch::Behind));
         }
-        let chain = ChainView { reader, edition, publish_height: report.publish_height, account };
+        let publish_height = report.publish_height;
+        let chain = ChainView { reader, asked_at, edition, publish_height, account };
 
         let mut step = self.detect_stale_database(&chain).await?;
         if step == Step::Done {

@@ -1,6 +1,7 @@
 //! The life of a transaction: sign, store, send, and send again until its nonce is spent.
 
 use std::cmp::Ordering;
+use std::time::Duration;
 
 use fairplay_chain_clients::stacks::{Broadcast, Fee, Nonce, Rejection, Transaction, Txid};
 use fairplay_io::board::fee::{self, Setback};
@@ -15,6 +16,10 @@ use crate::cycle::{hold, hold_damaged};
 use crate::day::{Attempt, DayState, NodeReply};
 use crate::publish::MirrorError;
 use crate::store::{self, verify};
+
+/// A poll takes seconds. One that is older than this has been paused, and its node may have fallen
+/// behind meanwhile and given a nonce that is spent.
+const LONGEST_POLL: Duration = Duration::from_secs(15 * 60);
 
 impl Sealer {
     /// Takes the next step for a day that is due. It is done once the day is sealed, empty or held.
@@ -57,6 +62,9 @@ impl Sealer {
             self.store.advance(state, DayState::leave_empty)?;
             tracing::info!(day = %state.day(), "the day is empty");
             return Ok(Step::Done);
+        }
+        if self.clock.now().since(chain.asked_at) > LONGEST_POLL {
+            return Ok(Step::Waiting("the chain was read too long ago, and is read again".into()));
         }
         let is_undone =
             |other: &&DayState| other.seal().is_some() && self.has_unspent_nonce(chain, other);
