@@ -17,7 +17,7 @@ type Outcome = (Vec<StoredRun>, store::Result<Vec<Added>>);
 struct Job {
     runs: Vec<StoredRun>,
     reply: oneshot::Sender<Outcome>,
-    _reservation: Reservation,
+    reservation: Reservation,
 }
 
 /// Places in the queue for some runs. They are given back when this is dropped.
@@ -57,7 +57,7 @@ impl Queue {
     /// Gives the runs back with what became of each, once that is on disk.
     pub async fn add(&self, runs: Vec<StoredRun>, reservation: Reservation) -> Option<Outcome> {
         let (reply, outcome) = oneshot::channel();
-        self.jobs.send(Job { runs, reply, _reservation: reservation }).ok()?;
+        self.jobs.send(Job { runs, reply, reservation }).ok()?;
         outcome.await.ok()
     }
 }
@@ -95,7 +95,9 @@ impl Writer {
             // So that a client reads its own write. If it fails, the next poll catches up.
             let _ = self.cache.refresh();
         }
-        for Job { runs, reply, _reservation } in jobs {
+        for Job { runs, reply, reservation } in jobs {
+            // A client may send its next batch as soon as it hears, and must then find room.
+            drop(reservation);
             let added = match &mut result {
                 Ok(added) => Ok(added.take(runs.len()).collect()),
                 Err(error) => Err(error.clone()),
@@ -104,5 +106,53 @@ impl Writer {
             let _ = reply.send((runs, added));
         }
         result.map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::sync::OnceLock;
+    use std::task::{Context, Wake, Waker};
+
+    use fairplay_protocol::{Board, Day, Network, Timestamp};
+
+    use super::*;
+    use crate::store::{Installation, Sqlite};
+
+    /// Notes how much room the queue has at the instant of the reply.
+    struct Client {
+        capacity: Arc<Semaphore>,
+        room: OnceLock<usize>,
+    }
+
+    impl Wake for Client {
+        fn wake(self: Arc<Self>) {
+            self.room.get_or_init(|| self.capacity.available_permits());
+        }
+    }
+
+    #[test]
+    fn a_batch_gives_its_places_back_before_it_is_answered() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = Sqlite::create(&folder.path().join("db")).unwrap();
+        let store = Store::new(Box::new(database), folder.path().into());
+        let installation = Installation {
+            created_at: Timestamp::new(0),
+            first_day: Day::MAX,
+            bitcoin: Network::Regtest,
+            board: Board { chain_id: 1, contract: "SP1.board".parse().unwrap() },
+        };
+        store.initialize(&installation).unwrap();
+        let (queue, mut writer) =
+            Queue::new(2, store.clone(), DayCache::new(store).unwrap(), false);
+
+        let client = Arc::new(Client { capacity: queue.capacity.clone(), room: OnceLock::new() });
+        let waker = Waker::from(client.clone());
+        let mut added = pin!(queue.add(Vec::new(), queue.reserve(2).unwrap()));
+        assert!(added.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+        let job = writer.jobs.try_recv().unwrap();
+        writer.commit(vec![job]).unwrap();
+        assert_eq!(client.room.get(), Some(&2));
     }
 }
