@@ -1,5 +1,6 @@
-;; fairplay-board: one Merkle root of a game's runs for each UTC day, written once.
-;; A day is the number YYYYMMDD. Nobody, the owner included, can change a sealed day.
+;; fairplay-board, second edition. For each UTC day it holds a game's terms, fixed before the day
+;; begins, and one Merkle root of its runs, written once. A day is the number YYYYMMDD.
+;; Nobody, the owner included, can change a sealed day, or a day's terms after their cut-off.
 ;; Every check comes before the first write, so a read-only call can dry-run a seal.
 
 (define-constant ERR_NOT_ALLOWED (err u100))
@@ -10,15 +11,24 @@
 (define-constant ERR_RUN_NOT_INCLUDED (err u105))
 (define-constant ERR_MALFORMED (err u106))
 (define-constant ERR_KEY_REGISTERED (err u107))
+(define-constant ERR_TOO_LATE (err u108))
 
 (define-constant EMPTY_ROOT (sha256 0x))
 (define-constant DAY_SECONDS u86400)
 ;; Block time lags the clock: a day may have begun that the chain has not reached.
 (define-constant CLOCK_LAG u7200)
+;; A day's cut-off is this long before its midnight: two hours for a Bitcoin block whose stamp runs
+;; fast, and two for the lag of block time.
+(define-constant NOTICE u14400)
+(define-constant DEPLOYED_TIME stacks-block-time)
 
 (define-data-var owner principal tx-sender)
+(define-data-var proposed-owner (optional principal) none)
 (define-data-var sealer principal tx-sender)
 (define-data-var receipt-key-count uint u0)
+(define-data-var announcement-count uint u0)
+(define-data-var timeline-length uint u0)
+(define-data-var site (string-ascii 256) "")
 
 (define-map seals uint {
   root: (buff 32), entries: uint, top-score: uint, sealed-at: uint, sealed-time: uint,
@@ -27,6 +37,10 @@
 (define-map best-runs uint (buff 32768))
 (define-map receipt-keys uint { key: (buff 32), added-at: uint, retired-at: (optional uint) })
 (define-map receipt-key-indexes (buff 32) uint)
+(define-map announcements uint { first-day: uint, terms: (string-utf8 1024), announced-time: uint })
+;; The announcements that cover some day, at the positions below `timeline-length`.
+;; Their first days rise, so a day's terms are found by a binary search.
+(define-map timeline uint { first-day: uint, index: uint })
 
 ;; Dates
 
@@ -77,6 +91,60 @@
        (is-eq { hash: root, index: u0, last: u0 }
               (fold climb path
                 { hash: (sha256 (concat 0x00 fingerprint)), index: index, last: (- entries u1) }))))
+
+;; Terms
+
+;; The steps add up to more than the days until 9999, and the timeline holds no first day twice.
+(define-constant SEARCH_STEPS (list
+  u2097152 u1048576 u524288 u262144 u131072 u65536 u32768 u16384 u8192 u4096 u2048
+  u1024 u512 u256 u128 u64 u32 u16 u8 u4 u2 u1))
+
+(define-private (try-step (step uint) (search { day: uint, length: uint, begun: uint }))
+  (let ((further (+ (get begun search) step)))
+    (asserts! (<= further (get length search)) search)
+    (asserts! (<= (get first-day (unwrap-panic (map-get? timeline (- further u1)))) (get day search))
+      search)
+    (merge search { begun: further })))
+
+;; How many entries of the timeline have a first day that is not after `day`.
+(define-private (begun-by (day uint))
+  (get begun (fold try-step SEARCH_STEPS { day: day, length: (var-get timeline-length), begun: u0 })))
+
+;; Makes `terms` those of `first-day` and of every later day.
+(define-public (announce (first-day uint) (terms (string-utf8 1024)))
+  (begin
+    (asserts! (is-eq contract-caller (var-get owner)) ERR_NOT_ALLOWED)
+    (asserts! (>= (unwrap! (day-start first-day) ERR_NO_SUCH_DATE) (+ stacks-block-time NOTICE))
+      ERR_TOO_LATE)
+    ;; Every entry that begins before `first-day` stays, so no earlier day is touched.
+    (let ((index (var-get announcement-count))
+          (position (begun-by (- first-day u1))))
+      (map-insert announcements index
+        { first-day: first-day, terms: terms, announced-time: stacks-block-time })
+      (var-set announcement-count (+ index u1))
+      (map-set timeline position { first-day: first-day, index: index })
+      (var-set timeline-length (+ position u1))
+      (print { event: "announce", index: index, first-day: first-day, terms: terms })
+      (ok true))))
+
+;; The newest announcement whose first day is not after `day`. It can no longer change once `as-of`
+;; is past the day's cut-off.
+(define-read-only (get-terms (day uint))
+  (let ((begun (begun-by day)))
+    { as-of: stacks-block-time,
+      announcement: (if (is-eq begun u0)
+        none
+        (map-get? announcements (get index (unwrap-panic (map-get? timeline (- begun u1)))))) }))
+
+;; The earliest day that has terms.
+(define-read-only (get-first-day)
+  (get first-day (map-get? timeline u0)))
+
+(define-read-only (get-announcement-count)
+  (var-get announcement-count))
+
+(define-read-only (get-announcement (index uint))
+  (map-get? announcements index))
 
 ;; Sealing
 
@@ -147,6 +215,25 @@
 (define-read-only (bitcoin-block-hash (height uint))
   (get-burn-block-info? header-hash height))
 
+;; The board itself
+
+(define-read-only (get-edition)
+  u2)
+
+(define-read-only (get-deployed-time)
+  DEPLOYED_TIME)
+
+;; Where the game's data is, or "". Nothing there is to be trusted.
+(define-read-only (get-site)
+  (var-get site))
+
+(define-public (set-site (url (string-ascii 256)))
+  (begin
+    (asserts! (is-eq contract-caller (var-get owner)) ERR_NOT_ALLOWED)
+    (var-set site url)
+    (print { event: "set-site", site: url })
+    (ok true)))
+
 ;; Roles
 
 (define-read-only (get-owner)
@@ -155,12 +242,34 @@
 (define-read-only (get-sealer)
   (var-get sealer))
 
+(define-read-only (get-proposed-owner)
+  (var-get proposed-owner))
+
+;; A proposal ends with the ownership of whoever made it.
+(define-private (hand-over (new-owner principal))
+  (begin
+    (var-set owner new-owner)
+    (var-set proposed-owner none)
+    (print { event: "set-owner", owner: new-owner })
+    (ok true)))
+
 (define-public (set-owner (new-owner principal))
   (begin
     (asserts! (is-eq contract-caller (var-get owner)) ERR_NOT_ALLOWED)
-    (var-set owner new-owner)
-    (print { event: "set-owner", owner: new-owner })
+    (hand-over new-owner)))
+
+;; With `accept-owner`, a handover that a mistyped address cannot spoil. `none` withdraws it.
+(define-public (propose-owner (new-owner (optional principal)))
+  (begin
+    (asserts! (is-eq contract-caller (var-get owner)) ERR_NOT_ALLOWED)
+    (var-set proposed-owner new-owner)
+    (print { event: "propose-owner", owner: new-owner })
     (ok true)))
+
+(define-public (accept-owner)
+  (begin
+    (asserts! (is-eq (some contract-caller) (var-get proposed-owner)) ERR_NOT_ALLOWED)
+    (hand-over contract-caller)))
 
 (define-public (set-sealer (new-sealer principal))
   (begin

@@ -37,6 +37,7 @@ function toClarity(value) {
   if (Array.isArray(value)) return Cl.list(value.map(toClarity));
   if (typeof value === "string") return Cl.principal(value);
   if (typeof value !== "object") return Cl.uint(value);
+  if ("type" in value) return value;
   return Cl.some(Cl.tuple({ run: toClarity(value.run), index: Cl.uint(value.index), path: toClarity(value.path) }));
 }
 
@@ -68,6 +69,12 @@ export function deploy(code = source) {
     },
     call: (method, ...args) => contract.callAs(deployer, method, ...args),
     read: (method, ...args) => contract.run("callReadOnlyFn", deployer, method, args),
+    announce: (day, terms, sender = deployer) => contract.callAs(sender, "announce", day, Cl.stringUtf8(terms)),
+    /** The text of a day's terms, or null. */
+    terms(day) {
+      contract.read("get-terms", day);
+      return contract.last.result.value.announcement.value?.value.terms.value ?? null;
+    },
     sealDay: (day, changes) => contract.call("seal-day", ...sealDayArgs(day, changes)),
     events: () => contract.last.events.map((event) => Cl.prettyPrint(event.data.value)),
   };

@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { Cl } from "@stacks/transactions";
 import { recording, skip } from "../../tests/localnet/test/recorded/files.js";
-import { ANCHOR, OK, ROOT, alice, deploy } from "./board.js";
+import { ANCHOR, OK, ROOT, alice, dayOf, deploy, nextMidnight, simnet } from "./board.js";
 import { sha256, syntheticProof } from "./tree.js";
 
 function measure() {
@@ -30,12 +31,26 @@ function measure() {
   row("`set-sealer`", board.call("set-sealer", alice), OK);
   board.call("add-receipt-key", ROOT);
   row("`add-receipt-key`, a rotation", board.call("add-receipt-key", ANCHOR), OK);
+  row("`set-site`, 256 bytes", board.call("set-site", Cl.stringAscii("x".repeat(256))), OK);
+  // Each begins a day after the one before, so that none supersedes another and the search is longest.
+  const start = nextMidnight() + 2 * 86_400;
+  const day = (nth) => dayOf(start + nth * 86_400);
+  row("`announce`, the first, of 160 bytes", board.announce(day(0), "x".repeat(160)), OK);
+  for (let nth = 1; nth < 1023; nth++) assert.equal(board.announce(day(nth), `${nth}`), OK);
+  row("`announce`, the 1,024th, of 4,096 bytes", board.announce(day(1023), "🎲".repeat(1024)), OK);
+  row("`get-terms`, the first of 1,024", board.read("get-terms", day(0)), "{ announcement: (some");
+  row("`get-terms`, the last of 1,024", board.read("get-terms", day(1023)), "{ announcement: (some");
+  row("`get-announcement`, 4,096 bytes", board.read("get-announcement", 1023), "(some");
   row("`get-day`", board.read("get-day", 20260104), "(some");
   row("`get-best-run`, 32768 bytes", board.read("get-best-run", 20260104), "(some");
   row("`verify-run`, 2^10 entries", board.read("verify-run", ...small), "true");
   row("`verify-run`, 2^32 entries", board.read("verify-run", ...large), "true");
   row("`receipt-key-covers`", board.read("receipt-key-covers", ANCHOR, 20990101), "true");
-  return rows;
+  return { board, rows, day };
+}
+
+function assertWithinReadLimits({ readCount, readLength }, name) {
+  assert.ok(readCount <= 100 && readLength <= 200_000, name);
 }
 
 /** The start of the id of the recorded transaction that each row of the real node's table reports. */
@@ -62,8 +77,14 @@ function assertDocumented(heading, rows) {
 }
 
 test("the simulator's costs are as documented, and within a node's default limits for call-read", () => {
-  const rows = measure();
-  for (const { name, readCount, readLength } of rows) assert.ok(readCount <= 100 && readLength <= 200_000, name);
+  const { board, rows, day } = measure();
+  for (const row of rows) assertWithinReadLimits(row, row.name);
+  for (const { name, access, args } of simnet.getContractsInterfaces().get(board.id).functions) {
+    if (access !== "read_only") continue;
+    board.read(name, ...args.map(({ type }) => (type === "uint128" ? day(1023) : type.list ? [] : ROOT)));
+    assertWithinReadLimits(board.last.costs.total, name);
+  }
+  for (let nth = 1; nth < 1023; nth += 7) assert.equal(board.terms(day(nth)), `${nth}`);
   assertDocumented("In the simulator", rows.map((it) => [it.name, it.runtime, it.readCount, it.readLength, it.writeCount, it.writeLength]));
 });
 

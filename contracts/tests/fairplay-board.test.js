@@ -4,4 +4,7 @@ import "./dates.js";
 import "./proofs.js";
 import "./roles.js";
 import "./receipt-keys.js";
+import "./terms.js";
+import "./terms-model.js";
+import "./editions.js";
 import "./costs.js";
