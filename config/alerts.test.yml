@@ -23,6 +23,8 @@ tests:
         values: 0x4 1x2 0x68
       - series: fairplay_alert{job="fairplay", instance="a", alert="receipt_key_retired"}
         values: 0x69 1x4 0x2
+      - series: fairplay_alert{job="fairplay", instance="a", alert="terms_differ"}
+        values: 0x14 1x2 0x58
       # A replica that does not lead knows nothing of the sources.
       - series: fairplay_alert{job="fairplay", instance="b", alert="one_source_left"}
         values: 0x76
@@ -91,6 +93,14 @@ tests:
             exp_annotations:
               summary: The contract has a newer receipt key than the daemon. `fairplay keys` shows both.
       - {eval_time: 75m, alertname: FairplayReceiptKeyRetired}
+      - {eval_time: 14m, alertname: FairplayTermsDiffer}
+      - eval_time: 16m
+        alertname: FairplayTermsDiffer
+        exp_alerts:
+          - exp_labels: {job: fairplay, severity: warning}
+            exp_annotations:
+              summary: The settings do not go with the terms on chain. `fairplay status` says how.
+      - {eval_time: 18m, alertname: FairplayTermsDiffer}
 
   - name: a restart is no alert, but a daemon that stays away is
     interval: 1m

@@ -55,6 +55,12 @@ groups:
         annotations:
           summary: The contract has a newer receipt key than the daemon. `fairplay keys` shows both.
 
+      - alert: FairplayTermsDiffer
+        expr: max by (job) (fairplay_alert{alert="terms_differ"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The settings do not go with the terms on chain. `fairplay status` says how.
+
       # A daemon that is gone raises none of the above.
       - alert: FairplayDown
         expr: up{job=~"fairplay.*"} == 0

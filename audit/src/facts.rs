@@ -2,15 +2,16 @@
 //!
 //! **Unstable.** Each new check needs new facts, so these types may change in any version.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use fairplay_protocol::anchor::{Evidence, Rules};
-use fairplay_protocol::board::{Edition, SealedDay};
+use fairplay_protocol::board::{Edition, Profile, SealedDay};
 use fairplay_protocol::record::CommitmentRecord;
+use fairplay_protocol::terms::Reading;
 use fairplay_protocol::tree::{Absence, Proof, Root};
 use fairplay_protocol::{
-    BlockHash, Board, Day, Digest, Fingerprint, Header, Height, PublicKey, Receipt,
+    BlockHash, Board, Day, Digest, Fingerprint, Header, Height, PublicKey, Receipt, Salts,
 };
 
 use crate::bundle::{Flaw, Head};
@@ -51,7 +52,30 @@ pub struct Contract {
     pub tip_height: u64,
 }
 
-/// What Stacks shows about one day. Every audit but that of a range starts from it.
+impl Contract {
+    /// Whether it is known to be a board on which terms can be announced.
+    pub fn has_terms(&self) -> bool {
+        self.edition.as_ref().is_ok_and(|edition| edition.has_terms())
+    }
+
+    /// Whether it is known to be a board that stores details, receipt keys and empty days.
+    pub fn has_details(&self) -> bool {
+        self.edition.as_ref().is_ok_and(|edition| edition.has_details())
+    }
+}
+
+/// For [`check::game`](crate::check::game).
+#[derive(Debug, Clone)]
+pub struct GameFacts {
+    /// The contract.
+    pub contract: Contract,
+    /// What it says of its game.
+    pub profile: Fact<Profile>,
+    /// Some days, each with its terms.
+    pub terms: Vec<(Day, Fact<Reading>)>,
+}
+
+/// What Stacks shows about one day. Every audit of a day or of a part of one starts from it.
 #[derive(Debug, Clone)]
 pub struct OnChain {
     /// The contract.
@@ -88,6 +112,14 @@ pub struct Bundle {
 pub struct DayFacts {
     /// The contract, and the day's seal.
     pub on_chain: OnChain,
+    /// What the contract says of its game.
+    pub profile: Fact<Profile>,
+    /// The day's terms. They are not looked up on a board that cannot hold any.
+    pub terms: Fact<Reading>,
+    /// The salts that the auditor takes to be the game's, for a day without announced terms.
+    pub trusted_salts: Salts,
+    /// How many different players the bundle names. It is needed only under `first_run_only`.
+    pub players: Fact<u64>,
     /// `None` if the auditor has no bundle.
     pub bundle: Option<Result<Bundle, Flaw>>,
     /// `None` if the auditor has no replay engine.
@@ -204,6 +236,8 @@ pub struct ReceiptFacts {
     pub on_chain: OnChain,
     /// The promise to check.
     pub receipt: Receipt,
+    /// The terms of its day. They are not looked up on a board that cannot hold any.
+    pub terms: Fact<Reading>,
     /// Whose key signed it.
     pub signer: Signer,
     /// Where its run is said to be.
@@ -252,6 +286,8 @@ pub struct RangeFacts {
     pub today: Day,
     /// Each day of the range with its seal, oldest first.
     pub seals: Vec<(Day, Fact<Option<SealedDay>>)>,
+    /// Each day's terms. It is empty for a board that cannot hold any.
+    pub terms: BTreeMap<Day, Fact<Reading>>,
     /// Days before or after the range that were found to be sealed.
     pub sealed_nearby: Vec<Day>,
     /// The [doubtful gaps](RangeFacts::doubtful_gaps) for which the operator's server lists runs.
@@ -263,9 +299,13 @@ impl RangeFacts {
     /// show to be skipped: they may have had no runs, or be from before the game began.
     pub fn doubtful_gaps(&self) -> Vec<Day> {
         let Some((earliest, latest)) = self.sealed_span() else { return Vec::new() };
-        let records_empty_days = self.contract.edition == Ok(Edition::Full);
+        let records_empty_days = self.contract.has_details();
         let unsealed = self.seals.iter().filter(|(_, seal)| matches!(seal, Ok(None)));
-        let is_doubtful = |day: &Day| *day < latest && !(records_empty_days && earliest < *day);
+        let has_begun = |day: &Day| {
+            earliest < *day
+                || matches!(self.terms.get(day), Some(Ok(Reading { announcement: Some(_), .. })))
+        };
+        let is_doubtful = |day: &Day| *day < latest && !(records_empty_days && has_begun(day));
         unsealed.map(|(day, _)| *day).filter(is_doubtful).collect()
     }
 

@@ -139,7 +139,8 @@ pub struct RangeReport {
 pub struct DayRow {
     /// The day.
     pub day: Day,
-    /// A pass means only that the day is sealed, and says nothing of what with.
+    /// A pass means only that the day is sealed, in the time that any terms allow. It says nothing
+    /// of what with.
     pub verdict: Verdict,
     /// Why, unless it is an ordinary seal.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -62,6 +62,16 @@ impl Sorter {
         Ok(root)
     }
 
+    /// How many of the fingerprints are distinct.
+    pub fn into_count(self) -> Result<u64, file::Error> {
+        let mut count = 0;
+        self.drain(|_| {
+            count += 1;
+            Ok(())
+        })
+        .map(|()| count)
+    }
+
     /// Shows `each` the distinct fingerprints, ascending.
     fn drain<E: From<file::Error>>(
         mut self,

@@ -1,4 +1,4 @@
-//! What a board, which is a game's contract on Stacks, holds about a day.
+//! What a board, which is a game's contract on Stacks, holds about the game and each day.
 //!
 //! **Unstable.** These types follow the contract's editions, and may change in any version.
 
@@ -7,16 +7,44 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::anchor::Anchor;
+use crate::terms::Announcement;
 use crate::tree::Root;
-use crate::{BlockHash, Digest, Height, Timestamp};
+use crate::{BlockHash, Day, Digest, Height, Timestamp};
 
-/// Which functions a board has.
+/// Which functions a board has. Each has all those of the one before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Edition {
-    /// Those of `fairplay-board`, which also stores each day's [`Details`] and the receipt keys.
-    Full,
     /// Only `seal-week` and its three readers, which store a [`Summary`] and no more.
     FourFunction,
+    /// The first `fairplay-board`, which also stores each day's [`Details`] and the receipt keys.
+    First,
+    /// The second, which also stores each day's [terms](crate::terms) and a [`Profile`].
+    Second,
+}
+
+impl Edition {
+    /// Whether it stores [`Details`], receipt keys and empty days.
+    pub fn has_details(self) -> bool {
+        self != Self::FourFunction
+    }
+
+    /// Whether terms can be announced on it.
+    pub fn has_terms(self) -> bool {
+        self == Self::Second
+    }
+}
+
+/// What a board says about its game as a whole.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Profile {
+    /// The time of the Stacks block that deployed it.
+    pub deployed_at: Timestamp,
+    /// The earliest day that has terms.
+    pub first_day: Option<Day>,
+    /// The announcement that was made last.
+    pub newest: Option<Announcement>,
+    /// Where the owner says that the game's data is.
+    pub site: Option<String>,
 }
 
 /// The three values that every board stores for a day.

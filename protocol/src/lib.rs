@@ -1,7 +1,7 @@
 //! The rules of a provably fair game day, free of I/O and clocks.
 //!
-//! A day's [anchor] is a Bitcoin block, and its [`Seeds`] follow from that block's hash. Each
-//! [`Run`] has a [`Fingerprint`] and gets a [`Receipt`]. The fingerprints form a [tree], whose
+//! A day's [anchor] is a Bitcoin block. Its [`Seeds`] follow from that block's hash and from its
+//! [terms], which are fixed before the block. Each [`Run`] has a [`Fingerprint`] and gets a [`Receipt`]. The fingerprints form a [tree], whose
 //! root is [sealed](seal) on Stacks. [`record`] has the JSON that a daemon serves about all this.
 //!
 //! ```
@@ -23,10 +23,12 @@ pub mod commitment;
 pub mod json;
 pub mod record;
 pub mod seal;
+pub mod terms;
 pub mod tree;
 
 mod block;
 mod hash;
+mod lines;
 mod manifest;
 mod parse;
 mod rank;

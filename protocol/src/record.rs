@@ -7,7 +7,7 @@
 //! | From | Fields |
 //! |---|---|
 //! | `pending` | `day` and `status` |
-//! | `open` | The [`OpenFields`]: the anchor, the seeds and the game, and so far the number of runs (`entries`), the `top_score` and the `best` run |
+//! | `open` | The [`OpenFields`]: the anchor, the seeds, the game and its terms, and so far the number of runs (`entries`), the `top_score` and the `best` run |
 //! | `frozen` | The `root` of its runs, and the text of its `manifest` |
 //! | `sealed` | `sealed_at`, which is a Stacks block height, and `txid` and `url` |
 //! | Any time | `waiting`, `problem` and `orphaned`, and the [`HoldKind`] of a `hold` while the day waits for its operator |
@@ -108,6 +108,15 @@ pub struct OpenFields {
     #[serde(flatten)]
     pub seeds: Seeds,
     pub game: Game,
+    /// The text of the terms that it opened with. A day from before there were terms has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terms: Option<String>,
+    /// Whether those terms came from the board, and not from the operator's settings.
+    #[serde(default)]
+    pub announced: bool,
+    /// The last second in which a run may arrive, if the terms set one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closes_at: Option<Timestamp>,
     pub published_at: Timestamp,
     /// The Bitcoin sources that agreed.
     #[serde(deserialize_with = "crate::json::list")]
@@ -126,6 +135,9 @@ impl OpenFields {
             anchor,
             seeds: Seeds::new(anchor.hash, game.salts),
             game,
+            terms: None,
+            announced: false,
+            closes_at: None,
             published_at,
             sources: Vec::new(),
             entries: 0,

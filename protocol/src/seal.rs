@@ -65,7 +65,8 @@ impl Uptime {
 /// The facts that decide whether an open day may freeze.
 #[derive(Debug, Clone, Copy)]
 pub struct Closing {
-    /// The first time that the schedule fires once the day has ended.
+    /// The first time that the schedule fires once the day has ended, or its closing time if that
+    /// is later.
     pub due: Timestamp,
     /// Whether the next day's anchor is published.
     pub next_published: bool,
@@ -81,8 +82,8 @@ pub struct Closing {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum StillOpen {
-    /// The schedule has not fired.
-    #[error("it takes runs until the schedule fires at {0}")]
+    /// It is not due yet.
+    #[error("it stays open until {0}")]
     Schedule(Timestamp),
     /// Only a block can show that the day is really over.
     #[error("it takes runs until the next day's block is published")]

@@ -67,7 +67,14 @@ fn store_final_day(store: &Store, day: Day, first_run: u64) -> Result<()> {
         Anchor { height: Height::new(1), hash: BlockHash::from_bytes([1; 32]), time: day.start() };
     let game =
         Game { id: "bench".parse().expect("it has no `|`"), salts: Salts::default(), engine: None };
-    let opening = Opening { anchor, game, published_at: day.start(), sources: Vec::new() };
+    let opening = Opening {
+        anchor,
+        game,
+        terms: None,
+        announced: false,
+        published_at: day.start(),
+        sources: Vec::new(),
+    };
     let evidence = Chain {
         first_height: anchor.height,
         headers: vec![fairplay_protocol::Header::from_bytes([1; 80]); 25],

@@ -12,7 +12,8 @@ fn demo(headers: Option<&str>) -> Outcome {
     let mut command = Command::new(binary("fairplay-demo"));
     let outcome = Outcome::of(command.args(headers.map(shared_data))).expect(0);
     assert_eq!(outcome.stdout.matches("get-week (some").count(), 3, "{}", outcome.stdout);
-    outcome
+    assert_eq!(outcome.stdout.matches("was on chain before the block").count(), 3);
+    outcome.says("it is too late to announce").says("Its salt, 7,").says("manifest keeps to them")
 }
 
 #[test]

@@ -24,3 +24,4 @@ mod replay;
 mod replicas;
 mod stacks;
 mod store;
+mod terms;

@@ -29,8 +29,11 @@ fn wait_for_pending(world: &World, wanted: &str) {
     wait_for(wanted, || world.net.transactions("pending").pop().filter(|t| purpose(t) == wanted));
 }
 
-fn both_succeed(database: Option<String>) {
-    let world = world(database);
+/// `command` comes after the seal, and calls `function`.
+fn both_succeed(database: Option<String>, command: &[&str], function: &str) {
+    let mut world = world(database);
+    // This keeps `deploy` from announcing, which would race the seal for the third nonce.
+    world.site.set("seal.within", "1s");
     let (day, net) = (world.first, &world.net);
     let mut deploy = spawn(&world, &["deploy"]);
     wait_for_pending(&world, "deploy");
@@ -50,17 +53,18 @@ fn both_succeed(database: Option<String>) {
 
     // Now the seal is first, and the command would outbid it.
     wait_for_pending(&world, "seal-day");
-    let rotate = ["keys", "rotate-receipt", "--timeout", "2s"];
-    world.site.run(&rotate).expect(3).says(&format!("our seal of {day} holds nonce 2"));
-    let mut rotation = spawn(&world, &rotate[..2]);
+    world.site.set("seal.within", "72h");
+    let impatient = [command, &["--timeout", "2s"]].concat();
+    world.site.run(&impatient).expect(3).says(&format!("our seal of {day} holds nonce 2"));
+    let mut patient = spawn(&world, command);
     net.control("/stacks/mining", json!({"mode": "delayed"}));
     net.control("/stacks/mine", json!({}));
-    assert!(rotation.wait().unwrap().success());
+    assert!(patient.wait().unwrap().success());
     world.assert_sealed(day, &runs);
 
     let mined = net.transactions("mined");
     let purposes: Vec<_> = mined.iter().map(purpose).collect();
-    assert_eq!(purposes, ["deploy", "add-receipt-key", "seal-day", "add-receipt-key"]);
+    assert_eq!(purposes, ["deploy", "add-receipt-key", "seal-day", function]);
     for sent in net.transactions("broadcast") {
         assert_eq!(purpose(&sent), purposes[sent["nonce"].as_u64().unwrap() as usize], "{sent}");
     }
@@ -68,13 +72,13 @@ fn both_succeed(database: Option<String>) {
 
 #[test]
 fn a_command_and_a_seal_take_turns_on_sqlite() {
-    both_succeed(None);
+    both_succeed(None, &["keys", "rotate-receipt"], "add-receipt-key");
 }
 
 #[test]
 fn a_command_and_a_seal_take_turns_on_postgres() {
     let Some(server) = Postgres::start() else { return };
-    both_succeed(Some(server.create_database("game")));
+    both_succeed(Some(server.create_database("game")), &["announce"], "announce");
 }
 
 #[test]

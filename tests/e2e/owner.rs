@@ -51,12 +51,12 @@ fn crash(net: &Localnet, site: &Installation, args: &[&str]) {
 fn a_second_deploy_sends_nothing() {
     let (net, site) = fresh(&[]);
     site.run(&["keys"]).expect(0).says(&site.address).says("is not deployed");
-    assert_eq!(succeed(&site, "deploy")["sent"], json!(["deploy", "add-receipt-key"]));
+    assert_eq!(succeed(&site, "deploy")["sent"], json!(["deploy", "add-receipt-key", "announce"]));
     assert_roles(&net, &site, &site.address, &site.address);
     assert!(net.read(&site.contract, "get-receipt-key", &["=u0"]).contains(&site.receipt_key));
 
     // Even with a node that has seen none of it.
-    net.control("/stacks/node", json!({"node": "stacks0", "lag": 2}));
+    net.control("/stacks/node", json!({"node": "stacks0", "lag": 3}));
     let broadcasts = net.transactions("broadcast").len();
     assert_eq!(succeed(&site, "deploy")["sent"], json!([]));
     assert_eq!(net.transactions("broadcast").len(), broadcasts);
@@ -70,7 +70,7 @@ fn either_key_may_deploy_and_the_owner_key_ends_up_owning() {
     crash(&net, &site, &["deploy", "--owner-key", "owner.key"]);
     assert_eq!(
         succeed(&site, "deploy --owner-key owner.key")["sent"],
-        json!(["add-receipt-key", "set-owner"])
+        json!(["add-receipt-key", "announce", "set-owner"])
     );
     assert_roles(&net, &site, &owner, &site.address);
     assert_eq!(succeed(&site, "deploy")["sent"], json!([]));
@@ -85,7 +85,7 @@ fn either_key_may_deploy_and_the_owner_key_ends_up_owning() {
     net.control("/stacks/fund", json!({"address": owner}));
     assert_eq!(
         succeed(&site, "deploy --owner-key owner.key")["sent"],
-        json!(["deploy", "add-receipt-key", "set-sealer"])
+        json!(["deploy", "add-receipt-key", "announce", "set-sealer"])
     );
     assert_roles(&net, &site, &owner, &site.address);
     assert_eq!(succeed(&site, "deploy --owner-key owner.key")["sent"], json!([]));
@@ -137,11 +137,11 @@ fn a_stuck_transaction_is_resent_and_bumped_within_the_cap() {
         net.control("/stacks/broadcast-fault", json!({"mode": mode, "reason": reason}));
         succeed(&site, "keys rotate-receipt");
     }
-    assert_eq!(net.transactions("mined").len(), 5);
+    assert_eq!(net.transactions("mined").len(), 6);
 
     net.control("/stacks/abort", json!({}));
     site.run(&["keys", "rotate-receipt"]).expect(1).says("had no effect");
-    assert_eq!(net.transactions("mined").len(), 6);
+    assert_eq!(net.transactions("mined").len(), 7);
     site.run(&["keys"]).expect(0).says("run `fairplay keys rotate-receipt` again");
 }
 

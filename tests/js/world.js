@@ -62,14 +62,19 @@ export class World {
   #daemon;
   #settings;
 
-  /** Opens today and the `pastDays` before it. They all take runs until `seal` is called. `flags` are the local network's. */
-  async open({ pastDays = 1, settings = {}, flags = [] } = {}) {
+  /**
+   * Opens today and the `pastDays` before it. They all take runs until `seal` is called. `flags` are the local
+   * network's. With `announced`, all those days have the settings as their terms on chain.
+   */
+  async open({ pastDays = 1, settings = {}, flags = [], announced = false } = {}) {
     assert.ok(existsSync(BINARY), `${BINARY} is missing: run "cargo build --workspace --bins", or set DAEMON_BINARY`);
     const untilMidnight = DAY_MS - (Date.now() % DAY_MS);
     if (untilMidnight < 180_000) await sleep(untilMidnight + 1000); // No test expects the date to change under it.
 
     this.folder = await mkdtemp(join(tmpdir(), "fairplay-js-"));
-    ({ child: this.#network, ready: this.network } = await startNode("tests/localnet/main.js", {}, flags));
+    const back = announced ? ((pastDays + 2) * DAY_MS) / 1000 : 0;
+    const clock = announced ? ["--stacks-time", `${Math.floor(Date.now() / 1000) - back}`] : [];
+    ({ child: this.#network, ready: this.network } = await startNode("tests/localnet/main.js", {}, [...flags, ...clock]));
     await this.control("/bitcoin/mine", { until: Math.floor(Date.now() / 1000) + 1800 });
 
     const listen = `127.0.0.1:${await freePort()}`;
@@ -94,6 +99,13 @@ export class World {
     await this.control("/stacks/fund", { address });
     await this.control("/stacks/deploy", { sender: address });
     await this.control("/stacks/call", { sender: address, contract, function: "add-receipt-key", args: [`=0x${receipt_key}`] });
+    if (announced) {
+      await writeFile(join(this.folder, CLOCK_FILE), String(-back));
+      this.#settings["dev.clock_file"] = CLOCK_FILE;
+      await this.fairplay("announce", "--from", daysAgo(pastDays));
+      delete this.#settings["dev.clock_file"];
+      await this.control("/stacks/time", { forward: back });
+    }
     await this.start();
     for (let age = pastDays; age >= 0; age--) await this.reach(daysAgo(age), "open");
   }

@@ -14,7 +14,7 @@ describe("the checking page and a plain node", { skip }, () => {
   let browser, day, reply, otherBoard;
 
   before(async () => {
-    await world.open();
+    await world.open({ announced: true });
     day = await world.client.day(daysAgo(1));
     [reply] = await world.client.postRuns([madeUpRun(day, 5)]);
     day = await world.seal(day.day);
@@ -41,19 +41,20 @@ describe("the checking page and a plain node", { skip }, () => {
 
   const requests = async () => (await world.control("/requests", { server: "stacks1", clear: true })).log;
 
-  test("the seal, its details and a receipt's key are all read, though the preflight is refused", async (t) => {
+  test("the seal, its details, its terms and a receipt's key are all read, though the preflight is refused", async (t) => {
     const page = await visit(t);
     await paste(page, reply.receipt, "pass");
     await requests();
     await askNode(page, "pass", "lists the key that signed the receipt");
     const shown = await page.innerText("#seal-verdict");
-    for (const fact of [day.root, "It names the block from step 1", "under the sealed root"]) assert.ok(shown.includes(fact), fact);
+    for (const fact of [day.root, "It names the block from step 1", "under the sealed root", "since before its block"]) assert.ok(shown.includes(fact), fact);
     assert.deepEqual([...new Set((await requests()).map(({ method }) => method))], ["OPTIONS", "GET"]);
   });
 
   test("a day without a seal and a contract that is not there are told apart", async (t) => {
     const page = await visit(t, daysAgo(0));
     await askNode(page, "unknown", "no seal for this day yet");
+    assert.match(await page.innerText("#seal-verdict"), /salts, engine and rules since before its block/);
     await page.fill("#contract", `${STRANGER}.absent`);
     await askNode(page, "unknown", "does not know this contract");
   });

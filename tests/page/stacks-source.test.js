@@ -4,8 +4,8 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
 import { Cl } from "@stacks/transactions";
-import { NotOnBoard, calledBoard } from "../../anchor/assets/page/sources/calls.js";
-import { NotForBrowsers } from "../../anchor/assets/page/sources/node.js";
+import { calledBoard } from "../../anchor/assets/page/sources/calls.js";
+import { NotForBrowsers, NotOnBoard } from "../../anchor/assets/page/sources/node.js";
 import { sha512_256 } from "../../anchor/assets/page/sources/sha512-256.js";
 import { boardAt } from "../../anchor/assets/page/sources/stacks.js";
 import { storedBoard } from "../../anchor/assets/page/sources/storage.js";
@@ -33,6 +33,11 @@ test("a board's storage gives what its functions give, and a decoy's is not beli
     assert.equal(status, "success");
   }
 
+  // The last supersedes the one before it, whose entry then lies beyond the timeline's end.
+  for (const day of [20240611, 20240613, 20240614, 20240615, 20240614]) {
+    const args = [`=u${day}`, Cl.serialize(Cl.stringUtf8(`\ufeffé\n${day}`))];
+    assert.equal((await net.tell("/stacks/call", { sender, contract, function: "announce", args })).status, "success");
+  }
   // The first rotation comes before the last two hours of a day, and the second within them.
   const keys = ["01", "02", "03", "04"].map((byte) => byte.repeat(32));
   for (const [i, time] of [at(10, 12), at(11, 21), at(13, 23)].entries()) {
@@ -45,14 +50,20 @@ test("a board's storage gives what its functions give, and a decoy's is not beli
   async function facts(board) {
     const seal = await board.seal();
     const held = seal && [seal.root, seal.entries, seal["top-score"], seal["sealed-at"]];
-    return { held, details: await board.details(), covered: await Promise.all(keys.map(board.covers)) };
+    return { held, record: await board.record(), terms: (await board.terms()).announcement, covered: await Promise.all(keys.map(board.covers)) };
   }
-  const covering = [];
+  const [covering, announced] = [[], []];
   for (const date of ["09", "10", "11", "12", "13", "14", "15"]) {
     const stored = await facts(await storedBoard(node, contract, `2024-06-${date}`));
     assert.deepEqual(stored, await facts(calledBoard(node, contract, `2024-06-${date}`)), date);
     covering.push(stored.covered.map(Number).join(""));
+    announced.push(stored.terms?.terms.replace("\ufeffé\n202406", "") ?? "-");
   }
+  assert.equal(announced.join(" "), "- - 11 11 13 14 14");
+  const { "as-of": time } = await (await storedBoard(node, contract, "2024-06-15")).terms();
+  assert.ok(time >= at(13, 23) && time < at(14, 0));
+  const first = await net.tell("/stacks/deploy", { sender, name: "first", board: "first-edition" });
+  for (const read of [storedBoard, calledBoard]) await assert.rejects((await read(node, first.contract, "2024-06-11")).terms(), NotOnBoard);
   assert.deepEqual(covering, ["1000", "1000", "1100", "0100", "0110", "0110", "0010"]);
 
   const honest = readFileSync(inRepo("contracts/contracts/fairplay-board.clar"), "utf8");
@@ -88,14 +99,14 @@ describe("the replies of a real node", { skip }, () => {
   for (const name of ["read-get-day", "fairplay-call-read-get-day-some-200"]) {
     test(`${name} has details`, async (t) => {
       const fields = Object.entries(resultOf(name).details.value.value).map(([field, { value }]) => [field, value]);
-      assert.deepEqual(await answering(t, name).details(), Object.fromEntries(fields));
+      assert.deepEqual((await answering(t, name).record()).details, Object.fromEntries(fields));
     });
   }
 
   for (const [name, question, expected] of [
     ["fairplay-call-read-get-week-none-200", "seal", null],
-    ["fairplay-call-read-get-day-none-200", "details", undefined],
-    ["read-get-day-none", "details", undefined],
+    ["fairplay-call-read-get-day-none-200", "record", null],
+    ["read-get-day-none", "record", null],
     ["fairplay-call-read-receipt-key-covers-true-200", "covers", true],
     ["fairplay-call-read-receipt-key-covers-false-200", "covers", false],
   ]) {

@@ -1,10 +1,11 @@
-//! The five invariants, judged from outside at every commit, receipt and broadcast.
+//! The six invariants, judged from outside at every commit, receipt and broadcast.
 //!
 //! 1. A published seed is the one that the rule gives, and never changes.
 //! 2. A run that got a receipt is in its day's sealed root.
 //! 3. A day is written once, with the root that is served, for at most `max_fee`.
 //! 4. When the faults stop, every due day gets sealed, unless it is rightly held.
 //! 5. Whatever is waiting or held says why.
+//! 6. A day opens with its announced terms. `terms.rs` judges this one.
 //!
 //! A violation starts with its invariant's number.
 
@@ -50,6 +51,8 @@ pub struct Checker {
     pub holds: BTreeSet<String>,
     /// How many of the owner's commands have succeeded.
     pub commands_done: u32,
+    /// How many days have opened with announced terms.
+    pub days_with_terms: u64,
     /// The days of which the running process has turned a run away, in this outage of the engine.
     pub told_to_retry: BTreeSet<Day>,
     /// The transaction that each day has cited as its seal.
@@ -75,6 +78,7 @@ impl Checker {
             requests: Vec::new(),
             holds: BTreeSet::new(),
             commands_done: 0,
+            days_with_terms: 0,
             told_to_retry: BTreeSet::new(),
             cited: BTreeMap::new(),
             disclosed: BTreeMap::new(),
@@ -98,6 +102,13 @@ impl Checker {
         let is_left_out =
             self.leaves.get(&day).is_some_and(|leaves| !leaves.contains(&fingerprint));
         env.require(!is_left_out, || format!("2: a run of {day} got a receipt after the freeze"));
+        let is_late = self.days[&day].closes_at().is_some_and(|at| receipt.received_at > at);
+        env.require(
+            !is_late
+                || env.weather.has_struck(&Fault::DATA_LOSS)
+                || self.days[&day].held().is_some(),
+            || format!("6: a run of {day} is taken after its closing time"),
+        );
         self.receipts.entry(day).or_default().insert(fingerprint);
     }
 
@@ -116,7 +127,7 @@ impl Checker {
             let details =
                 Details { anchor_height: anchor.height, anchor_hash: anchor.hash, manifest };
             frozen.summary == call.summary
-                && call.details == (!env.scenario.four_function_board).then_some(details)
+                && call.details == env.scenario.edition.has_details().then_some(details)
         });
         env.require(is_served, || format!("3: what is sent for {day} is not what is served"));
         env.require(self.is_whole(day), || {
@@ -193,6 +204,10 @@ impl World {
 
         if let (None, Some(opening)) = (before.opening(), now.opening()) {
             self.judge_seed(day, opening);
+            self.judge_terms(day, opening);
+            Some(Step::Published)
+        } else if !before.is_skipped() && now.is_skipped() {
+            self.judge_skip(now);
             Some(Step::Published)
         } else if !before.is_closed() && now.is_closed() {
             self.judge_closing(now);
@@ -241,11 +256,18 @@ impl World {
         env.require(env.now + slack >= day.end().get(), || {
             format!("2: {day} closes while it is running")
         });
-        let has_successor =
-            checker.days.get(&day.next()).is_some_and(|next| next.opening().is_some());
+        let has_successor = checker.days.get(&day.next()).is_some_and(DayState::has_begun);
         env.require(has_successor, || format!("2: {day} closes before the next day opens"));
 
-        let is_forced = state.is_released() || state.on_chain().is_some();
+        let is_past_closing = state.closes_at().map(|closes_at| env.wall_clock() > closes_at);
+        env.require(
+            is_past_closing != Some(false)
+                || state.on_chain().is_some()
+                || env.weather.has_struck(&[Fault::ClockAhead, Fault::ClockBehind]),
+            || format!("6: {day} closes before its closing time"),
+        );
+        let is_forced =
+            state.is_released() || state.on_chain().is_some() || is_past_closing == Some(true);
         let owes_a_retry =
             env.active(Fault::EngineDies).is_some() && checker.told_to_retry.contains(&day);
         // A process that wakes beside its successor has not seen the runs fail.
@@ -391,6 +413,9 @@ impl World {
             let Some(state) = checker.days.get(&day) else {
                 return Some(format!("4: {day} never opened"));
             };
+            if state.is_skipped() {
+                return None;
+            }
             let (ours, theirs) =
                 (state.frozen().map(|f| f.summary), stacks.record(day, env.now).map(|r| r.summary));
             let is_done = match (state.status(), state.held().map(|hold| hold.kind)) {
@@ -398,7 +423,7 @@ impl World {
                 (Status::Empty, None) => {
                     let may_be_lost = day == env.scenario.first_day
                         || env.weather.has_struck(&[Fault::EmptyDatabase]);
-                    (may_be_lost || env.scenario.four_function_board)
+                    (may_be_lost || !env.scenario.edition.has_details())
                         && (checker.is_whole(day) || lost_data)
                 }
                 (_, Some(HoldKind::Conflict)) => theirs.is_some() && ours != theirs,

@@ -4,6 +4,8 @@
 
 use std::time::Duration;
 
+use fairplay_protocol::board::Edition;
+
 use crate::faults::{Episode, Fault, Step};
 use crate::life::live_well;
 use crate::scenario::Scenario;
@@ -99,8 +101,8 @@ fn a_process_that_wakes_beside_a_lagging_node_signs_nothing() {
     // The pause is drawn, and in about one life in eight it ends at the right moment.
     for seed in 0..12 {
         let mut scenario = Scenario::calm(seed, 3);
-        // On the other edition, a node that is so far behind already refuses the dry run.
-        scenario.four_function_board = true;
+        // On the other editions, a node that is so far behind already refuses the dry run.
+        scenario.edition = Edition::FourFunction;
         scenario.has_indexer = false;
         scenario.settings.stacks.poll_interval = Duration::from_secs(20 * MINUTE);
         scenario.settings.seal.schedule = "0 3 * * *".parse().unwrap();

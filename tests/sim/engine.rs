@@ -23,8 +23,12 @@ pub fn deadly_taps(env: &Env) -> Option<u64> {
     env.active(Fault::RunKillsEngine).map(|episode| episode.roll)
 }
 
+pub fn hash() -> Digest {
+    Digest::of(b"an engine")
+}
+
 pub fn engine(world: &Shared) -> Engine {
-    Engine::over(Digest::of(b"an engine"), Model(world.clone()), Duration::from_secs(5))
+    Engine::over(hash(), Model(world.clone()), Duration::from_secs(5))
 }
 
 struct Model(Shared);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
+use fairplay_protocol::terms::cut_off;
 use fastrand::Rng;
 
 use crate::scenario::Scenario;
@@ -85,6 +86,10 @@ faults! {
         Reset: 20..=400,
         /// The owner sends a transaction with the sealer's key. The command ends with the episode.
         OwnerCommand: 2..=60,
+        /// As that, with new terms. The daemon keeps its old settings.
+        Announces: 2..=240,
+        /// The owner announces without our command, so the database hears nothing of it.
+        WalletAnnounces: 1..=240,
     }
     Node {
         NodeDown: 10..=1600,
@@ -144,10 +149,12 @@ faults! {
 
 impl Fault {
     pub const DATA_LOSS: [Self; 3] = [Self::OldDatabase, Self::EmptyDatabase, Self::Restore];
+    const ANNOUNCEMENTS: [Self; 2] = [Self::Announces, Self::WalletAnnounces];
 
     /// With a lost database, these reach the limits in `docs/reliability.md`: they hide the loss,
     /// or they change what a day is published with the second time.
-    const BEYOND_DATA_LOSS: [Self; 10] = [
+    const BEYOND_DATA_LOSS: [Self; 11] = [
+        Self::WalletAnnounces,
         Self::Reset,
         Self::NodeStalls,
         Self::NodeCatchesUp,
@@ -304,8 +311,12 @@ pub fn draw(rng: &mut Rng, scenario: &Scenario) -> Vec<Episode> {
         // Nothing can expose the heights of a source that is heard alone.
         repertoire.remove(&Fault::WrongHeights);
     }
-    if scenario.four_function_board {
+    if !scenario.edition.has_details() {
         repertoire.remove(&Fault::OwnerCommand);
+    }
+    repertoire.retain(|fault| !Fault::ANNOUNCEMENTS.contains(fault));
+    if scenario.edition.has_terms() {
+        repertoire.extend(Fault::ANNOUNCEMENTS.into_iter().filter(|_| rng.bool()));
     }
     repertoire.retain(|fault| fault.place() != Place::Engine);
     if scenario.has_engine {
@@ -315,6 +326,10 @@ pub fn draw(rng: &mut Rng, scenario: &Scenario) -> Vec<Episode> {
     if rng.u8(..4) == 0 {
         repertoire.retain(|fault| !Fault::BEYOND_DATA_LOSS.contains(fault));
         repertoire.extend(rng.choice(Fault::DATA_LOSS));
+        // Only `restore` tells the daemon that it may have missed an announcement.
+        if !repertoire.contains(&Fault::Restore) {
+            repertoire.remove(&Fault::Announces);
+        }
     }
     let mut repertoire = Vec::from_iter(repertoire);
     // These have ten variants each.
@@ -334,6 +349,9 @@ pub fn draw(rng: &mut Rng, scenario: &Scenario) -> Vec<Episode> {
             // An episode covers the moment when it can do most harm, or now and then any other.
             let moment = match fault.place() {
                 _ if rng.u8(..8) == 0 => day.start().get() + rng.u64(..DAY),
+                _ if Fault::ANNOUNCEMENTS.contains(&fault) => {
+                    cut_off(day).get() + rng.u64(..HOUR / 2) - HOUR / 4
+                }
                 Place::Bitcoin | Place::Source => day.start().get() + rng.u64(..HOUR / 2),
                 _ if length < HOUR / 4 => due,
                 _ => due + rng.u64(..HOUR / 2),
@@ -356,6 +374,11 @@ pub fn draw(rng: &mut Rng, scenario: &Scenario) -> Vec<Episode> {
                 _ => None,
             };
             episodes.extend(accomplice.map(|(fault, target)| Episode { fault, target, ..episode }));
+            // An announcement matters most when nothing more is heard of Stacks until after midnight.
+            if Fault::ANNOUNCEMENTS.contains(&fault) && rng.u8(..3) == 0 {
+                let silence = from + rng.u64(..HOUR / 2);
+                episodes.push(Episode::new(Fault::NodeDown, None, silence, silence + 10 * HOUR));
+            }
             if fault.is_disaster() {
                 repertoire.retain(|other| *other != fault);
             }

@@ -51,7 +51,7 @@ impl Game {
         played.extend((0..env.rng.usize(1..3)).map(|_| env.rng.u64(..)));
         for taps in played {
             let (score, taps) = (engine::score(taps), taps.to_string());
-            let run = if game.engine.is_none() && env.rng.bool() {
+            let mut run = if game.engine.is_none() && env.rng.bool() {
                 json!({"day": day, "score": score, "fingerprint": Digest::of(taps.as_bytes())})
             } else {
                 json!({
@@ -59,6 +59,7 @@ impl Game {
                     "path": "", "steps": 1, "end": "", "state": "", "taps": taps,
                 })
             };
+            run["player"] = taps.into();
             let submission: Submission = serde_json::from_value(run).unwrap();
             let fingerprint = submission
                 .clone()
@@ -129,6 +130,14 @@ impl Game {
                     if seemed_open {
                         env.weather.count(Fault::RunMeetsFreeze, None);
                     }
+                    run.is_queued = false;
+                }
+                Err(Refusal::TooLate(_, closes_at)) => {
+                    let is_late = env.wall_clock() > closes_at
+                        || env.weather.has_struck(&[Fault::ClockAhead]);
+                    env.require(is_late && (run.receipt.is_none() || lost_data), || {
+                        format!("2: a run of {day} that came in time is called late")
+                    });
                     run.is_queued = false;
                 }
                 Err(Refusal::Pending(_)) => {}

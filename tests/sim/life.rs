@@ -19,6 +19,7 @@ use crate::game::Game;
 use crate::operator::Operator;
 use crate::process::{Process, State};
 use crate::scenario::{Scenario, pick};
+use crate::terms;
 use crate::world::{DAY, HOUR, MINUTE, Shared, World};
 
 /// How long after the last fault everything must be settled.
@@ -267,8 +268,14 @@ impl Life {
                     .unwrap();
                 return;
             }
-            Fault::OwnerCommand => {
+            Fault::OwnerCommand | Fault::Announces => {
                 self.commands.extend(command::start(&shared, &self.settings, &self.file, episode));
+            }
+            Fault::WalletAnnounces => {
+                let World { env, stacks, .. } = &mut *shared.get();
+                for (first_day, text) in terms::from_wallet(&episode, &env.scenario) {
+                    stacks.announce(env, first_day, text);
+                }
             }
             Fault::NoFunds => {
                 let World { env, stacks, .. } = &mut *shared.get();
@@ -307,6 +314,7 @@ impl Life {
         if fault == Fault::Restore {
             let hold = Hold { kind: HoldKind::Restored, reason: "it was restored".into() };
             backup.hold_through(today, &hold, None).unwrap();
+            backup.doubt_terms(Timestamp::new(shared.now())).unwrap();
         } else {
             // Only a seal that the database never signed can give the loss away.
             let World { env, stacks, .. } = &*shared.get();

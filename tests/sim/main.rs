@@ -3,6 +3,7 @@
 //! A seed decides all of one life: its settings, its blocks and its faults. See
 //! `docs/reliability.md`.
 
+mod announcements;
 mod bitcoin;
 mod checker;
 mod coincidences;
@@ -18,6 +19,7 @@ mod pace;
 mod process;
 mod scenario;
 mod stacks;
+mod terms;
 mod world;
 
 use std::collections::BTreeSet;
@@ -32,6 +34,7 @@ use world::DAY;
 #[derive(Debug, Default, PartialEq)]
 struct Report {
     days: u64,
+    days_with_terms: u64,
     struck: Tally,
     holds: BTreeSet<String>,
     history: u64,
@@ -44,6 +47,7 @@ fn simulate(seed: u64) -> Report {
             let (history, world) = (shared.history(), shared.get());
             Report {
                 days: (world.env.now - world.env.scenario.start()) / DAY,
+                days_with_terms: world.checker.days_with_terms,
                 struck: world.env.weather.struck.clone(),
                 holds: world.checker.holds.clone(),
                 history,
@@ -71,6 +75,7 @@ fn campaign(first_seed: u64, days: u64) {
         while let Some(seed) = next_seed() {
             let (report, total) = (simulate(seed), &mut shared.lock().unwrap().1);
             total.days += report.days;
+            total.days_with_terms += report.days_with_terms;
             total.holds.extend(report.holds);
             report.violations.iter().for_each(|violation| println!("{violation}"));
             total.violations.extend(report.violations);
@@ -87,7 +92,9 @@ fn campaign(first_seed: u64, days: u64) {
 
     let (end, total) = shared.into_inner().unwrap();
     println!("{} days in the lives {first_seed}..{end}", total.days);
+    println!("{} of them opened with announced terms", total.days_with_terms);
     assert!(total.violations.is_empty(), "{} lives failed", total.violations.len());
+    assert!(total.days_with_terms > days / 4);
     let variants = |&fault: &Fault| match fault {
         Fault::Crash | Fault::Paused => Step::ALL.map(|step| (fault, Some(step))).to_vec(),
         _ => vec![(fault, None)],

@@ -8,7 +8,7 @@ use std::task::{Poll, Waker};
 
 use fairplay_anchor::internals::config::Settings;
 use fairplay_anchor::internals::config::secrets::{KeyLine, ReceiptKeys, Validity};
-use fairplay_anchor::internals::cycle::{Freezer, Publisher, Sealer, drive};
+use fairplay_anchor::internals::cycle::{Freezer, Publisher, Sealer, TermsWatch, drive};
 use fairplay_anchor::internals::daemon::day_cache::DayCache;
 use fairplay_anchor::internals::daemon::intake::{Engines, Intake};
 use fairplay_anchor::internals::day::DayState;
@@ -152,13 +152,15 @@ impl Process {
             true => Engines::only(engine::engine(world)),
             false => Engines::new(&settings.game, &settings.folder).unwrap(),
         };
-        let game = engines.game(&settings.game);
+        let terms = engines.terms(settings);
         let keys = ReceiptKeys::new(vec![KeyLine::new([9; 32], Validity::Always)]).unwrap();
         store.adopt_receipt_key(keys.newest().key.public(), false)?;
         let cache = DayCache::new(store.clone())?;
         let (intake, writer) =
             Intake::new(store.clone(), cache.clone(), clock.clone(), engines, keys, settings)?;
-        let publisher = Publisher::new(store.clone(), finder, clock.clone(), game)?;
+        let terms_watch = TermsWatch::new(store.clone(), nodes.share(), clock.clone());
+        let publisher =
+            Publisher::new(store.clone(), finder, clock.clone(), terms_watch.clone(), terms)?;
         let watch = intake.watch.clone();
         let takes_runs = move |state: &_| watch.takes_runs(state);
         let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, takes_runs)?;
@@ -171,6 +173,7 @@ impl Process {
                 biased;
                 never = writer.run() => match never {},
                 never = watch => match never {},
+                never = drive(terms_watch, store.clone(), nap) => match never {},
                 never = drive(publisher, store.clone(), nap) => match never {},
                 never = drive(freezer, store.clone(), nap) => match never {},
                 never = drive(sealer, store.clone(), nap) => match never {},

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use fairplay_anchor::internals::config::Settings;
 use fairplay_chain_clients::stacks::{Fee, PrivateKey};
+use fairplay_protocol::board::Edition::{self, First, FourFunction, Second};
 use fairplay_protocol::{Day, Network};
 use fastrand::Rng;
 
@@ -19,7 +20,7 @@ pub struct Scenario {
     pub last_day: Day,
     pub sources: usize,
     pub nodes: usize,
-    pub four_function_board: bool,
+    pub edition: Edition,
     pub has_indexer: bool,
     pub has_engine: bool,
     /// How long a worker may sleep. The daemon's one second would only repeat idle steps.
@@ -44,7 +45,7 @@ impl Scenario {
             last_day: first_day.offset(days - 1),
             sources: 2,
             nodes: 1,
-            four_function_board: false,
+            edition: Second,
             has_indexer: true,
             has_engine: false,
             longest_nap: Duration::from_secs(6 * HOUR),
@@ -59,7 +60,7 @@ impl Scenario {
         let mut scenario = Self::calm(seed, if at_defaults { 2 } else { 20 });
         scenario.sources = pick(rng, &[1, 2, 2, 3]);
         scenario.nodes = pick(rng, &[1, 1, 2]);
-        scenario.four_function_board = rng.u8(..3) == 0;
+        scenario.edition = pick(rng, &[FourFunction, FourFunction, First, Second, Second, Second]);
         scenario.has_indexer = rng.bool();
         scenario.has_engine = rng.u8(..3) == 0;
 

@@ -90,11 +90,12 @@ impl Installation {
         self.set("stacks.contract", &made["contract"])
     }
 
-    /// Funds the sealer and puts a `full` or `four-function` board on chain, without `fairplay deploy`.
+    /// Funds the sealer and puts a board on chain, without `fairplay deploy` and so without terms.
+    /// It is `full`, which is the newest edition, `first-edition` or `four-function`.
     pub fn install_board(&self, net: &Localnet, board: &str) {
         net.control("/stacks/fund", json!({"address": self.address}));
         net.control("/stacks/deploy", json!({"sender": self.address, "board": board}));
-        if board == "full" {
+        if board != "four-function" {
             let call = json!({
                 "sender": self.address,
                 "contract": self.contract,

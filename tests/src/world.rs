@@ -1,7 +1,7 @@
 //! A whole system, ready to play days.
 
 use fairplay_protocol::tree::{Proof, Root, Tree};
-use fairplay_protocol::{Day, Fingerprint};
+use fairplay_protocol::{Day, Fingerprint, Timestamp};
 use serde_json::{Value, json};
 
 use crate::{Daemon, Installation, Localnet, now, parse, whole_run};
@@ -39,8 +39,8 @@ impl World {
         Self::on(net, first, None, adjust)
     }
 
-    /// `board` is `full` or `four-function`. Without one the Stacks side is left empty, which
-    /// is enough for days that are never sealed.
+    /// `board` is as for [`Installation::install_board`]. Without one the Stacks side is left empty,
+    /// which is enough for days that are never sealed.
     pub fn on(
         net: Localnet,
         first: Day,
@@ -61,6 +61,12 @@ impl World {
     pub fn restart(&mut self) {
         self.daemon.kill();
         self.daemon = self.site.start();
+    }
+
+    /// Moves Stacks' clock and then the installation's on to `time`.
+    pub fn set_time(&self, time: Timestamp) {
+        self.net.control("/stacks/time", json!({"time": time}));
+        self.site.set_clock(time);
     }
 
     /// Mines `day`'s anchor, and gives the record once it is open. That lets the day before close.

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use fairplay_io::file;
-use fairplay_protocol::Day;
 use fairplay_protocol::record::HoldKind;
+use fairplay_protocol::{Day, Timestamp};
 
 use super::Progress;
 use super::check::{self, Damage};
@@ -47,7 +47,7 @@ pub enum Error {
 pub fn restore(
     settings: &Settings,
     path: &Path,
-    today: Day,
+    now: Timestamp,
     progress: Progress<'_>,
 ) -> Result<Restored, Error> {
     let location = Location::new(settings)?;
@@ -70,12 +70,13 @@ pub fn restore(
         return Err(Error::Damaged { path: path.into(), damage });
     }
 
-    // The holds go into the copy, so the database never exists without them.
+    // The holds and the doubt go into the copy, so the database never exists without them.
     let days = restoration.store.unsettled_days()?;
     let held: Vec<_> = days.iter().filter(|state| state.is_unsealed()).map(DayState::day).collect();
-    let held_through = held.iter().copied().fold(today, Day::max);
+    let held_through = held.iter().copied().fold(now.day(), Day::max);
     let hold = Hold { kind: HoldKind::Restored, reason: REASON.into() };
     restoration.store.hold_through(held_through, &hold, None)?;
+    restoration.store.doubt_terms(now)?;
     restoration
         .install(&location, &mut |done, total| progress("copying", done, total))
         .map_err(failed)?;

@@ -1,4 +1,4 @@
-//! `fairplay deploy`, and what it shares with the commands that rotate keys.
+//! `fairplay deploy`, and what it shares with the owner's other commands.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use fairplay_io::board::Roles;
 use serde_json::json;
 
 use super::key_file::{self, Account};
-use super::{Context, Exit, Result, output};
+use super::{Context, Exit, Result, announce, output};
 use crate::admin::owner::{Bill, Outcome, Owner, Stx};
 use crate::config::Settings;
 use crate::day::explorer_url;
@@ -69,7 +69,8 @@ fn ask_to_go_ahead() -> io::Result<bool> {
 
 /// Prints what an owner's command did.
 pub fn report(outcome: Outcome, settings: &Settings, context: &Context) -> Result {
-    let Outcome { actions, roles: Roles { owner, sealer, receipt_keys }, advice } = outcome;
+    let Outcome { actions, roles: Roles { owner, sealer, receipt_keys }, timeline, advice } =
+        outcome;
     let board = settings.stacks.board()?;
     let url = explorer_url(&board, None);
     let receipt_key = receipt_keys.last().map(|newest| newest.key);
@@ -79,14 +80,17 @@ pub fn report(outcome: Outcome, settings: &Settings, context: &Context) -> Resul
     } else {
         sent.join(", ")
     };
-    let mut text = output::fields([
+    let announced = timeline.as_ref().and_then(|timeline| timeline.newest());
+    let rows = [
         ("sent", summary),
         ("contract", board.contract.to_string()),
         ("owner", owner.to_string()),
         ("sealer", sealer.to_string()),
         ("receipt key", receipt_key.map_or_else(|| "none".into(), |key| key.to_string())),
         ("explorer", url.clone()),
-    ]);
+    ];
+    let terms = announced.map(|newest| ("terms", announce::summary(newest)));
+    let mut text = output::fields(rows.into_iter().chain(terms));
     text.extend(advice.map(|advice| format!("\n\n{advice}")));
     let value = json!({
         "sent": sent,
@@ -95,6 +99,7 @@ pub fn report(outcome: Outcome, settings: &Settings, context: &Context) -> Resul
         "sealer": sealer,
         "receipt_key": receipt_key,
         "url": url,
+        "announced": announced,
     });
     context.report(&value, text)?;
     Ok(Exit::Done)

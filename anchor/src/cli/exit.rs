@@ -135,6 +135,9 @@ impl ExitStatus for owner::Error {
             | Self::NotOwner(_)
             | Self::NotDeployer { .. }
             | Self::MaxFeeBelowFloor { .. }
+            | Self::NoTerms(_)
+            | Self::Unannounceable(_)
+            | Self::TooLate { .. }
             | Self::Declined => Exit::Usage,
             Self::Busy(_)
             | Self::Unanswered(_)

@@ -60,7 +60,7 @@ pub fn run(Args { network, key, account, contract }: Args, context: &Context) ->
          {warning}\
          Next:\n  \
          1. Send a few STX to that address{faucet}\n  \
-         2. {fairplay} deploy    (unless the contract exists)\n  \
+         2. {fairplay} deploy    (unless the contract exists; set [game] first, as it goes on chain)\n  \
          3. {fairplay} doctor\n  \
          4. {fairplay} run       (it publishes seeds and keeps runs even before step 1)\n\n\
          Give the token in {} to your game server, and keep a copy of the two keys.",

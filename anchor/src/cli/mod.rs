@@ -1,6 +1,7 @@
 //! The command line. Each command has a file that parses its `Args`, has another module do the
 //! work, and prints the result.
 
+mod announce;
 mod audit;
 mod backup;
 mod check;
@@ -63,8 +64,10 @@ enum Command {
     Seed(seed::Args),
     /// Compute the Merkle root of a list of fingerprints
     Root(root::Args),
-    /// Deploy the contract, and register the sealer and the receipt key
+    /// Deploy the contract, register the sealer and the receipt key, and announce the first terms
     Deploy(deploy::Args),
+    /// Put the settings on chain, as the terms of the days to come
+    Announce(announce::Args),
     /// Seal a day by hand, or release one that is held
     Seal(seal::Args),
     /// Show recent days, and why any of them waits
@@ -84,6 +87,8 @@ enum Command {
     /// Show the public keys, or rotate one
     Keys(keys::Args),
     /// Check an operator's claims against the chains, with no database and no key
+    ///
+    /// Without a command, it names the game and shows the terms of today and tomorrow.
     Audit(Box<audit::Args>),
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
@@ -153,6 +158,7 @@ async fn dispatch(command: Command, context: &Context) -> Result {
         Command::Seed(args) => seed::run(args, context).await,
         Command::Root(args) => root::run(args, context),
         Command::Deploy(args) => deploy::run(args, context).await,
+        Command::Announce(args) => announce::run(args, context).await,
         Command::Seal(args) => seal::run(args, context).await,
         Command::Status(args) => status::run(args, context),
         Command::Doctor(args) => doctor::run(args, context).await,

@@ -15,9 +15,9 @@ pub struct Args {
 
 pub fn run(Args { path }: Args, context: &Context) -> Result {
     let settings = context.settings()?;
-    let today = settings.clock()?.now().day();
+    let now = settings.clock()?.now();
     let Restored { location, runs, held, held_through } =
-        restore::restore(&settings, &path, today, &mut output::progress_bars())?;
+        restore::restore(&settings, &path, now, &mut output::progress_bars())?;
     context.report(
         &json!({"runs": runs, "held": held, "held_through": held_through}),
         format!(

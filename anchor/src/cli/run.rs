@@ -13,7 +13,7 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result {
     let settings = context.settings()?;
     let clock = settings.clock()?;
-    let announce = |address| output::print(format_args!("listening on http://{address}"));
-    daemon::run(settings, clock, args.adopt_settings, announce).await?;
+    let on_listening = |address| output::print(format_args!("listening on http://{address}"));
+    daemon::run(settings, clock, args.adopt_settings, on_listening).await?;
     Ok(Exit::Done)
 }

@@ -65,7 +65,10 @@ fn report_dry_run(
 }
 
 fn explain(day: Day, delay: Delay) -> String {
-    let not_over = format!("{day} is not over until the daemon has published the next day's block");
+    let not_over = format!(
+        "{day} is not over until the daemon has published the next day's block, and any closing \
+         time has passed"
+    );
     match delay {
         Delay::NoSeed => format!("{day} has no seed here, so it cannot be sealed"),
         Delay::NotOver => not_over,

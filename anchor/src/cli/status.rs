@@ -3,7 +3,7 @@
 use fairplay_protocol::record::DayRecord;
 use serde_json::json;
 
-use super::{Context, Exit, Result, output};
+use super::{Context, Exit, Result, announce, output};
 use crate::admin::status::{self, Overview};
 use crate::store::Store;
 
@@ -17,11 +17,17 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result {
     let settings = context.settings()?;
     let today = settings.clock()?.now().day();
-    let Overview { days: records, sealer, webhook } =
-        status::overview(&Store::open(&settings)?, today, args.days.into())?;
+    let Overview { days: records, sealer, webhook, announced, discrepancy } =
+        status::overview(&Store::open(&settings)?, &settings, today, args.days.into())?;
 
     let heading = ["DAY", "STATUS", "BLOCK", "SEED", "RUNS", "TOP", "NOTE"].map(String::from);
     let mut text = output::table([heading].into_iter().chain(records.iter().map(row)));
+    let discrepancy = discrepancy.map(|why| why.to_string());
+    let terms: Vec<_> =
+        announced.iter().map(announce::summary).chain(discrepancy.clone()).collect();
+    if !terms.is_empty() {
+        text += &format!("\n\nTerms: {}", terms.join("; "));
+    }
     let sealing = sealer.note.map(|note| note.to_string());
     if let Some(why) = &sealing {
         text += &format!("\n\nSealing waits: {why}");
@@ -31,8 +37,10 @@ pub fn run(args: Args, context: &Context) -> Result {
             "\n\nThe webhook fails: {why}\nTry it with `fairplay doctor --send-test-alert`."
         );
     }
-    let report =
-        json!({"days": records, "sealing": sealing, "balance": sealer.balance, "webhook": webhook});
+    let report = json!({
+        "days": records, "sealing": sealing, "balance": sealer.balance, "webhook": webhook,
+        "announced": announced, "terms_differ": discrepancy,
+    });
     context.report(&report, text)?;
     Ok(Exit::Done)
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fairplay_io::bitcoin::{SourceKind, SourceSettings};
+use fairplay_io::board::LONGEST_SITE;
 use fairplay_protocol::Network;
 
 use super::{Invalid, Settings};
@@ -26,6 +27,12 @@ impl Settings {
         let rule = "must be at least http.max_request_bytes";
         require(fits_request, "http.max_buffered_bytes", rule)?;
 
+        let is_plain = |url: &&str| url.len() <= LONGEST_SITE && !url.contains(['@', '?', '#']);
+        let rule = format!(
+            "goes on chain, so it may have {LONGEST_SITE} characters, and none of `@`, `?` and `#`"
+        );
+        require(http.site().iter().all(is_plain), "http.public_url", &rule)?;
+
         let in_range = (1..=100).contains(&bitcoin.confirmations);
         require(in_range, "bitcoin.confirmations", "must be from 1 to 100")?;
         let in_range = (0.0..f64::INFINITY).contains(&bitcoin.min_difficulty);
@@ -45,7 +52,7 @@ impl Settings {
     }
 
     fn check_ranges(&self) -> Result<(), Invalid> {
-        let Self { http, bitcoin, stacks, game, .. } = self;
+        let Self { http, bitcoin, stacks, game, rules, seal, .. } = self;
         for (setting, count) in [
             ("http.max_connections", http.max_connections),
             ("http.max_event_streams", http.max_event_streams),
@@ -72,6 +79,13 @@ impl Settings {
             ("stacks.request_timeout", stacks.request_timeout),
         ] {
             require(allowed.contains(&duration), setting, "must be from 1ms to 24h")?;
+        }
+        for (setting, duration) in [
+            ("rules.closes_after", rules.closes_after.unwrap_or_default()),
+            ("seal.within", seal.within),
+        ] {
+            let fits_terms = duration.subsec_nanos() == 0 && duration.as_secs() <= 1000 * 86_400;
+            require(fits_terms, setting, "must be whole seconds, and at most 1000 days")?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod names;
 mod schedule;
 pub mod secrets;
 mod stacks;
+mod terms;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use fairplay_io::Endpoint;
 use fairplay_io::bitcoin::{self, Finder};
 use fairplay_io::engine::Command;
+use fairplay_protocol::terms::Terms;
 use fairplay_protocol::{Day, Salts, Text};
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -24,6 +26,7 @@ use crate::sys::logging::Log;
 pub use error::{Error, Invalid};
 pub use schedule::Schedule;
 pub use stacks::Stacks;
+pub use terms::Unannounceable;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -125,6 +128,8 @@ impl Game {
 #[serde(default, deny_unknown_fields)]
 pub struct Ranked {
     pub first_run_only: bool,
+    #[serde(with = "humantime_serde")]
+    pub closes_after: Option<Duration>,
     /// Zero is no limit.
     pub runs_per_minute: u32,
     pub hide_taps: bool,
@@ -134,6 +139,7 @@ pub struct Ranked {
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
     pub listen: SocketAddr,
+    pub public_url: Option<Endpoint>,
     pub token_file: PathBuf,
     pub max_connections: usize,
     pub max_event_streams: usize,
@@ -151,6 +157,7 @@ impl Default for Http {
     fn default() -> Self {
         Self {
             listen: ([127, 0, 0, 1], 8124).into(),
+            public_url: None,
             token_file: "api-token".into(),
             max_connections: 900,
             max_event_streams: 400,
@@ -162,6 +169,13 @@ impl Default for Http {
             write_queue: 32_000,
             client_timeout: Duration::from_secs(10),
         }
+    }
+}
+
+impl Http {
+    /// `public_url`, as it goes on chain.
+    pub fn site(&self) -> Option<&str> {
+        Some(self.public_url.as_ref()?.expose().as_str().trim_end_matches('/'))
     }
 }
 
@@ -183,13 +197,20 @@ pub struct Seal {
     pub schedule: Schedule,
     #[serde(with = "humantime_serde")]
     pub grace: Duration,
+    #[serde(with = "humantime_serde")]
+    pub within: Duration,
     pub best_run: bool,
 }
 
 impl Default for Seal {
     fn default() -> Self {
         let schedule = "10 0 * * *".parse().expect("it is a valid schedule");
-        Self { schedule, grace: Duration::from_secs(600), best_run: true }
+        Self {
+            schedule,
+            grace: Duration::from_secs(600),
+            within: Terms::SEAL_WITHIN,
+            best_run: true,
+        }
     }
 }
 

@@ -95,17 +95,19 @@ impl Freezer {
         }
         let mut closing = Closing {
             due: day.end(),
-            next_published: self.store.day(day.next())?.opening().is_some(),
+            next_published: self.store.day(day.next())?.has_begun(),
             opened_at: state.opening().ok_or(Error::Stale)?.published_at,
             up_since: now,
             grace: Duration::ZERO,
         };
         if !state.is_released() && !state.has_caught_up_with_chain() {
-            closing.due = self.settings.schedule.next(day.end());
+            closing.due = self.settings.due(day, state.closes_at());
             closing.grace = self.settings.grace;
             // Uptime matters only shortly before a day is due, so an idle daemon writes nothing.
             let uptime_matters_from = closing.due - closing.grace - Uptime::OUTAGE;
             match (self.takes_runs)(state) {
+                // No run can arrive any more, so an outage is nothing to wait out.
+                _ if state.missed_closing(now).is_some() => closing.grace = Duration::ZERO,
                 _ if now < uptime_matters_from => wake = uptime_matters_from,
                 TakesRuns::Unsure => return Ok(Looked::Until(now + HEARTBEAT)),
                 TakesRuns::No(why) => {

@@ -2,14 +2,16 @@
 //! All that they must not forget is in the store, so a restart, a missed tick and a long outage
 //! need no handling of their own.
 //!
-//! [`Publisher`] opens days, [`Freezer`] closes them, [`Sealer`] writes them to Stacks, and
-//! [`Exporter`] keeps the mirror up to date. A fault on Stacks never delays a seed. A fault on
-//! Bitcoin does delay a seal, because a day closes only once the next day has its block.
+//! [`TermsWatch`] follows the board's announcements, [`Publisher`] opens days, [`Freezer`] closes
+//! them, [`Sealer`] writes them to Stacks, and [`Exporter`] keeps the mirror up to date. A fault on
+//! Stacks keeps a seed waiting only where we have cause to think the known terms outdated. A fault
+//! on Bitcoin delays a seal too, because a day closes only once the next day has its block.
 
 mod exporter;
 mod freezer;
 mod publisher;
 pub mod sealer;
+mod terms_watch;
 
 use std::convert::Infallible;
 use std::fmt::Display;
@@ -24,6 +26,7 @@ pub use exporter::Exporter;
 pub use freezer::{Freezer, TakesRuns};
 pub use publisher::Publisher;
 pub use sealer::Sealer;
+pub use terms_watch::TermsWatch;
 
 /// How soon to try again when the store fails.
 const RETRY: Duration = Duration::from_secs(2);
@@ -85,7 +88,7 @@ fn hold_damaged(store: &Store, seen: &DayState, damage: impl Display) -> Result<
     hold(store, seen, HoldKind::Damaged, reason)
 }
 
-/// The oldest day without a seed. Days only gain seeds, so each look starts where the last ended.
+/// The oldest day that waits for a seed. Days only gain seeds, so each look starts where the last ended.
 struct FirstUnpublished(Day);
 
 impl FirstUnpublished {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fairplay_io::bitcoin::{Finder, Lookup};
-use fairplay_protocol::{Day, Game};
+use fairplay_protocol::Day;
+use fairplay_protocol::terms::Terms;
 use tokio::time::Instant;
 
-use super::{FirstUnpublished, Worker, set_note};
-use crate::day::{DayState, Note, Opening, Orphan};
+use super::{FirstUnpublished, TermsWatch, Worker, set_note};
+use crate::day::{DayState, Decision, Note, Opening, Orphan, Unplayable};
 use crate::store::{Result, Store};
 use crate::sys::Clock;
 
@@ -26,7 +27,9 @@ pub struct Publisher {
     store: Store,
     finder: Arc<Finder>,
     clock: Clock,
-    game: Game,
+    terms: TermsWatch,
+    /// For the days that have no announced terms.
+    settings: Terms,
     first_day: Day,
     poll_interval: Duration,
     first_unpublished: FirstUnpublished,
@@ -47,7 +50,7 @@ impl Worker for Publisher {
         let mut pending = Vec::new();
         for day in [Some(today), Some(oldest).filter(|day| *day < today)].into_iter().flatten() {
             let state = self.store.day(day)?;
-            if day >= self.first_day && state.opening().is_none() {
+            if day >= self.first_day && self.awaits_seed(&state)? {
                 pending.push(state);
             }
         }
@@ -75,7 +78,13 @@ impl Worker for Publisher {
 }
 
 impl Publisher {
-    pub fn new(store: Store, finder: Arc<Finder>, clock: Clock, game: Game) -> Result<Self> {
+    pub fn new(
+        store: Store,
+        finder: Arc<Finder>,
+        clock: Clock,
+        terms: TermsWatch,
+        settings: Terms,
+    ) -> Result<Self> {
         let first_day = store.installation()?.first_day;
         let now = Instant::now();
         Ok(Self {
@@ -83,7 +92,8 @@ impl Publisher {
             store,
             finder,
             clock,
-            game,
+            terms,
+            settings,
             first_day,
             first_unpublished: FirstUnpublished(first_day),
             next_poll: now,
@@ -93,7 +103,15 @@ impl Publisher {
         })
     }
 
-    /// Says whether the day opened.
+    fn awaits_seed(&self, state: &DayState) -> Result<bool> {
+        if !state.is_skipped() {
+            return Ok(state.opening().is_none());
+        }
+        // An older version may have skipped it, for terms that this one can read.
+        Ok(matches!(self.store.known_terms()?.decide(state.day()), Decision::Announced(_)))
+    }
+
+    /// Says whether the day opened, or was skipped.
     async fn publish(&self, state: &DayState) -> Result<bool> {
         let day = state.day();
         let wait = |note| set_note(&self.store, state, Some(note)).map(|()| false);
@@ -103,21 +121,40 @@ impl Publisher {
             Err(error) => return wait(Note::Problem(error.to_string())),
         };
         let anchor = found.value.anchor;
+        let (terms, announced) = match self.terms.decide(day).await? {
+            Decision::Announced(terms) => (terms, true),
+            Decision::NotAnnounced => (self.settings.clone(), false),
+            Decision::Wait(why) => return wait(Note::Problem(why.to_string())),
+            Decision::Skip(why) => return self.skip(state, &why).map(|()| true),
+        };
         // The clock is read again, since it may have been set back during the search.
         let published_at = self.clock.now();
         if published_at < day.start() {
             return Ok(false);
         }
+        let game = terms.game.clone();
+        let sources = found.sources;
         let opening =
-            Opening { anchor, game: self.game.clone(), published_at, sources: found.sources };
+            Opening { anchor, game, terms: Some(terms), announced, published_at, sources };
         let seed = opening.seeds().seed;
         let buried = found.tip >= anchor.height.above(BURIED - 1);
         let opened = self.store.publish(day, opening, &found.value.chain, buried)?;
-        tracing::info!(%day, height = anchor.height.get(), hash = %anchor.hash, seed, "the seed is published");
+        tracing::info!(%day, height = anchor.height.get(), hash = %anchor.hash, seed, announced, "the seed is published");
         if let Some(hold) = opened.held() {
             tracing::error!(%day, "the day is held: {}", hold.reason);
         }
         Ok(true)
+    }
+
+    /// A crash before the commit leaves the day pending, to be skipped at the next step.
+    fn skip(&self, state: &DayState, why: &Unplayable) -> Result<()> {
+        let note = match why {
+            Unplayable::Ended(_) => Note::Waiting(why.to_string()),
+            Unplayable::Unreadable(..) => Note::Problem(why.to_string()),
+        };
+        self.store.advance(state, |state| state.skip(note))?;
+        tracing::warn!(day = %state.day(), "the day does not open: {why}");
+        Ok(())
     }
 
     /// Says whether a block that commitments wait for was confirmed.

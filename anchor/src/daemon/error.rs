@@ -42,7 +42,7 @@ pub enum Error {
     #[error("cannot handle signals: {0}")]
     Signals(io::Error),
     #[error("cannot say that the daemon is listening: {0}")]
-    Announce(io::Error),
+    Greeting(io::Error),
     #[error("a background task died, so the daemon stops: {0}")]
     TaskDied(JoinError),
     #[error("the server died, so the daemon stops: {0}")]

@@ -21,7 +21,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::Settings;
 use crate::config::secrets::{ReceiptKeys, Tokens};
-use crate::cycle::{Exporter, Freezer, Publisher, Sealer};
+use crate::cycle::{Exporter, Freezer, Publisher, Sealer, TermsWatch};
 use crate::publish::page::Site;
 use crate::store::{Election, Location, Store};
 use crate::sys::Clock;
@@ -37,14 +37,14 @@ pub use tasks::Tasks;
 /// Sent for a write beyond the file size limit, which should fail as on a full disk.
 const SIGXFSZ: i32 = 25;
 
-/// Runs until SIGTERM or SIGINT, and calls `announce` once it is listening.
+/// Runs until SIGTERM or SIGINT, and calls `on_listening` once it is listening.
 ///
 /// With `adopt_settings`, our settings become those of all replicas.
 pub async fn run(
     settings: Settings,
     clock: Clock,
     adopt_settings: bool,
-    announce: impl FnOnce(SocketAddr) -> io::Result<()>,
+    on_listening: impl FnOnce(SocketAddr) -> io::Result<()>,
 ) -> Result<(), Error> {
     let handle = |kind| signal(kind).map_err(Error::Signals);
     let mut terminate = handle(SignalKind::terminate())?;
@@ -92,7 +92,7 @@ pub async fn run(
     let leader = app.clone();
     tasks.spawn_fallible(replica::lead(election, lead, move || workers(&leader, &sealer_key)));
 
-    announce(address).map_err(Error::Announce)?;
+    on_listening(address).map_err(Error::Greeting)?;
     tracing::info!(%address, contract = %app.cache.board.contract, version = env!("CARGO_PKG_VERSION"), "fairplay has started");
     let mut server = tokio::spawn(api::server::serve(listener, app.clone()));
     tokio::select! {
@@ -150,20 +150,28 @@ async fn assemble(
 /// What only the leader runs: the daily cycle, and the alerts.
 fn workers(app: &Arc<App>, key: &PrivateKey) -> Result<Vec<Job>, Error> {
     let App { settings, store, clock, .. } = &**app;
-    let game = app.intake.watch.engines.game(&settings.game);
-    let publisher = Publisher::new(store.clone(), app.finder.clone(), clock.clone(), game)?;
+    let nodes = settings.stacks.connect()?;
+    let watch = TermsWatch::new(store.clone(), nodes.share(), clock.clone());
+    let terms = app.intake.watch.engines.terms(settings);
+    let publisher =
+        Publisher::new(store.clone(), app.finder.clone(), clock.clone(), watch.clone(), terms)?;
     let takes_runs = {
         let app = app.clone();
         move |state: &_| app.intake.takes_runs(state)
     };
     let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, takes_runs)?;
-    let nodes = settings.stacks.connect()?;
     let sealer = Sealer::new(store.clone(), nodes, clock.clone(), key.clone(), settings)?;
     let exporter = sealer.mirror().map(|mirror| {
         job(Exporter::new(store.clone(), clock.clone(), app.site.clone(), mirror.clone()), store)
     });
     let monitor = app.monitor.clone().lead()?.boxed();
-    let mut jobs = vec![job(publisher, store), job(freezer, store), job(sealer, store), monitor];
+    let mut jobs = vec![
+        job(watch, store),
+        job(publisher, store),
+        job(freezer, store),
+        job(sealer, store),
+        monitor,
+    ];
     jobs.extend(exporter);
     Ok(jobs)
 }

@@ -26,7 +26,7 @@ pub fn agreement(store: &Store, settings: &Settings) -> Result<Option<Agreement>
         return Ok(None);
     }
     let Settings { game, rules, bitcoin, stacks, seal, .. } = settings;
-    let engine = Engines::new(game, &settings.folder)?.game(game).engine;
+    let engine = Engines::new(game, &settings.folder)?.terms(settings).game.engine;
     let sealer = stacks.sealer_key()?.address(stacks.network);
     let values = [
         ("first_day", settings.first_day.unwrap_or(store.installation()?.first_day).to_string()),
@@ -35,6 +35,10 @@ pub fn agreement(store: &Store, settings: &Settings) -> Result<Option<Agreement>
         ("game.dice_salt", format!("{:#010x}", game.dice_salt)),
         ("the hash of game.engine", engine.map_or("none".into(), |hash| hash.to_string())),
         ("rules.first_run_only", rules.first_run_only.to_string()),
+        (
+            "rules.closes_after",
+            rules.closes_after.map_or("none".into(), |after| format_duration(after).to_string()),
+        ),
         ("rules.runs_per_minute", rules.runs_per_minute.to_string()),
         ("rules.hide_taps", rules.hide_taps.to_string()),
         ("bitcoin.network", bitcoin.network.to_string()),
@@ -43,6 +47,7 @@ pub fn agreement(store: &Store, settings: &Settings) -> Result<Option<Agreement>
         ("the address of stacks.key_file", sealer.to_string()),
         ("seal.schedule", seal.schedule.to_string()),
         ("seal.grace", format_duration(seal.grace).to_string()),
+        ("seal.within", format_duration(seal.within).to_string()),
     ];
     Ok(Some(values.into_iter().map(|(name, value)| (name.into(), value)).collect()))
 }

@@ -7,13 +7,16 @@ mod note;
 mod record;
 mod seal;
 mod tally;
+mod terms;
 #[cfg(test)]
 pub(crate) mod tests;
 mod transitions;
 
 use fairplay_protocol::anchor::Anchor;
 use fairplay_protocol::board::{SealedDay, Summary};
+use fairplay_protocol::record::HoldKind;
 use fairplay_protocol::seal::Status;
+use fairplay_protocol::terms::Terms;
 use fairplay_protocol::{Day, Game, Header, Seeds, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +24,7 @@ pub use note::{Hold, Note};
 pub use record::explorer_url;
 pub use seal::{Attempt, Conflict, Frozen, LostSeal, NodeReply, Seal};
 pub use tally::Tally;
+pub use terms::{BoardTerms, Decision, Discrepancy, KnownTerms, Offer, Unplayable};
 pub use transitions::{OurNonce, Refused};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,6 +35,8 @@ pub struct DayState {
     #[serde(skip)]
     tally: Tally,
     opening: Option<Opening>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    skipped: bool,
     orphan: Option<Orphan>,
     buried: bool,
     closed: bool,
@@ -52,6 +58,12 @@ pub struct DayState {
 pub struct Opening {
     pub anchor: Anchor,
     pub game: Game,
+    /// They include `game`. A day that was opened before there were terms has only that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Terms>,
+    /// Whether the terms came from the board, and not from the settings.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub announced: bool,
     pub published_at: Timestamp,
     /// The Bitcoin sources that agreed on the anchor.
     pub sources: Vec<String>,
@@ -79,6 +91,7 @@ impl DayState {
             version: 0,
             tally: Tally::default(),
             opening: None,
+            skipped: false,
             orphan: None,
             buried: false,
             closed: false,
@@ -127,6 +140,39 @@ impl DayState {
     /// It never changes once it is there.
     pub fn opening(&self) -> Option<&Opening> {
         self.opening.as_ref()
+    }
+
+    /// Whether its terms keep it from ever opening. Such a day stays pending.
+    pub fn is_skipped(&self) -> bool {
+        self.skipped
+    }
+
+    /// Whether its block is confirmed, which shows that the day before is over.
+    pub fn has_begun(&self) -> bool {
+        self.opening.is_some() || self.skipped
+    }
+
+    /// The last second in which a run may arrive, if its terms set one.
+    pub fn closes_at(&self) -> Option<Timestamp> {
+        self.opening.as_ref()?.terms.as_ref()?.closes_at(self.day)
+    }
+
+    /// The closing time that a run has missed, if it arrives at `now`.
+    ///
+    /// After a restore the game sends runs again that came in time, and those must not be lost.
+    pub fn missed_closing(&self, now: Timestamp) -> Option<Timestamp> {
+        let awaits_lost_runs =
+            |hold: &Hold| matches!(hold.kind, HoldKind::Restored | HoldKind::Conflict);
+        self.closes_at()
+            .filter(|closes_at| now > *closes_at && !self.held().is_some_and(awaits_lost_runs))
+    }
+
+    /// Whether only a player's first run counts. Without announced terms, `setting` decides.
+    pub fn is_first_run_only(&self, setting: bool) -> bool {
+        let announced = self.opening.as_ref().filter(|opening| opening.announced);
+        announced
+            .and_then(|opening| opening.terms.as_ref())
+            .map_or(setting, |terms| terms.first_run_only)
     }
 
     pub fn orphan(&self) -> Option<&Orphan> {
@@ -202,12 +248,14 @@ impl DayState {
 
     /// Whether the daily cycle has nothing left to do for it.
     pub fn is_settled(&self) -> bool {
-        self.buried && matches!(self.status(), Status::Final | Status::Empty)
+        self.skipped || self.buried && matches!(self.status(), Status::Final | Status::Empty)
     }
 
-    /// Whether the day has ended. Our clock may be wrong, so the `next` day must have its block too.
+    /// Whether the day has ended, and any closing time has passed. Our clock may be wrong, so the
+    /// `next` day must have its block too.
     pub fn is_over(&self, now: Timestamp, next: &Self) -> bool {
-        self.frozen.is_some() || now >= self.day.end() && next.opening.is_some()
+        let is_past_closing = self.closes_at().is_none_or(|closes_at| now > closes_at);
+        self.frozen.is_some() || now >= self.day.end() && is_past_closing && next.has_begun()
     }
 
     /// Whether it has got back at least as many runs as the chain has sealed for it. Freezing it

@@ -13,6 +13,9 @@ impl DayState {
         if let Some(opening) = self.opening() {
             let mut open =
                 OpenFields::new(opening.anchor, opening.game.clone(), opening.published_at);
+            open.terms = opening.terms.as_ref().map(ToString::to_string);
+            open.announced = opening.announced;
+            open.closes_at = self.closes_at();
             open.sources = opening.sources.clone();
             open.entries = self.tally().runs.count;
             open.top_score = self.tally().top_score();

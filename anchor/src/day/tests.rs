@@ -109,7 +109,14 @@ fn opening() -> Opening {
     let anchor =
         Anchor { height: Height::new(9), hash: BlockHash::from_bytes([9; 32]), time: LONG_AGO };
     let game = Game { id: "game".parse().unwrap(), salts: Salts::default(), engine: None };
-    Opening { anchor, game, published_at: LONG_AGO, sources: Vec::new() }
+    Opening {
+        anchor,
+        game,
+        terms: None,
+        announced: false,
+        published_at: LONG_AGO,
+        sources: Vec::new(),
+    }
 }
 
 pub fn open(day: Day) -> DayState {
@@ -177,6 +184,14 @@ fn a_day_opens_once() {
         step_allowed_at([Pending], |state| state.open(opening(), false, Some(restored.clone())));
     assert_eq!((state.status(), state.held()), (Status::Open, Some(&restored)));
     assert!(state.takes_runs() && !state.is_buried());
+}
+
+#[test]
+fn a_skipped_day_keeps_nothing_waiting_and_can_still_open() {
+    let [state] = step_allowed_at([Pending], |state| state.skip(waiting().unwrap()));
+    assert!(state.status() == Status::Pending && state.is_settled());
+    assert!(open(day().previous()).is_over(day().start(), &state));
+    assert!(!then(state, |state| state.open(opening(), false, None)).is_settled());
 }
 
 #[test]

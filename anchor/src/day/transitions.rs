@@ -39,9 +39,19 @@ impl DayState {
     pub fn open(&mut self, opening: Opening, is_buried: bool, hold: Option<Hold>) -> Result {
         self.require("open", self.opening.is_none(), "a day without a seed")?;
         self.opening = Some(opening);
+        self.skipped = false;
         self.buried = is_buried;
         self.hold = hold;
         self.note = None;
+        self.step()
+    }
+
+    /// Gives up a day whose block is confirmed and whose terms allow no play, so that it keeps no
+    /// other day waiting. A newer version that can read those terms may still open it.
+    pub fn skip(&mut self, why: Note) -> Result {
+        self.require("skip", !self.has_begun(), "a day that waits for its seed")?;
+        self.skipped = true;
+        self.note = Some(why);
         self.step()
     }
 

@@ -64,9 +64,10 @@ impl Store {
         Ok((days, next))
     }
 
-    /// The first day at or after `from` that has no seed.
+    /// The first day at or after `from` that has no seed and was not skipped.
     pub fn first_unpublished(&self, from: Day) -> Result<Day> {
-        let query = "SELECT day FROM evidence WHERE day >= $1 ORDER BY day";
+        let query = "SELECT day FROM days WHERE day >= $1 AND (status <> 'pending' OR settled = 1)
+                     ORDER BY day";
         let published: Vec<Day> =
             self.read(|sql| sql.all(query, &[from.value()], |row| row.get(0)))?;
         Ok(published.iter().fold(from, |next, &day| if day == next { next.next() } else { next }))

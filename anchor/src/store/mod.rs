@@ -18,6 +18,7 @@ mod runs;
 mod schema;
 pub mod sql;
 mod sqlite;
+mod terms;
 mod tiles;
 pub mod verify;
 

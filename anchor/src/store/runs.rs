@@ -115,7 +115,8 @@ pub enum Added {
 }
 
 impl Store {
-    /// Adds the runs that are new and whose day is open.
+    /// Adds the runs that are new and whose day is open. `first_run_only` is the setting, which
+    /// holds for days without announced terms.
     ///
     /// The runs and their days' tallies commit together, and closing a day is a write too, so a
     /// run is in its root or refused. A crash before the reply leaves runs that a retry finds.
@@ -130,7 +131,9 @@ impl Store {
             let fingerprints: Vec<_> =
                 offered.iter().map(|stored| stored.run.fingerprint).collect();
             let known = receipts(sql, &fingerprints)?;
-            let mut played = if first_run_only { players(sql, offered)? } else { HashSet::new() };
+            let counts_players =
+                states.values().any(|(state, _)| state.is_first_run_only(first_run_only));
+            let mut played = if counts_players { players(sql, offered)? } else { HashSet::new() };
             let mut fresh = HashMap::<_, &StoredRun>::with_capacity(offered.len());
             let mut rows = Vec::with_capacity(offered.len());
 
@@ -141,7 +144,7 @@ impl Store {
                 outcomes.push(match known.or_else(|| fresh.get(fingerprint).copied().cloned()) {
                     Some(first) => Added::Known(first.into()),
                     None if !state.takes_runs() => Added::Closed,
-                    None if first_run_only
+                    None if state.is_first_run_only(first_run_only)
                         && player.as_ref().is_some_and(|p| !played.insert((*day, p))) =>
                     {
                         Added::AlreadyPlayed

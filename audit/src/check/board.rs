@@ -19,11 +19,12 @@ pub fn check_contract(contract: &Contract) -> Report {
                 "{id} is a four-function board; read its source to see that a seal cannot change"
             ),
         ),
-        (Ok(Edition::Full), Ok(true)) => {
-            report.pass("contract", format!("{id} has fairplay-board's source"));
+        (Ok(edition), Ok(true)) => {
+            let which = if edition.has_terms() { "second" } else { "first" };
+            report.pass("contract", format!("{id} has fairplay-board's source, {which} edition"));
         }
         // Functions of the right names prove nothing: another one might rewrite a sealed day.
-        (Ok(Edition::Full), Ok(false)) => report.cannot_tell(
+        (Ok(_), Ok(false)) => report.cannot_tell(
             "contract",
             format!(
                 "{id} has other source than fairplay-board's, so its seals may be able to change"
@@ -69,7 +70,7 @@ pub fn require_details(
     let details = on_chain.sealed()?.details;
     match (details, on_chain.edition()?) {
         (Some(_), _) => {}
-        (None, Edition::Full) => report.cannot_tell(
+        (None, Edition::First | Edition::Second) => report.cannot_tell(
             check,
             format!("the day was sealed through seal-week, which stores no {what}"),
         ),

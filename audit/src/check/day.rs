@@ -1,14 +1,17 @@
-//! Everything about one day: its block, its seed, its runs and its seal.
+//! Everything about one day: its terms, its block, its seed, its runs and its seal.
 
 use std::fmt::Display;
 
-use fairplay_protocol::board::{Details, Edition, SealedDay};
-use fairplay_protocol::{Fingerprint, Manifest, Seeds};
+use fairplay_protocol::board::{Details, SealedDay};
+use fairplay_protocol::{Fingerprint, Manifest};
 
 use super::anchor::{check_anchor, check_headers};
 use super::board::{check_seal, require_details, require_sealed_manifest};
 use super::bundle::{require_bundle, require_totals};
+use super::game::note_profile;
 use super::replay::{check_engine, check_replays};
+use super::seed::{check_seed, note_seed};
+use super::terms::check_terms;
 use crate::bundle::Head;
 use crate::facts::{Bundle, DayFacts, Totals};
 use crate::report::{Report, Verdict, grouped};
@@ -17,6 +20,12 @@ use crate::report::{Report, Verdict, grouped};
 pub fn day(facts: &DayFacts) -> Report {
     let on_chain = &facts.on_chain;
     let mut report = check_seal(on_chain);
+    if let Ok(profile) = &facts.profile {
+        note_profile(profile, &mut report);
+    }
+    if on_chain.edition().is_some() {
+        check_terms(facts, &mut report);
+    }
     let details = require_details(on_chain, "sealed-anchor", "anchor", &mut report);
     match &facts.bundle {
         Some(bundle) => {
@@ -29,6 +38,9 @@ pub fn day(facts: &DayFacts) -> Report {
             Verdict::NotChecked,
             "the seed, the manifest and the runs need --bundle or --server",
         ),
+    }
+    if facts.own_bundle().is_none() {
+        note_seed(facts, &mut report);
     }
     check_anchor(facts, &mut report);
     if let Some(seal) = on_chain.sealed() {
@@ -45,7 +57,7 @@ fn check_bundle(facts: &DayFacts, bundle: &Bundle, details: Option<Details>, rep
         check_sealed_anchor(head, details, report);
     }
     check_manifest(head, details, report);
-    check_seed(head, report);
+    check_seed(facts, head, report);
     if let Some(replays) = &facts.replays {
         check_engine(bundle, replays, report);
     }
@@ -102,22 +114,6 @@ fn check_manifest(head: &Head, sealed: Option<Details>, report: &mut Report) {
     {
         let reason = format!("the manifest has the sealed hash {}", sealed.manifest);
         report.pass("sealed-manifest", reason);
-    }
-}
-
-fn check_seed(head: &Head, report: &mut Report) {
-    let used = head.open.seeds;
-    let due = Seeds::new(head.open.anchor.hash, head.open.game.salts);
-    let show = |Seeds { map_number, seed, dice_seed }| {
-        format!("map number {map_number}, seed {seed} and dice seed {dice_seed}")
-    };
-    if used == due {
-        report.pass("seed", format!("{} follow from the block", show(due)));
-    } else {
-        report.fail(
-            "seed",
-            format!("the day used {}, but its block gives {}", show(used), show(due)),
-        );
     }
 }
 
@@ -236,7 +232,7 @@ fn check_best_run(facts: &DayFacts, seal: SealedDay, report: &mut Report) {
 /// So if the board has any key at all, some key covers this day.
 fn check_receipt_key(facts: &DayFacts, report: &mut Report) {
     match &facts.has_receipt_key {
-        _ if facts.on_chain.edition() != Some(Edition::Full) => {
+        _ if !facts.on_chain.contract.has_details() => {
             report.add("receipt-key", Verdict::NotOnThisBoard, "it stores no receipt key");
         }
         Ok(true) => report.pass(

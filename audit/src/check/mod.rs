@@ -7,16 +7,22 @@ mod board;
 mod bundle;
 mod commitment;
 mod day;
+mod game;
 mod range;
 mod receipt;
 mod replay;
 mod run;
+mod seed;
 mod signer;
+mod terms;
 #[cfg(test)]
 mod tests;
 
 pub use commitment::commitment;
 pub use day::day;
+pub use game::game;
 pub use range::range;
 pub use receipt::receipt;
 pub use run::run;
+#[cfg(feature = "fetch")]
+pub(crate) use terms::fixed as fixed_terms;

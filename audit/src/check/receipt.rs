@@ -7,6 +7,7 @@ use serde_json::json;
 use super::board::check_seal;
 use super::run::{Inclusion, check_inclusion};
 use super::signer::{Promise, check_binding};
+use super::terms::check_arrival;
 use crate::facts::{Listing, ReceiptFacts};
 use crate::report::{Report, grouped};
 
@@ -19,6 +20,9 @@ pub fn receipt(facts: &ReceiptFacts) -> Report {
     report.set_field("dropped", false.into());
     let promise = Promise { board: &receipt.board, day, key, is_signed: receipt.is_signed() };
     let binds = check_binding(promise, on_chain, signer, &mut report);
+    if binds && on_chain.contract.has_terms() {
+        check_arrival(&facts.terms, receipt, &mut report);
+    }
 
     match check_inclusion(on_chain, fingerprint, exhibit, &mut report) {
         Inclusion::Absent(absence) if binds => {

@@ -41,7 +41,7 @@ pub fn check_binding(
             Verdict::CannotTell,
             format!("the receipt is for {day}, and {} was read", on_chain.day),
         ),
-        Some(Edition::Full) => judge_registration(on_chain, signer)
+        Some(Edition::First | Edition::Second) => judge_registration(on_chain, signer)
             .unwrap_or_else(|why| (Verdict::CannotTell, why.to_string())),
         Some(Edition::FourFunction) if signer.trusted_keys.is_empty() => (
             Verdict::CannotTell,

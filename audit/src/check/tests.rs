@@ -32,7 +32,7 @@ fn facts(fingerprint: Fingerprint) -> ReceiptFacts {
         on_chain: OnChain {
             contract: Contract {
                 board,
-                edition: Ok(Edition::Full),
+                edition: Ok(Edition::First),
                 has_our_source: Ok(true),
                 tip_height: 1,
             },
@@ -44,6 +44,7 @@ fn facts(fingerprint: Fingerprint) -> ReceiptFacts {
             has_receipt_key: Ok(true),
             trusted_keys: Vec::new(),
         },
+        terms: not_looked_up(),
         exhibit,
         listing: None,
     }

@@ -2,13 +2,16 @@
 
 use fairplay_io::board::{self, Nodes, Reader, Unusable};
 use fairplay_io::joined;
-use fairplay_protocol::board::{Edition, SealedDay};
+use fairplay_protocol::board::{Edition, Profile, SealedDay};
+use fairplay_protocol::terms::Reading;
 use fairplay_protocol::{Day, PublicKey};
 use futures_util::future::join_all;
 
 use super::Auditor;
 use crate::facts::{Contract, Fact, OnChain, Signer, Unknown, not_looked_up};
 use crate::report::grouped;
+
+const DISAGREEMENT: &str = "the Stacks nodes give different answers";
 
 /// The auditor's nodes that can be used. Each question goes to all of them.
 pub struct AllNodes(Vec<Reader>);
@@ -32,7 +35,7 @@ impl AllNodes {
             all.edition(nodes).await
         };
         let has_our_source = match edition {
-            Ok(Edition::Full) => {
+            Ok(edition) if edition.has_details() => {
                 let source = all.ask(Reader::source).await;
                 source.map(|source| source.is_some_and(|source| board::is_ours(&source)))
             }
@@ -61,6 +64,34 @@ impl AllNodes {
 
     pub async fn seal(&self, edition: Edition, day: Day) -> Fact<Option<SealedDay>> {
         self.ask(|reader| reader.sealed_day(edition, day)).await
+    }
+
+    /// Terms can change until their cut-off, so only the nodes that are past it must agree.
+    pub async fn terms(&self, contract: &Contract, day: Day) -> Fact<Reading> {
+        if !contract.has_terms() {
+            return not_looked_up();
+        }
+        let replies = join_all(self.0.iter().map(|reader| reader.terms(day))).await;
+        let readings = || replies.iter().flatten();
+        let Some(newest) = readings().max_by_key(|reading| reading.as_of) else {
+            let failures: Vec<_> =
+                replies.iter().filter_map(|reply| reply.as_ref().err()).collect();
+            return Err(Unknown::new(joined(&failures)));
+        };
+        if readings().any(|other| other.is_fixed(day) && other.announcement != newest.announcement)
+        {
+            return Err(Unknown::new(DISAGREEMENT));
+        }
+        Ok(newest.clone())
+    }
+
+    /// It can change at any time and decides no verdict, so one node is asked: the furthest.
+    pub async fn profile(&self, contract: &Contract) -> Fact<Profile> {
+        let furthest = self.0.iter().max_by_key(|reader| reader.info.tip_height);
+        match furthest.filter(|_| contract.has_terms()) {
+            Some(reader) => reader.profile().await.map_err(Unknown::new),
+            None => not_looked_up(),
+        }
     }
 
     pub async fn best_run(&self, day: Day) -> Fact<Option<Vec<u8>>> {
@@ -112,7 +143,7 @@ impl AllNodes {
         let mut values = answers.into_iter().flatten();
         let first = values.next();
         if values.any(|other| Some(&other) != first.as_ref()) {
-            return Err(Unknown::new("the Stacks nodes give different answers"));
+            return Err(Unknown::new(DISAGREEMENT));
         }
         Ok(first)
     }
@@ -141,7 +172,7 @@ impl Auditor {
             has_receipt_key: not_looked_up(),
             trusted_keys: self.receipt_keys.clone(),
         };
-        if on_chain.edition() == Some(Edition::Full) {
+        if on_chain.contract.has_details() {
             signer.is_registered = nodes.key_covers(key, on_chain.day).await;
         }
         if signer.is_registered == Ok(false) {

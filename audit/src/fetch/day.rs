@@ -1,16 +1,16 @@
 //! The facts of a day.
 
 use fairplay_protocol::Day;
-use fairplay_protocol::board::Edition;
+use fairplay_protocol::terms::Reading;
 
 use super::error::Error;
-use super::runs::Replayer;
+use super::runs::{Players, Replayer};
 use super::{Auditor, Documents};
-use crate::facts::{DayFacts, FirstBlock, RunningTotals, Unknown, not_looked_up};
+use crate::facts::{Bundle, DayFacts, FirstBlock, RunningTotals, Unknown, not_looked_up};
 use crate::{Report, check};
 
 impl Auditor {
-    /// Checks a day's block, seed, runs and seal. Without a bundle or a server, only what the
+    /// Checks a day's terms, block, seed, runs and seal. Without a bundle or a server, only what the
     /// chains show is checked, and a pass says nothing about the runs.
     pub async fn day(&self, day: Day, documents: &Documents) -> Result<Report, Error> {
         let origin = documents.bundle.clone().or_else(|| Some(self.server.as_ref()?.bundle(day)));
@@ -18,15 +18,29 @@ impl Auditor {
             return Err(Error::NoRuns);
         }
         let (nodes, on_chain) = self.on_chain(day).await;
+        let terms = nodes.terms(&on_chain.contract, day).await;
 
+        let counts_players =
+            check::fixed_terms(&terms, day).is_some_and(|terms| terms.first_run_only);
+        let mut players = counts_players.then(Players::new);
         let mut replayer = self.engine.as_ref().map(Replayer::new);
         let mut bundle = None;
         if let Some(origin) = &origin {
             let totals = RunningTotals::default();
-            bundle = Some(self.read_bundle(origin, &on_chain, totals, replayer.as_mut()).await?);
+            let read =
+                self.read_bundle(origin, &on_chain, totals, replayer.as_mut(), players.as_mut());
+            bundle = Some(read.await?);
         }
+        let players = match (players, &bundle) {
+            (Some(players), Some(Ok(Bundle { totals: Ok(_), .. }))) => players.count().await,
+            _ => Err(Unknown::new("the bundle was not read to its end")),
+        };
         let mut facts = DayFacts {
+            profile: not_looked_up(),
             on_chain,
+            terms,
+            trusted_salts: self.salts,
+            players,
             bundle,
             replays: replayer.map(|replayer| replayer.replays),
             rules: self.bitcoin.settings().rules(),
@@ -36,25 +50,34 @@ impl Auditor {
             has_receipt_key: not_looked_up(),
         };
         self.look_up_anchor(&mut facts).await;
-        if let (Some(Edition::Full), Some(seal)) =
-            (facts.on_chain.edition(), facts.on_chain.sealed())
+        if let Some(seal) =
+            facts.on_chain.sealed().filter(|_| facts.on_chain.contract.has_details())
         {
             if seal.details.is_some() && seal.summary.entries > 0 {
                 facts.best_run = nodes.best_run(day).await;
             }
             facts.has_receipt_key = nodes.has_receipt_key().await;
         }
+        facts.profile = nodes.profile(&facts.on_chain.contract).await;
         Ok(check::day(&facts))
     }
 
     async fn look_up_anchor(&self, facts: &mut DayFacts) {
-        let Some((height, hash)) = facts.claimed_anchor() else { return };
-        let found = self.bitcoin.require_anchor(facts.on_chain.day).await;
-        let is_another = found.as_ref().is_ok_and(|found| found.value.anchor.hash != hash);
+        let day = facts.on_chain.day;
+        let claimed = facts.claimed_anchor();
+        // With its terms, the block of a day that is still running gives its seed.
+        let is_running = |it: &Reading| it.announcement.is_some() && it.as_of >= day.start();
+        if claimed.is_none() && !facts.terms.as_ref().is_ok_and(is_running) {
+            return;
+        }
+        let found = self.bitcoin.require_anchor(day).await;
+        let is_another =
+            |(_, hash): &(_, _)| found.as_ref().is_ok_and(|it| it.value.anchor.hash != *hash);
+        let other = claimed.filter(is_another);
         facts.first_block = found
             .map(|found| FirstBlock { evidence: found.value, sources: found.sources })
             .map_err(Unknown::new);
-        if is_another && facts.own_bundle().is_none() {
+        if let (Some((height, _)), None) = (other, facts.own_bundle()) {
             facts.at_claimed_height = self.header_at(height).await;
         }
     }

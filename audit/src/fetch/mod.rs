@@ -6,6 +6,7 @@ mod commitment;
 mod day;
 mod download;
 mod error;
+mod game;
 mod origin;
 mod range;
 mod run;
@@ -20,7 +21,7 @@ use fairplay_io::bitcoin::Finder;
 use fairplay_io::board::Nodes;
 use fairplay_io::engine::Engine;
 pub use fairplay_io::{Endpoint, EndpointError};
-use fairplay_protocol::{Header, Height, PublicKey};
+use fairplay_protocol::{Header, Height, PublicKey, Salts};
 
 use crate::facts::{Fact, Unknown};
 pub use error::{Error, Unreadable};
@@ -37,6 +38,7 @@ pub struct Auditor {
     bitcoin: Finder,
     server: Option<Server>,
     receipt_keys: Vec<PublicKey>,
+    salts: Salts,
     engine: Option<Engine>,
     on_progress: Box<dyn Fn(Progress) + Send + Sync>,
 }
@@ -95,6 +97,7 @@ impl Auditor {
             bitcoin,
             server: None,
             receipt_keys: Vec::new(),
+            salts: Salts::default(),
             engine: None,
             on_progress: Box::new(|_| ()),
         }
@@ -110,6 +113,12 @@ impl Auditor {
     pub fn with_receipt_key(mut self, key: PublicKey) -> Self {
         self.receipt_keys.push(key);
         self
+    }
+
+    /// Takes `salts` to be those that the game published before the day, in place of the default
+    /// ones. Only a day without announced terms needs this.
+    pub fn with_salts(self, salts: Salts) -> Self {
+        Self { salts, ..self }
     }
 
     /// Replays each run of a day with `engine`, which is a program that you must trust.

@@ -1,16 +1,17 @@
 //! The facts of a range of days.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use fairplay_protocol::Day;
 use fairplay_protocol::board::{Edition, SealedDay};
+use fairplay_protocol::terms::Reading;
 use tokio::time::sleep;
 
 use super::Auditor;
 use super::board::AllNodes;
 use super::error::{Error, LONGEST_RANGE};
-use crate::facts::{Fact, RangeFacts};
+use crate::facts::{Contract, Fact, RangeFacts};
 use crate::{RangeReport, check};
 
 /// How many days beyond an unsealed end of the range are searched for a seal.
@@ -18,7 +19,7 @@ const LOOK_AROUND: i32 = 14;
 /// How often a failed read is tried again. After that, each day gets one try until a read works.
 const RETRIES: u32 = 2;
 
-/// Reads one day's seal after another, within the nodes' limits.
+/// Reads one day's seal or terms after another, within the nodes' limits.
 struct SealReader<'a> {
     nodes: &'a AllNodes,
     edition: Edition,
@@ -30,11 +31,34 @@ struct SealReader<'a> {
 
 impl SealReader<'_> {
     async fn read(&mut self, day: Day) -> Fact<Option<SealedDay>> {
+        let Self { nodes, edition, .. } = *self;
+        self.persist(|| nodes.seal(edition, day)).await
+    }
+
+    /// The terms of `days`, which come newest first. One read serves all the days of an announcement.
+    async fn terms(&mut self, contract: &Contract, days: Vec<Day>) -> BTreeMap<Day, Fact<Reading>> {
+        let nodes = self.nodes;
+        let mut terms = BTreeMap::<Day, Fact<Reading>>::new();
+        for day in days {
+            let covers = |later: &Reading| {
+                later.is_fixed(day.next())
+                    && later.announcement.as_ref().is_none_or(|it| it.first_day <= day)
+            };
+            let reading = match terms.get(&day.next()) {
+                Some(Ok(later)) if covers(later) => Ok(later.clone()),
+                _ => self.persist(|| nodes.terms(contract, day)).await,
+            };
+            terms.insert(day, reading);
+        }
+        terms
+    }
+
+    async fn persist<T, F: Future<Output = Fact<T>>>(&mut self, read: impl Fn() -> F) -> Fact<T> {
         loop {
-            let (seal, ()) = tokio::join!(self.nodes.seal(self.edition, day), sleep(self.pace));
-            self.failures_in_a_row = if seal.is_ok() { 0 } else { self.failures_in_a_row + 1 };
+            let (fact, ()) = tokio::join!(read(), sleep(self.pace));
+            self.failures_in_a_row = if fact.is_ok() { 0 } else { self.failures_in_a_row + 1 };
             if !(1..=RETRIES).contains(&self.failures_in_a_row) {
-                return seal;
+                return fact;
             }
             sleep(self.retry_after * self.failures_in_a_row).await;
         }
@@ -51,7 +75,8 @@ impl SealReader<'_> {
 }
 
 impl Auditor {
-    /// Lists the seals from `first` to `last`, and checks that no day was skipped.
+    /// Lists the seals from `first` to `last`, and checks that no day was skipped or sealed
+    /// later than its terms allow.
     pub async fn range(&self, first: Day, last: Day, today: Day) -> Result<RangeReport, Error> {
         if !(first..first.offset(LONGEST_RANGE)).contains(&last) {
             return Err(Error::BadRange { first, last });
@@ -61,6 +86,7 @@ impl Auditor {
             contract,
             today,
             seals: Vec::new(),
+            terms: BTreeMap::new(),
             sealed_nearby: Vec::new(),
             days_with_runs: BTreeSet::new(),
         };
@@ -70,7 +96,7 @@ impl Auditor {
         let mut reader = SealReader {
             nodes: &nodes,
             edition,
-            pace: self.pace(count + 2 * LOOK_AROUND as u64),
+            pace: self.pace(count * (1 + u64::from(edition.has_terms())) + 2 * LOOK_AROUND as u64),
             retry_after: self.nodes.settings().poll_interval,
             failures_in_a_row: 0,
         };
@@ -92,6 +118,9 @@ impl Auditor {
             facts.sealed_nearby.extend(reader.first_sealed(earlier).await);
         }
 
+        if edition.has_terms() {
+            facts.terms = reader.terms(&facts.contract, days.into_iter().rev().collect()).await;
+        }
         if let Some(server) = &self.server {
             for day in facts.doubtful_gaps() {
                 if server.head(day).await.is_ok_and(|head| head.day == day && head.open.entries > 0)

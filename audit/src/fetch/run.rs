@@ -71,7 +71,8 @@ impl Auditor {
                 self.exhibit(offer, fingerprint, &on_chain).await?
             }
         };
-        let mut facts = ReceiptFacts { on_chain, receipt, signer, exhibit, listing: None };
+        let terms = nodes.terms(&on_chain.contract, day).await;
+        let mut facts = ReceiptFacts { on_chain, receipt, terms, signer, exhibit, listing: None };
         // A daemon that has served the proof is also asked how it lists the run. If the receipt
         // fails already it is not, since it could keep that verdict back by answering slowly.
         if let (Exhibit::Proof(_), None, Some(server)) =
@@ -122,7 +123,9 @@ impl Auditor {
             Offer::Proof(served) => Exhibit::Proof(served.proof),
             Offer::Bundle(origin) => {
                 let totals = RunningTotals::seeking(fingerprint);
-                Exhibit::Bundle(self.read_bundle(&origin, on_chain, totals, None).await?.into())
+                Exhibit::Bundle(
+                    self.read_bundle(&origin, on_chain, totals, None, None).await?.into(),
+                )
             }
             Offer::Withheld(why) => Exhibit::Missing(Unknown::new(why)),
             Offer::Nothing => {

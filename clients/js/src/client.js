@@ -19,6 +19,9 @@ import { pause, retryDelay } from "./retry.js";
  * @property {number} seed
  * @property {number} dice_seed
  * @property {{id: string, seed_salt: number, dice_salt: number, engine?: string}} game
+ * @property {string} [terms] The text of the terms that the day opened with.
+ * @property {boolean} [announced] Whether those came from the board, and not from the operator's settings.
+ * @property {number} [closes_at] The last second in which a run may arrive, if the terms set one.
  * @property {number} published_at
  * @property {string[]} sources
  * @property {number} entries

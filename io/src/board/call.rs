@@ -32,7 +32,7 @@ impl SealCall {
         Self { function: "seal-week", args }
     }
 
-    /// `seal-day`, which only the full edition has.
+    /// `seal-day`, which a four-function board lacks.
     pub fn day(day: Day, summary: Summary, details: Details, best: Option<&BestRun>) -> Self {
         let best = best.map(|BestRun { text, proof }| {
             let path = Value::List(proof.path.iter().map(|node| buffer(node.as_bytes())).collect());

@@ -8,6 +8,7 @@ mod reader;
 mod roles;
 mod settings;
 mod source;
+mod terms;
 mod values;
 
 pub use call::{BestRun, SealCall};
@@ -17,3 +18,4 @@ pub use reader::Reader;
 pub use roles::{Principal, RegisteredKey, Role, Roles};
 pub use settings::{Settings, board_of, hiro, network_of};
 pub use source::{SOURCE, is_ours};
+pub use terms::{LONGEST_SITE, LONGEST_TERMS};

@@ -38,6 +38,11 @@ impl Nodes {
         Self { nodes: nodes.into_iter().map(pace).collect(), preferred: 0.into(), settings }
     }
 
+    /// The same nodes and request budgets, for a caller with its own idea of which to ask first.
+    pub fn share(&self) -> Self {
+        Self { nodes: self.nodes.clone(), preferred: 0.into(), settings: self.settings.clone() }
+    }
+
     pub fn settings(&self) -> &Settings {
         &self.settings
     }

@@ -45,7 +45,7 @@ impl Reader {
         };
         let has = |names: [&str; 2]| names.iter().all(|name| interface.functions.contains(*name));
         Ok(if has(["seal-day", "get-day"]) {
-            Ok(Edition::Full)
+            Ok(if has(["announce", "get-terms"]) { Edition::Second } else { Edition::First })
         } else if has(["seal-week", "get-week"]) {
             Ok(Edition::FourFunction)
         } else {
@@ -93,7 +93,7 @@ impl Reader {
         edition: Edition,
         day: Day,
     ) -> Result<Option<SealedDay>, Unknown> {
-        let function = if edition == Edition::Full { "get-day" } else { "get-week" };
+        let function = if edition.has_details() { "get-day" } else { "get-week" };
         self.read(function, &[uint(day.key())], |value| optional(value, sealed_day)).await
     }
 

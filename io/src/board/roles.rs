@@ -1,4 +1,4 @@
-//! Who may do what on the full edition.
+//! Who may do what on `fairplay-board`.
 
 use std::fmt;
 
@@ -12,7 +12,7 @@ use super::values::{buffer, hash, number, optional, uint};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Role {
-    /// Names the sealer, and registers receipt keys.
+    /// Announces terms, names the sealer, and registers receipt keys.
     Owner,
     /// Seals days.
     Sealer,

@@ -1,14 +1,23 @@
 //! The contract that this program deploys and audits.
 
+use fairplay_protocol::Digest;
+
+/// The newest edition.
 pub const SOURCE: &str = include_str!("../../assets/fairplay-board.clar");
 
-/// Whether `deployed` is [`SOURCE`], but for indentation, blank lines and lines of comment.
+/// The hash of the first edition's [code].
+const FIRST_EDITION: &str = "b12f00780fc710a13952a12619a17b9d44ec6921d89a3f3692bf3523d47b6290";
+
+/// Whether `deployed` is one of our editions, but for indentation, blank lines and lines of comment.
 pub fn is_ours(deployed: &str) -> bool {
-    code(deployed).eq(code(SOURCE))
+    let deployed = code(deployed);
+    deployed == code(SOURCE) || Digest::of(deployed.as_bytes()).to_string() == FIRST_EDITION
 }
 
-fn code(source: &str) -> impl Iterator<Item = &str> {
-    source.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(";;"))
+fn code(source: &str) -> String {
+    let lines = source.lines().map(str::trim);
+    let code = lines.filter(|line| !line.is_empty() && !line.starts_with(";;"));
+    code.flat_map(|line| [line, "\n"]).collect()
 }
 
 #[cfg(test)]

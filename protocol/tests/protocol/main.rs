@@ -5,6 +5,7 @@ mod dialects;
 mod input;
 mod promises;
 mod seal;
+mod terms;
 mod tree;
 mod vectors;
 

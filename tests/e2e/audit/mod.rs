@@ -8,6 +8,7 @@ mod library;
 mod operator;
 mod range;
 mod receipts;
+mod terms;
 mod verify_run;
 
 use fairplay_tests::Installation;

@@ -6,11 +6,13 @@ use fairplay_chain_clients::stacks::{Network, PrivateKey};
 use fairplay_protocol::tree::{Root, Tree};
 use fairplay_protocol::{
     Board, Day, Digest, Game, Manifest, Receipt, ReceiptKey, Run, Salts, Seeds, Submission,
+    Timestamp,
 };
 use fairplay_tests::{Installation, Localnet, now, parse, whole_run};
 use serde_json::{Value, json};
 
 use super::{Findings, audit};
+use crate::terms::announce_args;
 
 pub struct Operator {
     pub net: Localnet,
@@ -24,8 +26,22 @@ pub struct Operator {
 impl Operator {
     /// A `full` or `four-function` board, and Bitcoin blocks for `days` days in the past.
     pub fn start(board: &str, days: i32) -> Self {
-        let first = now().day().offset(-days - 2);
-        let net = Localnet::before(first, &[]);
+        Self::deploy(board, now().day().offset(-days - 2), days, now())
+    }
+
+    /// A board on which these terms are announced, each from the `nth` day. Its clock stands before
+    /// the first day, so a seal needs [`Operator::pass_time`].
+    pub fn announcing(days: i32, terms: &[(i32, &str)]) -> Self {
+        let first = now().day().offset(-days - 9);
+        let operator = Self::deploy("full", first, days, first.previous().start());
+        for (nth, text) in terms {
+            operator.mine("announce", &announce_args(first.offset(*nth), text));
+        }
+        operator
+    }
+
+    fn deploy(board: &str, first: Day, days: i32, time: Timestamp) -> Self {
+        let net = Localnet::before(first, &["--stacks-time", &time.get().to_string()]);
         net.reach(first.offset(days));
         let address =
             PrivateKey::from_bytes([7; 32]).unwrap().address(Network::Testnet).to_string();
@@ -43,6 +59,19 @@ impl Operator {
     /// Mines a call with these literals, which must succeed.
     pub fn call(&self, function: &str, literals: &[String]) {
         let args: Vec<_> = literals.iter().map(|literal| format!("={literal}")).collect();
+        self.mine(function, &args);
+    }
+
+    pub fn pass_time(&self, time: Timestamp) {
+        self.net.control("/stacks/time", json!({"time": time}));
+    }
+
+    pub fn seal_in_time(&self, book: &Book) {
+        self.pass_time(book.day.end());
+        self.seal(book);
+    }
+
+    fn mine(&self, function: &str, args: &[String]) {
         let call = json!({
             "sender": self.address, "contract": self.auditor.contract,
             "function": function, "args": args,
@@ -181,6 +210,15 @@ impl Book {
     pub fn set_game(&mut self, game: Game) {
         self.head["game"] = json!(game);
         self.head["manifest"] = json!(Manifest::new(self.day, game, 0, Root::empty()).to_string());
+    }
+
+    /// As [`Book::set_game`], with the seeds and the runs that go with that game.
+    pub fn play_as(&mut self, game: Game) {
+        let seeds = Seeds::new(parse(&self.head["hash"]), game.salts);
+        (self.head["seed"], self.head["dice_seed"]) = (seeds.seed.into(), seeds.dice_seed.into());
+        self.set_game(game);
+        self.runs = (1..=self.runs.len() as u64).map(|n| self.run(n)).collect();
+        self.recount();
     }
 
     pub fn game(&self) -> Game {

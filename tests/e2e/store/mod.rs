@@ -64,7 +64,17 @@ fn opening(day: Day) -> (Opening, Chain) {
     let chain = Chain { first_height: Height::new(7), headers: vec![Header::from_bytes(header)] };
     let game = Game { id: "game/v1".parse().unwrap(), salts: Salts::default(), engine: None };
     let anchor = chain.first_of(day).unwrap();
-    (Opening { anchor, game, published_at: day.start(), sources: Vec::new() }, chain)
+    (
+        Opening {
+            anchor,
+            game,
+            terms: None,
+            announced: false,
+            published_at: day.start(),
+            sources: Vec::new(),
+        },
+        chain,
+    )
 }
 
 fn publish(store: &Store, day: Day) -> DayState {

@@ -16,6 +16,7 @@ import { madeUp, parseValue, show, summary } from "./transaction.js";
 
 const BOARDS = {
   full: new URL("../../../contracts/contracts/fairplay-board.clar", import.meta.url),
+  "first-edition": new URL("../../releases/first/fairplay-board.clar", import.meta.url),
   "four-function": new URL("../four-function-board.clar", import.meta.url),
 };
 const THOUSAND_STX = 1_000_000_000;

@@ -15,7 +15,11 @@ function possibleKeys({ mined }, contract) {
 
 /** @type {import("./api.js").Route} */
 export function storedValue({ ledger }, _, hash) {
+  // This one is stored as decimal text, and the route puts `0x` before whatever it finds.
+  if (hash === sha512_256("_stx-data::clarity_storage::block_time")) return json({ data: `0x${ledger.vm.time}` });
   for (const [contract, { abi }] of ledger.contracts) {
+    const variable = abi.variables.find(({ name, access }) => access === "variable" && sha512_256(`vm::${contract}::1::${name}`) === hash);
+    if (variable) return json({ data: cvToHex(ledger.vm.dataVar(contract, variable.name)) });
     for (const key of possibleKeys(ledger, contract)) {
       const serialized = Cl.serialize(key);
       const map = abi.maps.find(({ name }) => sha512_256(`vm::${contract}::0::${name}::${serialized}`) === hash);

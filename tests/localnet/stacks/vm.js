@@ -99,6 +99,11 @@ export class Vm {
     return result.value;
   }
 
+  /** @type {(contract: string, name: string) => Value} */
+  dataVar(contract, name) {
+    return this.#simnet.getDataVar(contract, name);
+  }
+
   /** @type {(contract: string, map: string, key: Value) => Value} */
   mapEntry(contract, map, key) {
     try {

@@ -1,8 +1,9 @@
-//! The contract, in both editions.
+//! The contract, in each edition.
 
 use fairplay_chain_clients::stacks::{Transaction, Value};
 use fairplay_protocol::board::Summary;
-use fairplay_protocol::board::{Details, SealedDay};
+use fairplay_protocol::board::{Details, Edition, SealedDay};
+use fairplay_protocol::terms::Announcement;
 use fairplay_protocol::tree::Root;
 use fairplay_protocol::{BlockHash, Day, Digest, Height};
 
@@ -67,7 +68,7 @@ impl Chain {
         } else if call.details.is_none() && call.summary.entries == 0 {
             Some(NO_ENTRIES)
         } else {
-            (!env.scenario.four_function_board && time < call.day.end().get())
+            (env.scenario.edition.has_details() && time < call.day.end().get())
                 .then_some(DAY_NOT_OVER)
         }
     }
@@ -83,8 +84,14 @@ pub fn functions(env: &Env) -> &'static [&'static str] {
         "get-day",
         "get-owner",
         "receipt-key-covers",
+        "announce",
+        "get-terms",
     ];
-    if env.scenario.four_function_board { &all[..4] } else { all }
+    match env.scenario.edition {
+        Edition::FourFunction => &all[..4],
+        Edition::First => &all[..8],
+        Edition::Second => all,
+    }
 }
 
 pub fn day(key: &Value) -> Day {
@@ -112,4 +119,19 @@ pub fn encode(record: Option<SealedDay>, with_details: bool) -> Value {
         ];
         Value::tuple(fields.into_iter().chain(with_details.then(|| ("details", optional(details)))))
     }))
+}
+
+/// What `get-terms` gives.
+pub fn encode_terms(announcement: Option<Announcement>, as_of: u64) -> Value {
+    let announcement = announcement.map(|Announcement { first_day, text, announced_at }| {
+        Box::new(Value::tuple([
+            ("first-day", Value::UInt(first_day.key().into())),
+            ("terms", Value::Utf8(text)),
+            ("announced-time", Value::UInt(announced_at.get().into())),
+        ]))
+    });
+    Value::tuple([
+        ("announcement", Value::Optional(announcement)),
+        ("as-of", Value::UInt(as_of.into())),
+    ])
 }

@@ -5,13 +5,16 @@ mod node;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fairplay_anchor::internals::admin::owner::Action;
 use fairplay_chain_clients::stacks::{Account, Address, Nonce, Txid};
-use fairplay_protocol::Day;
 use fairplay_protocol::board::SealedDay;
 use fairplay_protocol::board::Summary;
+use fairplay_protocol::terms::Announcement;
+use fairplay_protocol::{Day, Timestamp};
 
 use crate::faults::Fault;
-use crate::world::{DAY, Env, MINUTE};
+use crate::terms;
+use crate::world::{DAY, Env, HOUR, MINUTE};
 pub use board::Call;
 pub use node::Server;
 
@@ -28,15 +31,15 @@ struct Sent {
     fee: u64,
     /// `None` if the daemon did not make it.
     ours: Option<(Txid, Call)>,
-    /// If an owner's command made it, its txid and the new owner that it names.
-    command: Option<(Txid, Address)>,
+    /// If an owner's command made it, its txid and what it does.
+    command: Option<(Txid, Action)>,
     /// When a miner will take it.
     due: u64,
 }
 
 impl Sent {
     fn txid(&self) -> Option<Txid> {
-        self.ours.as_ref().map(|(txid, _)| *txid).or(self.command.map(|(txid, _)| txid))
+        self.ours.as_ref().map(|(txid, _)| *txid).or(self.command.as_ref().map(|(txid, _)| *txid))
     }
 }
 
@@ -47,6 +50,7 @@ struct Entry {
     sent: Option<Sent>,
     deposit: i128,
     sealed: Option<Call>,
+    announced: Option<Announcement>,
     /// The error that the contract gave for it, if any.
     refusal: Option<u128>,
 }
@@ -74,6 +78,8 @@ pub struct Chain {
     pub sealed_by: BTreeSet<(Day, Txid)>,
     /// The days that a fork or a reset has unsealed.
     pub undone: BTreeSet<Day>,
+    /// Whether a fork or a reset has undone an announcement.
+    pub has_lost_terms: bool,
     /// How many more tries the operator has paid for.
     pub releases: BTreeMap<Day, u32>,
 }
@@ -82,7 +88,45 @@ impl Chain {
     pub fn new(env: &Env) -> Self {
         let genesis = env.now - 365 * DAY;
         let entries = vec![Entry { deposit: FUNDS, ..Entry::default() }];
-        Self { genesis, deployed: genesis + DAY, entries, ..Self::default() }
+        let mut chain = Self { genesis, deployed: genesis + DAY, entries, ..Self::default() };
+        chain.announce(
+            env,
+            env.scenario.first_day.next(),
+            terms::initial(&env.scenario).to_string(),
+        );
+        chain
+    }
+
+    /// An announcement by a key that the daemon does not use. It is in the next block.
+    pub fn announce(&mut self, env: &Env, first_day: Day, text: String) {
+        let time = self.block_time(env.now) + BLOCK_SECONDS;
+        if env.scenario.edition.has_terms() && self.is_deployed(env.now) {
+            self.entries.push(Entry {
+                time,
+                announced: accepted(first_day, text, time),
+                ..Entry::default()
+            });
+        }
+    }
+
+    /// The terms of `day`, by the contract's definition.
+    pub fn announcement(&self, day: Day, as_of: u64) -> Option<Announcement> {
+        self.announcing(day, as_of)?.announced.clone()
+    }
+
+    pub fn is_announced_by_command(&self, day: Day) -> bool {
+        self.announcing(day, u64::MAX).is_some_and(|entry| entry.sent.is_some())
+    }
+
+    fn announcing(&self, day: Day, as_of: u64) -> Option<&Entry> {
+        let covers = |entry: &&Entry| {
+            entry.time <= as_of && entry.announced.as_ref().is_some_and(|it| it.first_day <= day)
+        };
+        self.entries.iter().filter(covers).max_by_key(|entry| entry.time)
+    }
+
+    fn block_time(&self, time: u64) -> u64 {
+        self.genesis + self.height(time) * BLOCK_SECONDS
     }
 
     /// Nobody has looked since `before`, so whatever was due may have happened since.
@@ -98,7 +142,7 @@ impl Chain {
                 // A four-function board has one owner, so there the rival holds our key.
                 let nonce = self.account(env.now).nonce.get();
                 let sent = Sent { nonce, fee: FOREIGN_FEE, ..Sent::default() };
-                let sent = env.scenario.four_function_board.then_some(sent);
+                let sent = (!env.scenario.edition.has_details()).then_some(sent);
                 self.entries.push(Entry {
                     time: env.now,
                     sent,
@@ -162,6 +206,7 @@ impl Chain {
             .extend(self.entries.iter().filter_map(|entry| Some(entry.sealed.as_ref()?.day)));
         (self.genesis, self.deployed, self.fork) = (env.now, redeployed, None);
         self.entries = vec![Entry { deposit: FUNDS, ..Entry::default() }];
+        self.has_lost_terms = true;
         self.mempool.clear();
         self.heard.clear();
     }
@@ -172,7 +217,10 @@ impl Chain {
     }
 
     fn owner(&self, as_of: u64) -> Option<Address> {
-        self.mined(as_of).rev().find_map(|sent| Some(sent.command?.1))
+        self.mined(as_of).rev().find_map(|sent| match sent.command {
+            Some((_, Action::SetOwner(owner))) => Some(owner),
+            _ => None,
+        })
     }
 
     fn height(&self, time: u64) -> u64 {
@@ -239,8 +287,15 @@ impl Chain {
             // Less than five tenures, which is short of final.
             self.fork = Some((time + env.rng.u64(..45 * MINUTE), time));
         }
+        let announced = match &sent.command {
+            Some((_, Action::Announce(offer))) => {
+                accepted(offer.first_day, offer.terms.to_string(), time)
+            }
+            _ => None,
+        };
         self.entries.push(Entry {
             time,
+            announced,
             sent: Some(sent),
             deposit: 0,
             sealed: sealed.map(|(_, call)| call),
@@ -294,6 +349,7 @@ impl Chain {
         let is_undone = |entry: &mut Entry| entry.time >= since && entry.deposit == 0;
         for entry in self.entries.extract_if(.., is_undone).collect::<Vec<_>>() {
             self.undone.extend(entry.sealed.map(|call| call.day));
+            self.has_lost_terms |= entry.announced.is_some();
             let Some(sent) = entry.sent else { continue };
             if let Some((_, call)) = &sent.ours {
                 // It was never paid for, then.
@@ -307,4 +363,14 @@ impl Chain {
             }
         }
     }
+}
+
+/// The announcement that the contract stores at `time`, unless that is too late.
+fn accepted(first_day: Day, text: String, time: u64) -> Option<Announcement> {
+    let announced_at = Timestamp::new(time);
+    (first_day.start().get() >= time + 4 * HOUR).then_some(Announcement {
+        first_day,
+        text,
+        announced_at,
+    })
 }

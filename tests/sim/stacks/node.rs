@@ -1,6 +1,8 @@
 //! A node's answers, and its mempool's rules.
 
 use async_trait::async_trait;
+use fairplay_anchor::internals::admin::owner::Action;
+use fairplay_anchor::internals::day::Offer;
 use fairplay_anchor::internals::store::Claim;
 use fairplay_chain_clients::stacks::{
     Account, Address, Broadcast, ContractId, ContractSource, Fee, Info, Interface, Network, Node,
@@ -116,8 +118,8 @@ impl Server {
 
 /// Whether one is the daemon's and the other a command's, or they are those of two commands.
 fn is_other_party(pending: &Sent, offered: &Sent) -> bool {
-    let owner = |sent: &Sent| sent.command.map(|(_, owner)| owner);
-    pending.txid().is_some() && owner(pending) != owner(offered)
+    let action = |sent: &Sent| sent.command.clone().map(|(_, action)| action);
+    pending.txid().is_some() && action(pending) != action(offered)
 }
 
 /// Only the limits in `docs/reliability.md` excuse it.
@@ -126,11 +128,22 @@ fn judge_eviction(env: &mut Env, evicted: &Sent) {
     // A command that is killed stops renewing its claim before its episode ends.
     let may_have_died = env.weather.has_struck(&[Fault::Crash]);
     let has_lapsed = |episode: &Episode| {
-        let ended = if may_have_died { episode.from } else { episode.until };
-        evicted.command.is_some_and(|(_, owner)| owner == command::new_owner(episode))
+        // And one that announces gives up at the cut-off.
+        let ended = if may_have_died || episode.fault == Fault::Announces {
+            episode.from
+        } else {
+            episode.until
+        };
+        evicted
+            .command
+            .as_ref()
+            .is_some_and(|(_, it)| *it == command::action(episode, &env.scenario))
             && ended + lease <= env.now
     };
-    let is_abandoned = env.weather.all(Fault::OwnerCommand).iter().any(has_lapsed);
+    let is_abandoned = [Fault::OwnerCommand, Fault::Announces]
+        .iter()
+        .flat_map(|fault| env.weather.all(*fault))
+        .any(has_lapsed);
     let hides_the_holder =
         [Fault::ClockAhead, Fault::ClockBehind, Fault::Paused, Fault::Fork, Fault::Reset];
     let is_excused = is_abandoned
@@ -207,6 +220,12 @@ impl Node for Server {
             } else if function == "get-owner" {
                 let owner = stacks.owner(as_of).unwrap_or(contract.address());
                 return Ok(Read::Value(Value::Principal(owner)));
+            } else if function == "get-terms" {
+                let announcement = stacks.announcement(board::day(&args[0]), as_of);
+                return Ok(Read::Value(board::encode_terms(
+                    announcement,
+                    stacks.block_time(as_of),
+                )));
             } else if function.starts_with("get-") {
                 let record = stacks.record(board::day(&args[0]), as_of);
                 return Ok(Read::Value(board::encode(record, function == "get-day")));
@@ -248,7 +267,11 @@ impl Node for Server {
                 (transaction.txid(), transaction.nonce().get(), transaction.fee().get());
             let mut sent = Sent { nonce, fee, ..Sent::default() };
             match &board::arguments(transaction)[..] {
-                [Value::Principal(owner)] => sent.command = Some((txid, *owner)),
+                [Value::Principal(owner)] => sent.command = Some((txid, Action::SetOwner(*owner))),
+                [day, Value::Utf8(text)] => {
+                    let offer = Offer { first_day: board::day(day), terms: text.parse().unwrap() };
+                    sent.command = Some((txid, Action::Announce(offer)));
+                }
                 args => {
                     let call = Call::from_args(args);
                     checker.broadcast(env, transaction, &call);

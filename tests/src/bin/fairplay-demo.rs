@@ -1,4 +1,5 @@
-//! `make demo`: bots play three days through the real daemon, and an auditor checks one.
+//! `make demo`: terms are announced, bots play three days under them through the real daemon, and
+//! an auditor checks one.
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -17,16 +18,25 @@ fn main() -> ExitCode {
         Some(file) => replay(&file).map_err(|why| format!("{file}: {why}")),
         None => {
             let first = now().day().offset(-DAYS);
-            Ok((Localnet::before(first, &[]), first))
+            Ok((
+                Localnet::before(
+                    first,
+                    &["--stacks-time", &noon(first.previous()).get().to_string()],
+                ),
+                first,
+            ))
         }
     };
     let Ok((net, first)) = chain.inspect_err(|why| eprintln!("{why}")) else {
         return ExitCode::from(2);
     };
-    let world = set_up(net, first);
+    let mut world = set_up(net, first);
     let mut open = open_day(&world, first);
     for day in first.through(first.offset(DAYS - 1)) {
         play(&world, &open);
+        if day == first.next() {
+            change_salt(&mut world, day);
+        }
         open = open_day(&world, day.next());
         show_seal(&world, day);
     }
@@ -48,7 +58,24 @@ fn replay(file: &str) -> Result<(Localnet, Day), String> {
     let first = first.filter(|first| reach >= Some(first.offset(DAYS).start()));
     let first = first.ok_or(format!("the demo needs headers that span {} midnights", DAYS + 1))?;
     let eve = (first.start().get() - 1).to_string();
-    Ok((Localnet::start(&["--headers", file, "--reveal-time", &eve]), first))
+    let start = noon(first.previous()).get().to_string();
+    Ok((
+        Localnet::start(&["--headers", file, "--reveal-time", &eve, "--stacks-time", &start]),
+        first,
+    ))
+}
+
+fn noon(day: Day) -> Timestamp {
+    day.start() + Duration::from_secs(12 * 3600)
+}
+
+/// Runs an owner's command as at noon of `day`, which is in the past. Only regtest allows another
+/// clock, and these commands do not look at Bitcoin.
+fn as_owner(site: &Installation, day: Day, args: &[&str]) -> Outcome {
+    site.write("owner-clock", format!("-{}", now().since(noon(day)).as_secs()));
+    let variables =
+        [("FAIRPLAY_DEV__CLOCK_FILE", "owner-clock"), ("FAIRPLAY_BITCOIN__NETWORK", "regtest")];
+    Outcome::of(site.command(args).envs(variables))
 }
 
 fn set_up(net: Localnet, first: Day) -> World {
@@ -66,13 +93,18 @@ fn set_up(net: Localnet, first: Day) -> World {
     );
     site.init();
     net.control("/stacks/fund", json!({"address": site.address}));
-    site.run(&["deploy"]).expect(0);
-    println!("Deployed {}", site.contract);
+    let announced =
+        &as_owner(&site, first.previous(), &["deploy", "--json"]).expect(0).json()["announced"];
+    println!("Deployed {}\n", site.contract);
+    let at: Timestamp = parse(&announced["announced_at"]);
+    println!("At {at} it announced the terms from {}:", text(&announced["first_day"]));
+    text(&announced["text"]).lines().for_each(|text| println!("  {text}"));
     World { daemon: site.start(), site, net, first }
 }
 
 /// On the second day, the first source leaves out the anchor.
 fn open_day(world: &World, day: Day) -> Value {
+    world.net.control("/stacks/time", json!({"time": day.start()}));
     if day == world.first.next() {
         let anchor = world.net.reach_unseen(day);
         world.net.source("esplora0", json!({"omit": [anchor["height"]]}));
@@ -95,6 +127,8 @@ fn play(world: &World, record: &Value) {
         line("", "The first source left this block out. The other supplied it.");
     }
     line("seed", format!("{} (dice {})", record["seed"], record["dice_seed"]));
+    assert_eq!(record["announced"], true, "{day} has no announced terms");
+    line("", format!("Its salt, {}, was on chain before the block.", record["game"]["seed_salt"]));
 
     let runs: Vec<_> = (1..=BOTS).map(|n| bot::run(parse(record), n)).collect();
     world.post_runs(runs.clone());
@@ -110,6 +144,16 @@ fn play(world: &World, record: &Value) {
         let refusal = world.daemon.post("/v1/runs", &forged).expect_problem(422, "replay_mismatch");
         line("", format!("A forged one is refused: {}", text(&refusal["detail"])));
     }
+}
+
+/// The operator has seen the block of `day`, and would like another map.
+fn change_salt(world: &mut World, day: Day) {
+    world.site.set("game.seed_salt", 7);
+    let refused = as_owner(&world.site, day, &["announce", "--from", &day.to_string()]).expect(2);
+    line("terms", "The operator sets the salt to 7, and tries to announce that for today:");
+    line("", refused.stderr.trim());
+    as_owner(&world.site, day, &["announce"]).expect(0);
+    line("", format!("He announces it from {}, whose block nobody knows yet.", day.next()));
 }
 
 fn show_seal(world: &World, day: Day) {

@@ -6,9 +6,10 @@ import { verifyReceipt } from "../client/receipt.js";
 import { sha256 } from "../client/sha2.js";
 import { verifyProof } from "../client/tree.js";
 import { counted, grouped, messageOf } from "../format.js";
-import { NotOnBoard } from "../sources/calls.js";
+import { NotOnBoard } from "../sources/node.js";
 import { failure, finding, note, unknown } from "./finding.js";
 import { runLeaf } from "./run.js";
+import { checkTerms } from "./terms.js";
 
 /** @import { Day } from "fairplay-client" */
 /** @import { Board, Seal } from "../sources/stacks.js" */
@@ -35,6 +36,7 @@ export async function checkSeal(board, identity, day, subject) {
     findings.push(...(await optional("the block and the game’s settings", Boolean(subject?.commitment), () => checkDetails(board, day))));
     if (subject) findings.push(checkSubject(seal, day, subject));
   }
+  findings.push(...(await checkTerms(board, day, seal)));
   if (subject?.receipt ?? subject?.commitment) findings.push(...(await optional("the receipt’s key", true, () => checkKey(board, identity, subject))));
   return { seal, findings };
 }
@@ -60,10 +62,10 @@ function checkRecord(seal, { root, entries = 0, top_score = 0 }) {
 
 /** @type {(board: Board, day: Day) => Promise<Finding[]>} */
 async function checkDetails(board, day) {
-  const details = await board.details();
+  const details = (await board.record())?.details;
   if (!details) return [unknown("This day was sealed without its block and the game’s settings, so those cannot be compared.")];
   const manifest = day.manifest ?? "";
-  const shown = { day: day.day, game: day.game?.id, seed_salt: day.game?.seed_salt, dice_salt: day.game?.dice_salt };
+  const shown = { day: day.day, game: day.game?.id, seed_salt: day.game?.seed_salt, dice_salt: day.game?.dice_salt, engine: day.game?.engine ?? "none" };
   const sameSettings = holds(() => Object.entries(shown).every(([name, value]) => readManifest(manifest).get(name) === String(value)));
   return [
     finding(

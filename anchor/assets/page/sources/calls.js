@@ -1,9 +1,6 @@
 // A board, read by calling its read-only functions. This works for any board, but not on a plain node.
 import { buffer, dayKey, decode } from "./clarity.js";
-import { readJson, request, unknownContract, unlikeNode } from "./node.js";
-
-/** The contract has no such function, as boards with only the four `week` functions do not. */
-export class NotOnBoard extends Error {}
+import { NotOnBoard, readJson, request, unknownContract, unlikeNode } from "./node.js";
 
 /** @type {(node: URL, contract: string, day: string) => import("./stacks.js").Board} */
 export function calledBoard(node, contract, day) {
@@ -22,7 +19,8 @@ export function calledBoard(node, contract, day) {
 
   return {
     seal: () => call("get-week", dayKey(day)),
-    details: async () => (await call("get-day", dayKey(day)))?.details ?? undefined,
+    record: () => call("get-day", dayKey(day)),
+    terms: () => call("get-terms", dayKey(day)),
     covers: async (key) => (await call("receipt-key-covers", buffer(key), dayKey(day))) === true,
   };
 }

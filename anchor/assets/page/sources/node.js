@@ -8,6 +8,9 @@ export class NoReply extends Error {}
 /** The node is up, but what the page needs cannot be had from it in a browser. No second try will change that. */
 export class NotForBrowsers extends Error {}
 
+/** The board is of a kind that does not store what was asked for. */
+export class NotOnBoard extends Error {}
+
 /** @param {URL} node */
 export const unlikeNode = (node) => new Error(`${node.host} did not answer like a Stacks node`);
 

@@ -5,10 +5,12 @@ import { storedBoard } from "./storage.js";
 
 /** @typedef {{root: string, entries: bigint, "top-score": bigint, "sealed-at": bigint}} Seal */
 /** @typedef {{"anchor-height": bigint, "anchor-hash": string, manifest: string}} Details */
+/** @typedef {{announcement: {terms: string} | null, "as-of": bigint}} Reading */
 /**
  * @typedef {object} Board
  * @property {() => Promise<Seal | null>} seal
- * @property {() => Promise<Details | undefined>} details
+ * @property {() => Promise<{details: Details | null, "sealed-time": bigint} | null>} record What `get-day` adds to the seal.
+ * @property {() => Promise<Reading>} terms
  * @property {(key: string) => Promise<boolean>} covers Whether this key's receipts count for the day.
  */
 
@@ -43,7 +45,12 @@ export function boardAt(node, contract, day) {
       if (seal === null || (typeof seal.root === "string" && typeof seal.entries === "bigint")) return seal;
       throw new Error("this contract did not answer like a fair-play board");
     },
-    details: () => ask((board) => board.details()),
+    record: () => ask((board) => board.record()),
+    async terms() {
+      const reading = await ask((board) => board.terms());
+      if (typeof reading?.["as-of"] === "bigint") return reading;
+      throw new Error("this contract did not answer like a fair-play board");
+    },
     covers: (key) => ask((board) => board.covers(key)),
   };
 }

@@ -3,14 +3,17 @@ import { toHex, utf8 } from "../client/bytes.js";
 import { sha256 } from "../client/sha2.js";
 import { midnight } from "../format.js";
 import { buffer, dayKey, decode, uint } from "./clarity.js";
-import { NotForBrowsers, readJson, request, unknownContract, unlikeNode } from "./node.js";
+import { NotForBrowsers, NotOnBoard, readJson, request, unknownContract, unlikeNode } from "./node.js";
 import { sha512_256 } from "./sha512-256.js";
 
 /**
- * The SHA-256 of each contract source whose maps mean what this file takes them to mean. Any other contract
+ * The SHA-256 of each edition's source, whose maps mean what this file takes them to mean. Any other contract
  * could keep a decoy under the same names, and give an auditor who calls its functions another root.
  */
-const KNOWN_SOURCES = ["af86c91aa63a029e2060c4931904350df34b4922cec6f90f69743286eeb108ba"];
+const EDITIONS = [
+  "af86c91aa63a029e2060c4931904350df34b4922cec6f90f69743286eeb108ba",
+  "5b978740e9b9813fc8e56b95af06fc4c14d4348550ee50dcc1a1070991b95c38",
+];
 
 // The contract's constants of the same names.
 const DAY_SECONDS = 86_400n;
@@ -19,26 +22,26 @@ const CLOCK_LAG = 7200n;
 /** @param {URL} node */
 const refusal = (node) => `${node.host} is running, but like any plain Stacks node it does not take a web page’s questions for a contract`;
 
-/** @type {(node: URL, contract: string) => Promise<void>} */
-async function requireKnownSource(node, contract) {
+/** @type {(node: URL, contract: string) => Promise<number>} From 1. */
+async function readEdition(node, contract) {
   const response = await request(node, `/v2/contracts/source/${contract.replace(".", "/")}?proof=0`);
   if (response.status === 404 && (await response.text()).includes("No contract source")) throw unknownContract(node);
   const reply = await readJson(node, response);
   if (typeof reply?.source !== "string") throw unlikeNode(node);
-  if (!KNOWN_SOURCES.includes(toHex(sha256(utf8(reply.source))))) {
+  const edition = EDITIONS.indexOf(toHex(sha256(utf8(reply.source)))) + 1;
+  if (edition === 0) {
     throw new NotForBrowsers(`${refusal(node)}, and this contract is not of a kind that the page can read without them`);
   }
+  return edition;
 }
 
 /** @type {(node: URL, contract: string, day: string) => Promise<import("./stacks.js").Board>} */
 export async function storedBoard(node, contract, day) {
-  await requireKnownSource(node, contract);
+  const edition = await readEdition(node, contract);
 
-  /** @type {(map: string, key: string) => Promise<any>} What `map-get?` gives for this serialized key. */
-  async function entry(map, key) {
-    // A node files a value under the hash of this text, in which 0 stands for a map.
-    const hash = sha512_256(`vm::${contract}::0::${map}::${key.slice("0x".length)}`);
-    const response = await request(node, `/v2/clarity/marf/${hash}?proof=0`);
+  /** @type {(key: string) => Promise<string | null>} A node files each value under the hash of a key. */
+  async function stored(key) {
+    const response = await request(node, `/v2/clarity/marf/${sha512_256(key)}?proof=0`);
     if (response.status === 404) {
       // Only these words mean that nothing is stored. An old node, or a proxy, gives 404 for the route itself.
       if ((await response.text()).includes("Marf key hash not found")) return null;
@@ -46,12 +49,44 @@ export async function storedBoard(node, contract, day) {
     }
     const reply = await readJson(node, response);
     if (typeof reply?.data !== "string") throw unlikeNode(node);
-    return decode(reply.data);
+    return reply.data;
+  }
+
+  /** @type {(map: string, key: string) => Promise<any>} What `map-get?` gives for this serialized key. */
+  async function entry(map, key) {
+    // In a key, 0 stands for a map and 1 for a variable.
+    const data = await stored(`vm::${contract}::0::${map}::${key.slice("0x".length)}`);
+    return data === null ? null : decode(data);
+  }
+
+  /** @type {<T>(value: T | null) => T} For what the contract always has, so that its absence is the node's fault. */
+  function required(value) {
+    if (value === null) throw unlikeNode(node);
+    return value;
+  }
+
+  /** The rule of the contract's `get-terms`. */
+  async function terms() {
+    if (edition === 1) throw new NotOnBoard("a first-edition board has no terms");
+    // The time is read first. If the day's terms were fixed by then, no announcement can change what follows.
+    // It is stored as decimal text, and the route puts `0x` before whatever it finds.
+    const time = /^0x(\d+)$/.exec(required(await stored("_stx-data::clarity_storage::block_time")));
+    // Entries beyond this length are superseded, but still stored.
+    let [low, high] = [0, Number(decode(required(await stored(`vm::${contract}::1::timeline-length`))))];
+    let index = null;
+    while (low < high) {
+      const middle = Math.floor((low + high) / 2);
+      const found = required(await entry("timeline", uint(middle)));
+      if (found["first-day"] > decode(dayKey(day))) high = middle;
+      else [low, index] = [middle + 1, found.index];
+    }
+    return { "as-of": BigInt(required(time)[1]), announcement: index === null ? null : required(await entry("announcements", uint(index))) };
   }
 
   return {
     seal: () => entry("seals", dayKey(day)),
-    details: async () => (await entry("seals", dayKey(day)))?.details ?? undefined,
+    record: () => entry("seals", dayKey(day)),
+    terms,
     /** The rule of the contract's `receipt-key-covers`. */
     async covers(key) {
       const index = await entry("receipt-key-indexes", buffer(key));

@@ -4,6 +4,7 @@ mod bitcoin;
 mod data;
 mod machine;
 mod stacks;
+mod terms;
 mod webhook;
 
 use std::fmt::Display;
@@ -85,7 +86,7 @@ pub async fn examine(
     let keys = receipt_keys.as_ref().ok();
     let (bitcoin, stacks) = tokio::join!(
         bitcoin::check(&settings.bitcoin, now),
-        stacks::check(&settings.stacks, sealer.ok(), keys, deployed_at, now.day()),
+        stacks::check(settings, sealer.ok(), keys, deployed_at, now.day()),
     );
     findings.extend(bitcoin?.into_iter().chain(stacks).chain(schedule(settings, now)));
     Ok(findings)
@@ -93,18 +94,16 @@ pub async fn examine(
 
 fn schedule(settings: &Settings, now: Timestamp) -> [Finding; 2] {
     let today = now.day();
-    let schedule = &settings.seal.schedule;
-    let waits = schedule.next(today.start()) >= now;
-    let day = if waits { today.previous() } else { today };
+    let terms = settings.terms(None);
+    let due = |day| settings.seal.due(day, terms.closes_at(day));
+    let day = if due(today.previous()) >= now { today.previous() } else { today };
     [
         Check("next seed").ok(format_args!(
             "from the first block after {}, at confirmation {}",
             today.end(),
             settings.bitcoin.confirmations
         )),
-        Check("next seal").ok(format_args!(
-            "{day}, from {}, once the next day has its seed",
-            schedule.next(day.end())
-        )),
+        Check("next seal")
+            .ok(format_args!("{day}, from {}, once the next day has its seed", due(day))),
     ]
 }

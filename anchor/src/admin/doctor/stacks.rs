@@ -7,9 +7,9 @@ use fairplay_protocol::tree::Root;
 use fairplay_protocol::{BlockHash, Day, Digest, Height};
 use futures_util::future::join_all;
 
-use super::{Check, Finding, Severity};
-use crate::config::Stacks;
+use super::{Check, Finding, Severity, terms};
 use crate::config::secrets::ReceiptKeys;
+use crate::config::{Settings, Stacks};
 use crate::cycle::sealer::{FOREIGN_BOARD, is_foreign};
 use crate::daemon::LOW_FUNDS_SEALS;
 
@@ -26,19 +26,19 @@ const LAG: u64 = 100;
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
     /// This program's own, whose roles can be read.
-    Ours,
+    Ours(Edition),
     Other,
 }
 
 /// `deployed_at` is the height at which the daemon has seen the contract deployed, if it has.
 pub async fn check(
-    settings: &Stacks,
+    settings: &Settings,
     sealer: Option<Address>,
     keys: Option<&ReceiptKeys>,
     deployed_at: Option<u64>,
     today: Day,
 ) -> Vec<Finding> {
-    let nodes = match settings.connect() {
+    let nodes = match settings.stacks.connect() {
         Ok(nodes) => nodes,
         Err(why) => return vec![NODE.fail(why, "put the file there, or remove that setting")],
     };
@@ -64,12 +64,16 @@ pub async fn check(
         let finding = may_seal(&reader, source, sealer, today).await;
         findings.push(finding.unwrap_or_else(|why| unknown(SEALER, why)));
     }
-    if let (Some(Source::Ours), Some(keys)) = (source, keys) {
+    if let (Some(Source::Ours(_)), Some(keys)) = (source, keys) {
         let finding = receipts(&reader, keys, today).await;
         findings.push(finding.unwrap_or_else(|why| unknown(RECEIPTS, why)));
     }
+    if source == Some(Source::Ours(Edition::Second)) {
+        let found = terms::check(&reader, settings, today).await;
+        findings.extend(found.unwrap_or_else(|why| vec![unknown(terms::TERMS, why)]));
+    }
     if let Some(sealer) = sealer {
-        let finding = balance(&reader, settings, sealer, today).await;
+        let finding = balance(&reader, &settings.stacks, sealer, today).await;
         findings.push(finding.unwrap_or_else(|why| unknown(BALANCE, why)));
     }
     findings
@@ -121,14 +125,17 @@ async fn contract(reader: &Reader) -> Result<(Finding, Option<Source>), Unknown>
             (CONTRACT.fail(format_args!("{id} {unusable}"), fix), None)
         }
         Ok(Edition::FourFunction) => {
-            let detail =
-                format!("{id} is a four-function board: no anchors, manifests or receipt keys");
+            let detail = format!(
+                "{id} is a four-function board: no terms, anchors, manifests or receipt keys"
+            );
             (CONTRACT.ok(detail), Some(Source::Other))
         }
-        Ok(Edition::Full) if reader.has_our_source().await? == Some(true) => {
-            (CONTRACT.ok(format_args!("{id} has fairplay-board's source")), Some(Source::Ours))
+        Ok(edition) if reader.has_our_source().await? == Some(true) => {
+            let limit = if edition.has_terms() { "" } else { ", in its first edition: no terms" };
+            let detail = format!("{id} has fairplay-board's source{limit}");
+            (CONTRACT.ok(detail), Some(Source::Ours(edition)))
         }
-        Ok(Edition::Full) => {
+        Ok(_) => {
             let detail = format!("{id} has fairplay-board's functions, but other source");
             (
                 CONTRACT.warn(detail, "read it, to be sure that no seal can be changed"),
@@ -144,7 +151,7 @@ async fn may_seal(
     sealer: Address,
     today: Day,
 ) -> Result<Finding, Unknown> {
-    if source == Source::Ours {
+    if source != Source::Other {
         let named = reader.role(Role::Sealer).await?;
         return Ok(if named.is(sealer) {
             SEALER.ok("the contract names our key as its sealer")

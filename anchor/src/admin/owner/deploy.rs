@@ -1,12 +1,12 @@
-//! From nothing to a contract that names our keys.
+//! From nothing to a contract that names our keys and holds our terms.
 
 use fairplay_chain_clients::stacks::PrivateKey;
 use fairplay_io::board::Roles;
+use fairplay_protocol::terms::Timeline;
 
 use super::rotate::next_sealer_file;
 use super::{Action, Error, Outcome, Owner, Result, lock_folder_of};
 use crate::config::secrets::ReceiptKeys;
-use crate::cycle::sealer::is_foreign;
 
 impl Owner<'_> {
     pub async fn deploy(&self) -> Result<Outcome> {
@@ -17,11 +17,17 @@ impl Owner<'_> {
         let lines = ReceiptKeys::read_lines(receipt_file)?;
 
         let before = self.roles().await?;
-        let ours: Vec<_> = lines.iter().map(|line| line.key.public()).collect();
-        if before.as_ref().is_some_and(|roles| is_foreign(&roles.receipt_keys, &ours)) {
-            return Err(Error::ForeignBoard(self.nodes.contract().clone()));
+        let mut timeline = None;
+        if let Some(roles) = &before {
+            self.require_own_board(roles, &lines)?;
+            timeline = self.timeline().await?;
         }
-        let actions = self.missing(before.as_ref(), &sealer, &receipt_keys)?;
+        let mut first_terms = Vec::new();
+        let mut advice = None;
+        if before.is_none() || timeline.is_some() {
+            (first_terms, advice) = self.first_terms(timeline.as_ref()).await?;
+        }
+        let actions = self.missing(before.as_ref(), &sealer, &receipt_keys, first_terms)?;
         let roles = match before {
             Some(roles) if actions.is_empty() => roles,
             Some(roles) => {
@@ -38,7 +44,39 @@ impl Owner<'_> {
         if roles.position(newest).is_some_and(|index| index + 1 < roles.receipt_keys.len()) {
             return Err(Error::ReceiptKeyRetired(receipt_file.clone()));
         }
-        Ok(Outcome { actions, roles, advice: None })
+        if !actions.is_empty() {
+            timeline = self.timeline().await?;
+        }
+        Ok(Outcome { actions, roles, timeline, advice })
+    }
+
+    /// The calls that give a second-edition board its first terms and its site, and any advice.
+    /// There is no `timeline` before the deployment.
+    ///
+    /// A change of terms is left to `announce`, which shows it first. Settings that cannot be
+    /// announced do not stop a deployment, which needs none of them.
+    async fn first_terms(
+        &self,
+        timeline: Option<&Timeline>,
+    ) -> Result<(Vec<Action>, Option<String>)> {
+        let mut actions = Vec::new();
+        let offer = self.offer(self.earliest_day(timeline), false);
+        let advice = match (offer, timeline.and_then(Timeline::newest)) {
+            (Ok(offer), None) => {
+                actions.push(Action::Announce(offer));
+                None
+            }
+            (Ok(offer), Some(newest)) if newest.terms().as_ref() == Ok(&offer.terms) => None,
+            (_, Some(_)) => Some(
+                "The announced terms differ from the settings. `fairplay announce` changes them."
+                    .into(),
+            ),
+            (Err(why), None) => {
+                Some(format!("No terms were announced: {why}. Then run `fairplay announce`."))
+            }
+        };
+        actions.extend(self.site_change(timeline.is_some()).await?);
+        Ok((actions, advice))
     }
 
     /// Ownership moves last, so that one key signs and pays for everything.
@@ -47,6 +85,7 @@ impl Owner<'_> {
         roles: Option<&Roles>,
         sealer: &PrivateKey,
         receipt_keys: &ReceiptKeys,
+        first_terms: Vec<Action>,
     ) -> Result<Vec<Action>> {
         let deployer = self.nodes.contract().address();
         let sealer = self.address(sealer);
@@ -58,6 +97,7 @@ impl Owner<'_> {
             .take_while(|key| roles.is_none_or(|roles| roles.position(*key).is_none()))
             .collect();
         actions.extend(new.into_iter().rev().map(Action::AddReceiptKey));
+        actions.extend(first_terms);
 
         if !roles.map_or(deployer == sealer, |roles| roles.sealer.is(sealer)) {
             if roles.is_some() && next_sealer_file(&self.settings.stacks.key_file).exists() {

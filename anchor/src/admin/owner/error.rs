@@ -7,6 +7,8 @@ use std::{fmt, io};
 use fairplay_chain_clients::stacks::{Address, ContractId, Fee, Nonce, ParseError, Rejection};
 use fairplay_io::board::{BeforeDeployment, Unknown, Unusable};
 use fairplay_io::file;
+use fairplay_protocol::Day;
+use fairplay_protocol::terms::cut_off;
 use humantime::format_duration;
 
 use super::Action;
@@ -22,7 +24,7 @@ pub enum Error {
     NoRandomness(#[from] secrets::NoRandomness),
     #[error(transparent)]
     File(#[from] file::Error),
-    #[error("cannot take turns with the daemon for the key's nonces: {0}")]
+    #[error("cannot take turns with the daemon through its database: {0}")]
     Store(#[from] store::Error),
     #[error(transparent)]
     KeyFolder(file::Error),
@@ -38,7 +40,7 @@ pub enum Error {
     #[error("{0} {why}; run `fairplay deploy`", why = Unusable::NotDeployed)]
     NotDeployed(ContractId),
     #[error(
-        "{0} is deployed with other source than fairplay-board's, so its keys cannot be managed \
+        "{0} is deployed with other source than fairplay-board's, so it cannot be managed \
          from here. To deploy ours, give stacks.contract another name"
     )]
     OtherSource(ContractId),
@@ -66,10 +68,24 @@ pub enum Error {
     )]
     ReceiptKeyUnregistered,
 
+    #[error(
+        "{0} is a first-edition board, which cannot hold terms: its days follow the settings. To \
+         move to a new board, see docs/operating.md"
+    )]
+    NoTerms(ContractId),
+    #[error(transparent)]
+    Unannounceable(#[from] config::Unannounceable),
+    #[error(
+        "it is too late to announce terms from {first_day}: they must be mined by {}. The earliest \
+         day that is possible is {earliest}",
+        cut_off(*.first_day)
+    )]
+    TooLate { first_day: Day, earliest: Day },
+
     #[error(transparent)]
     Payload(#[from] ParseError),
     #[error("stacks.max_fee: it costs at least {floor} µSTX to {action}, not {max_fee}")]
-    MaxFeeBelowFloor { action: Action, floor: Fee, max_fee: Fee },
+    MaxFeeBelowFloor { action: Box<Action>, floor: Fee, max_fee: Fee },
     #[error(
         "{payer} has {balance} and needs {cost} for fees: send it at least {}",
         Stx(.cost.0 - .balance.0)
@@ -81,22 +97,22 @@ pub enum Error {
     Declined,
 
     #[error("cannot {action}: {rejection}, which is above stacks.max_fee")]
-    FeeAboveMax { action: Action, rejection: Rejection },
+    FeeAboveMax { action: Box<Action>, rejection: Rejection },
     #[error("cannot {action} from {payer}: {rejection}")]
-    Rejected { action: Action, payer: Address, rejection: Rejection },
+    Rejected { action: Box<Action>, payer: Address, rejection: Rejection },
     #[error("the transaction to {action} was mined and failed: {why}{}", .action.failure_hint())]
-    Aborted { action: Action, why: String },
+    Aborted { action: Box<Action>, why: String },
     #[error(
         "the transaction to {action} had no effect: it failed, or another took nonce {nonce}{}. Run \
          this command again to retry",
         .action.failure_hint()
     )]
-    NoEffect { action: Action, nonce: Nonce },
+    NoEffect { action: Box<Action>, nonce: Nonce },
     #[error(
         "could not {action} within {}: {last_state}. Run this command again to go on",
         format_duration(*.waited)
     )]
-    Timeout { action: Action, waited: Duration, last_state: String },
+    Timeout { action: Box<Action>, waited: Duration, last_state: String },
     #[error("a node does not show the change yet; run this command again")]
     NodeBehind,
     #[error(transparent)]

@@ -1,9 +1,10 @@
-//! What the contract's owner does: deploy it, and rotate its keys.
+//! What the contract's owner does: deploy it, announce terms, and rotate its keys.
 //!
-//! Each command compares the contract with the key files and sends what is missing, so running it
-//! again finishes whatever a crash left.
+//! Each command compares the contract with the settings and key files and sends what is missing,
+//! so running it again finishes whatever a crash left.
 
 mod action;
+mod announce;
 mod deploy;
 mod error;
 mod rotate;
@@ -17,12 +18,15 @@ use std::time::Duration;
 use fairplay_chain_clients::stacks::{Address, ContractId, Fee, Network, PrivateKey};
 use fairplay_io::board::{Nodes, Reader, Roles, fee};
 use fairplay_io::file;
+use fairplay_protocol::terms::Timeline;
 
 use crate::config::Settings;
 use crate::config::secrets::{KeyLine, ReceiptKeys, Validity};
+use crate::cycle::sealer::is_foreign;
 use crate::store::{self, Store};
 use crate::sys::{Clock, drafts, durable};
 pub use action::Action;
+pub use announce::Change;
 pub use error::{Error, Stx};
 pub use rotate::next_sealer_file;
 pub use send::Sender;
@@ -70,6 +74,8 @@ struct Plan<'a> {
 pub struct Outcome {
     pub actions: Vec<Action>,
     pub roles: Roles,
+    /// The announcements, if the command has read any.
+    pub timeline: Option<Timeline>,
     /// What is left for the operator to do.
     pub advice: Option<String>,
 }
@@ -103,7 +109,10 @@ impl<'a> Owner<'a> {
                 Err(error.clone().into())
             }
             // No daemon signs with the owner's own key, which may be on a machine far from it.
-            Err(_) => Ok(None),
+            Err(error) => {
+                tracing::warn!("going on without the daemon's database: {error}");
+                Ok(None)
+            }
         }
     }
 
@@ -133,6 +142,19 @@ impl<'a> Owner<'a> {
         self.roles().await?.ok_or_else(|| Error::NotDeployed(self.nodes.contract().clone()))
     }
 
+    fn require_own_board(&self, roles: &Roles, receipt_keys: &[KeyLine]) -> Result<()> {
+        let ours: Vec<_> = receipt_keys.iter().map(|line| line.key.public()).collect();
+        if is_foreign(&roles.receipt_keys, &ours) {
+            return Err(Error::ForeignBoard(self.nodes.contract().clone()));
+        }
+        Ok(())
+    }
+
+    fn sealer_key_unless_lost(&self) -> Result<Option<PrivateKey>> {
+        let stacks = &self.settings.stacks;
+        Ok(exists(&stacks.key_file)?.then(|| stacks.sealer_key()).transpose()?)
+    }
+
     /// Whichever of the owner's key and `sealer` owns the contract.
     fn owning_key<'k>(
         &'k self,
@@ -149,14 +171,19 @@ impl<'a> Owner<'a> {
         let max_fee = self.settings.stacks.max_fee;
         let contract = self.nodes.contract().clone();
         let mut bill = Bill { contract, payer, items: Vec::new(), max_fee };
-        for &action in actions {
+        for action in actions {
             let payload = action.payload(&bill.contract)?;
             let floor = fee::floor(&payload);
             if floor > max_fee {
-                return Err(Error::MaxFeeBelowFloor { action, floor, max_fee });
+                return Err(Error::MaxFeeBelowFloor {
+                    action: action.clone().into(),
+                    floor,
+                    max_fee,
+                });
             }
             let estimate = async |reader: &Reader| Ok(fee::estimate(&*reader.node, &payload).await);
-            bill.items.push((action, self.nodes.ask_furthest(estimate).await?.min(max_fee)));
+            bill.items
+                .push((action.clone(), self.nodes.ask_furthest(estimate).await?.min(max_fee)));
         }
         let account = async |reader: &Reader| Ok(reader.node.account(&payer).await?);
         let balance = self.nodes.ask_furthest(account).await?.balance;
@@ -171,12 +198,18 @@ impl<'a> Owner<'a> {
     }
 
     /// Sends the transactions in order, and reads the contract back.
-    async fn carry_out(&self, Plan { signer, bill }: Plan<'_>) -> Result<Roles> {
+    async fn carry_out(&self, Plan { signer, mut bill }: Plan<'_>) -> Result<Roles> {
         let Self { nodes, clock, settings, .. } = self;
         let store = self.store_for(signer)?;
         let sender = Sender { key: signer, nodes, settings: &settings.stacks, store, clock };
-        for &(action, fee) in &bill.items {
-            sender.send(action, fee, self.timeout).await?;
+        let mut is_new_contract = false;
+        for (action, fee) in &mut bill.items {
+            // A cut-off may have passed while the contract was being deployed.
+            if let (Action::Announce(offer), true) = (&mut *action, is_new_contract) {
+                offer.first_day = self.earliest_day(self.timeline().await?.as_ref());
+            }
+            sender.send(action, *fee, self.timeout).await?;
+            is_new_contract |= matches!(action, Action::Deploy);
         }
         // The key files follow this answer, which may come from another node than the last one.
         let shows_all = |roles: &Roles| bill.items.iter().all(|(action, _)| action.shows_in(roles));
@@ -212,4 +245,9 @@ fn lock_folder_of(key_file: &Path) -> Result<File> {
         // Some network file systems cannot lock a folder, which is no reason to refuse.
         _ => Ok(folder),
     }
+}
+
+/// A key file that cannot be looked at must not be taken for one that is lost.
+fn exists(path: &Path) -> Result<bool, file::Error> {
+    path.try_exists().map_err(file::Error::on("look for", path))
 }

@@ -7,7 +7,7 @@ use fairplay_chain_clients::stacks::PrivateKey;
 use fairplay_io::file;
 use secrecy::ExposeSecret;
 
-use super::{Action, Error, Outcome, Owner, Result, lock_folder_of};
+use super::{Action, Error, Outcome, Owner, Result, exists, lock_folder_of};
 use crate::config::secrets::{self, KeyLine, ReceiptKeys, Validity};
 use crate::sys::durable::{self, Access};
 
@@ -53,7 +53,7 @@ impl Owner<'_> {
         fs::rename(&next_file, key_file)
             .and_then(|()| durable::sync_folder(key_file))
             .map_err(|cause| Error::Rename { from: next_file, to: key_file.clone(), cause })?;
-        Ok(Outcome { actions, roles, advice: Some(advice) })
+        Ok(Outcome { actions, roles, timeline: None, advice: Some(advice) })
     }
 
     pub async fn rotate_receipt(&self) -> Result<Outcome> {
@@ -84,12 +84,7 @@ impl Owner<'_> {
              other server.",
             path.display()
         );
-        Ok(Outcome { actions, roles, advice: Some(advice) })
-    }
-
-    fn sealer_key_unless_lost(&self) -> Result<Option<PrivateKey>> {
-        let stacks = &self.settings.stacks;
-        Ok(exists(&stacks.key_file)?.then(|| stacks.sealer_key()).transpose()?)
+        Ok(Outcome { actions, roles, timeline: None, advice: Some(advice) })
     }
 }
 
@@ -104,9 +99,4 @@ fn save(path: &Path, key: &PrivateKey) -> Result<()> {
         return Err(Error::OtherKey(path.into()));
     }
     Ok(())
-}
-
-/// A key file that cannot be looked at must not be taken for one that is lost.
-fn exists(path: &Path) -> Result<bool, file::Error> {
-    path.try_exists().map_err(file::Error::on("look for", path))
 }

@@ -1,7 +1,7 @@
 //! Gets one transaction mined.
 //!
-//! Only its claim on the nonce is stored. A rerun takes that over and signs at the same nonce, so
-//! at most one version is mined.
+//! Its claim on the nonce is stored, and not its bytes. A rerun takes that over and signs at the
+//! same nonce, so at most one version is mined.
 
 use std::time::Duration;
 
@@ -11,11 +11,15 @@ use fairplay_chain_clients::stacks::{
 };
 use fairplay_io::board::fee::{self, Setback};
 use fairplay_io::board::{Nodes, Reader, Unknown};
+use fairplay_protocol::Day;
+use fairplay_protocol::terms::earliest_day;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::announce::earliest_to_send;
 use super::{Action, Error, Result};
 use crate::config::Stacks;
 use crate::cycle::sealer::Step;
+use crate::day::Offer;
 use crate::store::{self, Claim, Holder, Store};
 use crate::sys::Clock;
 
@@ -30,14 +34,15 @@ pub struct Sender<'a> {
     pub key: &'a PrivateKey,
     pub nodes: &'a Nodes,
     pub settings: &'a Stacks,
-    /// Hands out the key's nonces. Without a database there is no daemon to take turns with.
+    /// Hands out the key's nonces, and warns the daemon of an announcement. Without a database
+    /// there is no daemon at hand.
     pub store: Option<&'a Store>,
     pub clock: &'a Clock,
 }
 
 impl Sender<'_> {
     /// Returns once the contract shows the action's effect, whatever the broadcasts said.
-    pub async fn send(self, action: Action, fee: Fee, patience: Duration) -> Result<()> {
+    pub async fn send(self, action: &Action, fee: Fee, patience: Duration) -> Result<()> {
         let payload = action.payload(self.nodes.contract())?;
         let mut sending =
             Sending { sender: self, action, payload, fee, attempt: None, polls_waited: 0 };
@@ -60,7 +65,11 @@ impl Sender<'_> {
             }
         };
         let outcome = timeout(patience, polls).await;
-        outcome.unwrap_or(Err(Error::Timeout { action, waited: patience, last_state }))
+        outcome.unwrap_or(Err(Error::Timeout {
+            action: action.clone().into(),
+            waited: patience,
+            last_state,
+        }))
     }
 
     fn address(&self) -> Address {
@@ -70,7 +79,7 @@ impl Sender<'_> {
 
 struct Sending<'a> {
     sender: Sender<'a>,
-    action: Action,
+    action: &'a Action,
     payload: Payload,
     /// The fee of the newest version, or of the one to sign next.
     fee: Fee,
@@ -102,6 +111,9 @@ impl Sending<'_> {
         if self.action.is_done(&reader).await? {
             return Ok(Step::Done);
         }
+        if let Action::Announce(offer) = self.action {
+            self.require_time_for(offer, &reader).await?;
+        }
         if let Some(attempt) = &mut self.attempt
             && attempt.transaction.nonce() < account.nonce
         {
@@ -126,6 +138,18 @@ impl Sending<'_> {
             Some(holder) => self.wait_for(holder, nonce, &reader).await,
             None => self.broadcast_when_due(&reader, nonce, account).await?,
         }))
+    }
+
+    /// Fails once the announcement could only abort, so that it is not sent, or not sent again.
+    async fn require_time_for(&self, offer: &Offer, reader: &Reader) -> Result<()> {
+        let now = self.sender.clock.now();
+        let is_sent = self.attempt.is_some();
+        let time = if is_sent { now } else { now.max(reader.terms(Day::MAX).await?.as_of) };
+        let earliest = earliest_to_send(time);
+        if offer.first_day < if is_sent { earliest_day(time) } else { earliest } {
+            return Err(Error::TooLate { first_day: offer.first_day, earliest });
+        }
+        Ok(())
     }
 
     fn nonce(&self) -> Option<Nonce> {
@@ -178,6 +202,9 @@ impl Sending<'_> {
     ) -> Result<String> {
         let Sender { key, nodes, settings, store, .. } = self.sender;
         let (action, payer) = (self.action, self.sender.address());
+        if let (Action::Announce(offer), Some(store), None) = (action, store, &self.attempt) {
+            store.expect_announcement(nodes.contract(), offer)?;
+        }
         let sign = || Transaction::sign(key, nodes.network(), nonce, self.fee, &self.payload);
         let attempt = self.attempt.get_or_insert_with(|| Attempt {
             transaction: sign(),
@@ -229,8 +256,10 @@ impl Sending<'_> {
                     store.give_up_nonce(payer, nonce)?;
                 }
                 return Err(match rejection {
-                    Rejection::FeeTooLow { .. } => Error::FeeAboveMax { action, rejection },
-                    _ => Error::Rejected { action, payer, rejection },
+                    Rejection::FeeTooLow { .. } => {
+                        Error::FeeAboveMax { action: action.clone().into(), rejection }
+                    }
+                    _ => Error::Rejected { action: action.clone().into(), payer, rejection },
                 });
             }
         };
@@ -240,11 +269,11 @@ impl Sending<'_> {
 }
 
 /// The same call might fail the same way, so it is sent again only if a person asks.
-async fn no_effect(reader: &Reader, action: Action, attempt: &Attempt) -> Error {
+async fn no_effect(reader: &Reader, action: &Action, attempt: &Attempt) -> Error {
     for &txid in attempt.pending.iter().rev() {
         if let Ok(Outcome::Aborted(why)) = reader.node.outcome(txid).await {
-            return Error::Aborted { action, why };
+            return Error::Aborted { action: action.clone().into(), why };
         }
     }
-    Error::NoEffect { action, nonce: attempt.transaction.nonce() }
+    Error::NoEffect { action: action.clone().into(), nonce: attempt.transaction.nonce() }
 }

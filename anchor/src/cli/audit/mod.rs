@@ -17,7 +17,7 @@ use trust::Trust;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    subject: Subject,
+    subject: Option<Subject>,
     #[command(flatten)]
     trust: Trust,
     /// The operator's daemon or a static mirror, to fetch bundles, proofs and commitments from
@@ -27,7 +27,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Subject {
-    /// Check a day's block, seed, runs and seal
+    /// Check a day's terms, block, seed, runs and seal
     Day {
         day: Day,
         /// The day's bundle. Without one, only what the chains show is checked
@@ -105,6 +105,9 @@ pub async fn run(Args { subject, trust, server }: Args, context: &Context) -> Re
     if let Some(url) = server {
         auditor = auditor.with_server(url);
     }
+    let Some(subject) = subject else {
+        return print::report(&auditor.game(clock.now().day()).await, context);
+    };
     let report = match subject {
         Subject::Day { day, bundle, engine, engine_file } => {
             if let Some(command) = engine.map(Command::Line) {

@@ -5,7 +5,7 @@ use fairplay_chain_clients::stacks::{self, ContractId};
 use fairplay_io::Endpoint;
 use fairplay_io::bitcoin::{SourceKind, SourceSettings};
 use fairplay_io::board::network_of;
-use fairplay_protocol::{Network, PublicKey};
+use fairplay_protocol::{Network, PublicKey, Salts};
 
 use crate::cli::{Exit, Result};
 use crate::config::Settings;
@@ -34,6 +34,12 @@ pub struct Trust {
     /// The game's public receipt key, for a four-function board; may be repeated
     #[arg(long, global = true, value_name = "HEX")]
     receipt_key: Vec<PublicKey>,
+    /// The seed salt that the game published, for a day without announced terms [default: 0x0b10c5ed]
+    #[arg(long, global = true, value_name = "NUMBER", value_parser = salt)]
+    seed_salt: Option<u32>,
+    /// Likewise the dice salt [default: 0x6a3d0f21]
+    #[arg(long, global = true, value_name = "NUMBER", value_parser = salt)]
+    dice_salt: Option<u32>,
 }
 
 impl Trust {
@@ -65,7 +71,13 @@ impl Trust {
             bitcoin.sources = sources;
         }
 
-        let auditor = Auditor::over(settings.stacks.connect()?, settings.connect_bitcoin()?);
+        // The salts in the settings are the operator's choice, so they do not stand in for these.
+        let salts = Salts {
+            seed_salt: self.seed_salt.unwrap_or(Salts::default().seed_salt),
+            dice_salt: self.dice_salt.unwrap_or(Salts::default().dice_salt),
+        };
+        let auditor = Auditor::over(settings.stacks.connect()?, settings.connect_bitcoin()?)
+            .with_salts(salts);
         Ok(self.receipt_key.into_iter().fold(auditor, Auditor::with_receipt_key))
     }
 }
@@ -75,4 +87,11 @@ fn bitcoin_network(text: &str) -> std::result::Result<Network, &'static str> {
         .into_iter()
         .find(|network| network.to_string() == text)
         .ok_or("expected mainnet or regtest")
+}
+
+fn salt(text: &str) -> std::result::Result<u32, &'static str> {
+    let text = text.trim().to_lowercase();
+    let number =
+        text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u32::from_str_radix(hex, 16));
+    number.map_err(|_| "expected a number below 2^32, in decimal or with 0x in hex")
 }

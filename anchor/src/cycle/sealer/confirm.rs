@@ -1,7 +1,7 @@
 //! Reading seals back: the only thing that decides whether a day is sealed.
 
 use fairplay_chain_clients::stacks::{Account, Fee, Outcome, Txid};
-use fairplay_protocol::board::{Edition, SealedDay};
+use fairplay_protocol::board::SealedDay;
 use fairplay_protocol::record::HoldKind;
 use fairplay_protocol::seal::Status;
 
@@ -40,7 +40,7 @@ impl Sealer {
         self.doubts.dismiss(Doubt::Seal(day));
 
         // We call `seal-day` where there is one, so a record without details is someone else's.
-        let may_be_ours = record.details.is_some() || chain.edition != Edition::Full;
+        let may_be_ours = record.details.is_some() || !chain.edition.has_details();
         let mined = match spent.filter(|_| may_be_ours) {
             Some(attempt) => mined_version(chain, attempt, account).await,
             None => None,

@@ -62,7 +62,7 @@ impl Sealer {
             }
             Unusable::NotABoard => Obstacle::NotABoard(contract),
         })?;
-        if edition == Edition::Full {
+        if edition.has_details() {
             self.check_receipt_key(reader, report).await?;
         }
         self.edition = Some((edition, Instant::now()));

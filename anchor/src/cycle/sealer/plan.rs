@@ -38,11 +38,13 @@ impl Plan {
         let opening = state.opening().ok_or(store::Error::Stale)?;
         let details = Details::new(opening.anchor, &frozen.manifest);
         let call = |best: Option<&BestRun>| match edition {
-            Edition::Full => SealCall::day(state.day(), frozen.summary, details, best),
+            Edition::First | Edition::Second => {
+                SealCall::day(state.day(), frozen.summary, details, best)
+            }
             Edition::FourFunction => SealCall::week(state.day(), frozen.summary),
         };
         let Limits { min_fee, max_fee, balance, allows_best_run } = limits;
-        if edition == Edition::Full
+        if edition.has_details()
             && allows_best_run
             && let Some(best) = best_run(store, state, &opening.game, frozen.summary)?
         {

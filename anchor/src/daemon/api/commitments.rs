@@ -15,8 +15,9 @@ use super::reply::{self, Reply};
 use super::request::{Authorized, Segment};
 use super::{App, Code, Problem, State};
 use crate::daemon::intake::Refusal;
+use crate::day::Decision;
 use crate::publish::commitment_record;
-use crate::store::{Commitment, Committed};
+use crate::store::{Commitment, Committed, Store};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(24 * 60 * 60);
 /// How old a tip may be, in poll intervals, for a commitment that names no block.
@@ -71,6 +72,14 @@ pub async fn post(app: State, body: Authorized) -> Reply {
     terms.check()?;
     if terms.day < app.cache.first_day {
         return Err(Refusal::Pending(terms.day).into());
+    }
+    // A day that does not open is never sealed, so a receipt for it could not be honoured.
+    if app.cache.day(terms.day).state.opening().is_none() {
+        match app.with_store(Store::known_terms).await?.decide(terms.day) {
+            Decision::Skip(why) => return Err(Refusal::Unplayable(terms.day, why).into()),
+            Decision::Wait(_) => return Err(Refusal::Pending(terms.day).into()),
+            Decision::Announced(_) | Decision::NotAnnounced => {}
+        }
     }
     let commitment = Commitment {
         receipt: terms.sign(keys.for_day(now.day())),

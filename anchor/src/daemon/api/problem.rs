@@ -40,6 +40,7 @@ pub enum Code {
     EngineUnavailable,
     TipUnavailable,
     KeyOutdated,
+    TooLate,
 }
 
 impl Code {
@@ -52,7 +53,9 @@ impl Code {
             NotFound => StatusCode::NOT_FOUND,
             MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             TooSlow => StatusCode::REQUEST_TIMEOUT,
-            DayFrozen | Conflict | AlreadyPlayed | GroupFull | TooEarly => StatusCode::CONFLICT,
+            DayFrozen | Conflict | AlreadyPlayed | GroupFull | TooEarly | TooLate => {
+                StatusCode::CONFLICT
+            }
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Invalid | ReplayMismatch | ReplayRefused | WrongSecret => {
                 StatusCode::UNPROCESSABLE_ENTITY
@@ -158,6 +161,7 @@ impl From<Refusal> for Problem {
             Refusal::Store(error) => error.clone().into(),
             Refusal::Pending(_) => because(Code::DayPending),
             Refusal::Frozen(_) => because(Code::DayFrozen),
+            Refusal::TooLate(..) | Refusal::Unplayable(..) => because(Code::TooLate),
             Refusal::Conflict(..) => because(Code::Conflict),
             Refusal::AlreadyPlayed(_) => because(Code::AlreadyPlayed),
             Refusal::RateLimited(wait) => because(Code::RateLimited).retry_after(*wait),

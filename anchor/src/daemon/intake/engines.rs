@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use fairplay_io::engine::Engine;
-use fairplay_protocol::Digest;
+use fairplay_protocol::terms::Terms;
+use fairplay_protocol::{Day, Digest};
 
-use crate::config::{Error, Game};
+use crate::config::{Error, Game, Settings};
+use crate::day::{Discrepancy, KnownTerms};
 
-/// The engine for new days, and those that days still open may name.
+/// The engine of the settings, and those that open days or announced terms may still name.
 pub struct Engines {
     current: Option<Engine>,
     retired: Vec<Engine>,
@@ -42,9 +44,18 @@ impl Engines {
         self.all().find(|engine| engine.hash == hash)
     }
 
-    /// What a day that opens now takes from the settings.
-    pub fn game(&self, game: &Game) -> fairplay_protocol::Game {
-        let engine = self.current.as_ref().map(|engine| engine.hash);
-        fairplay_protocol::Game { id: game.id.clone(), salts: game.salts(), engine }
+    /// The terms that the settings give, with our engine.
+    pub fn terms(&self, settings: &Settings) -> Terms {
+        settings.terms(self.current.as_ref().map(|engine| engine.hash))
+    }
+
+    /// See [`KnownTerms::discrepancy`].
+    pub fn discrepancy(
+        &self,
+        known: &KnownTerms,
+        settings: &Settings,
+        today: Day,
+    ) -> Option<Discrepancy> {
+        known.discrepancy(&self.terms(settings), |hash| self.find(hash).is_some(), today)
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use fairplay_io::blocking;
 use fairplay_io::engine::Replayed;
-use fairplay_protocol::{FieldError, Receipt, Run, Submission};
+use fairplay_protocol::{FieldError, Receipt, Run, Submission, Timestamp};
 use parking_lot::RwLock;
 
 use super::day_cache::DayCache;
@@ -47,7 +47,8 @@ pub struct Intake {
     keys: RwLock<Option<Arc<ReceiptKeys>>>,
     queue: Queue,
     rate: Option<RateLimit>,
-    needs_player: bool,
+    /// The setting, which holds for days without announced terms.
+    first_run_only: bool,
 }
 
 /// A run that is well-formed, and what the day's rules make of it.
@@ -77,10 +78,10 @@ impl Intake {
             rules.first_run_only,
         );
         let rate = (rules.runs_per_minute > 0).then(|| RateLimit::new(rules.runs_per_minute));
-        let needs_player = rules.first_run_only || rate.is_some();
+        let first_run_only = rules.first_run_only;
         let keys = RwLock::new(Some(keys.into()));
         let watch = EngineWatch::new(engines, store.clone(), cache.clone(), clock.clone());
-        Ok((Self { store, cache, clock, watch, keys, queue, rate, needs_player }, writer))
+        Ok((Self { store, cache, clock, watch, keys, queue, rate, first_run_only }, writer))
     }
 
     pub fn keys(&self) -> Result<Arc<ReceiptKeys>, Refusal> {
@@ -115,15 +116,16 @@ impl Intake {
         let keys = self.keys()?;
         let count = submissions.len();
         let reservation = self.reserve(count)?;
+        // The closing time and the receipt both go by the arrival, however long the replay takes.
+        let now = self.clock.now();
         let mut examined: Vec<_> =
-            off_thread(count, || submissions.into_iter().map(|s| self.examine(s)).collect());
+            off_thread(count, || submissions.into_iter().map(|s| self.examine(s, now)).collect());
         self.replay(&mut examined).await;
 
         // There is one slot for each submission. It stays empty if the store decides the outcome.
         let mut slots = Vec::with_capacity(count);
         let mut signed = Vec::with_capacity(count);
         let mut refused = Vec::new();
-        let now = self.clock.now();
         off_thread(count, || {
             for item in examined {
                 slots.push(match item {
@@ -167,18 +169,23 @@ impl Intake {
         Ok(slots.into_iter().filter_map(|slot| slot.or_else(|| stored.next())).collect())
     }
 
-    fn examine(&self, submission: Submission) -> Result<Examined, Refusal> {
+    fn examine(&self, submission: Submission, now: Timestamp) -> Result<Examined, Refusal> {
         let day = submission.day();
         let entry = self.cache.day(day);
         let Some(Opening { anchor, game, .. }) = entry.state.opening() else {
             let first = self.cache.first_day;
-            let last = self.clock.now().day().next();
+            let last = now.day().next();
             if (first..=last.max(first)).contains(&day) {
                 return Err(Refusal::Pending(day));
             }
             return Err(FieldError::new("day", format!("must be from {first} to today")).into());
         };
         let run = submission.into_run(&game.id, anchor.height, anchor.hash)?;
+        if let Some(closes_at) = entry.state.missed_closing(now) {
+            return Ok(Examined { run, refusal: Some(Refusal::TooLate(day, closes_at)) });
+        }
+        let needs_player =
+            entry.state.is_first_run_only(self.first_run_only) || self.rate.is_some();
         let refusal = match (&run.player, &self.rate) {
             _ if entry.state.frozen().is_some() => Some(Refusal::Frozen(day)),
             _ if game.engine.is_some() && run.play.is_none() => Some(
@@ -188,7 +195,7 @@ impl Intake {
                 )
                 .into(),
             ),
-            (None, _) if self.needs_player => {
+            (None, _) if needs_player => {
                 Some(FieldError::new("player", "is required by the ranked rules").into())
             }
             (Some(player), Some(rate)) => rate.take(player).err().map(Refusal::RateLimited),

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use fairplay_io::engine;
-use fairplay_protocol::{Day, FieldError, Score};
+use fairplay_protocol::{Day, FieldError, Score, Timestamp};
 
+use crate::day::Unplayable;
 use crate::store;
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -15,6 +16,10 @@ pub enum Refusal {
     Pending(Day),
     #[error("{0} is frozen and takes no more")]
     Frozen(Day),
+    #[error("{0} took runs until {1}")]
+    TooLate(Day, Timestamp),
+    #[error("{0} does not open, because {1}")]
+    Unplayable(Day, Unplayable),
     #[error("this fingerprint is already stored with day {0} and score {1}")]
     Conflict(Day, Score),
     #[error("this player already has a run on {0}, and only the first counts")]

@@ -30,10 +30,11 @@ pub enum Alert {
     OneSourceLeft,
     EngineDown,
     ReceiptKeyRetired,
+    TermsDiffer,
 }
 
 impl Alert {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::SeedLate,
         Self::SealOverdue,
         Self::DayHeld,
@@ -42,6 +43,7 @@ impl Alert {
         Self::OneSourceLeft,
         Self::EngineDown,
         Self::ReceiptKeyRetired,
+        Self::TermsDiffer,
     ];
 
     pub fn name(self) -> &'static str {
@@ -54,6 +56,7 @@ impl Alert {
             Self::OneSourceLeft => "one_source_left",
             Self::EngineDown => "engine_down",
             Self::ReceiptKeyRetired => "receipt_key_retired",
+            Self::TermsDiffer => "terms_differ",
         }
     }
 
@@ -68,6 +71,7 @@ impl Alert {
             Self::OneSourceLeft => one_source_left(seen),
             Self::EngineDown => seen.engine_trouble.clone(),
             Self::ReceiptKeyRetired => receipt_key_retired(seen),
+            Self::TermsDiffer => seen.discrepancy.as_ref().map(ToString::to_string),
         }
     }
 }
@@ -82,7 +86,8 @@ fn seal_overdue(seen: &Snapshot) -> Option<String> {
     // A held day has an alert of its own, and must not hide a later one that is stuck.
     let day = seen.unsealed().find(|day| seen.state(*day).is_none_or(|s| s.held().is_none()))?;
     let seal = &seen.settings.seal;
-    let due = seal.schedule.next(day.end()).max(seen.created_at) + seal.grace;
+    let closes_at = seen.state(day).and_then(DayState::closes_at);
+    let due = seal.due(day, closes_at).max(seen.created_at) + seal.grace;
     (seen.now.since(due) > SEAL_OVERDUE)
         .then(|| format!("{day} is not sealed yet{}", because(seen, day)))
 }
@@ -181,6 +186,7 @@ mod tests {
             sealer: SealerReport::default(),
             sources: None,
             engine_trouble: None,
+            discrepancy: None,
         }
     }
 

@@ -21,6 +21,7 @@ use parking_lot::Mutex;
 use super::day_cache::DayCache;
 use super::intake::EngineWatch;
 use crate::config::{self, Settings};
+use crate::day::KnownTerms;
 use crate::store::{self, SealerReport, Store};
 use crate::sys::Clock;
 pub use alerts::LOW_FUNDS_SEALS;
@@ -30,7 +31,7 @@ pub use receiver::Receiver;
 use snapshot::Snapshot;
 use webhook::Webhook;
 
-/// How often the sealer's report is read. Another replica may have written it.
+/// How often the sealer's report and the known terms are read. Another process may have written them.
 const POLL: Duration = Duration::from_secs(1);
 
 pub struct Monitor {
@@ -42,6 +43,7 @@ pub struct Monitor {
     settings: Settings,
     created_at: Timestamp,
     sealer: Mutex<SealerReport>,
+    terms: Mutex<KnownTerms>,
     /// How the webhook last did, until that is stored for `fairplay status`. The webhook does not
     /// store it itself, because it must go on while the database hangs.
     unstored: Mutex<Option<webhook::Outcome>>,
@@ -67,6 +69,7 @@ impl Monitor {
             settings: settings.clone(),
             created_at: store.installation()?.created_at,
             sealer: store.sealer_report()?.into(),
+            terms: store.known_terms()?.into(),
             unstored: None.into(),
             leading: 0.into(),
         }))
@@ -77,13 +80,16 @@ impl Monitor {
         metrics::render(&self.snapshot(), &self.latency)
     }
 
-    /// Keeps a copy of the sealer's report, and stores how the webhook does. An absent database is
-    /// reported by [`DayCache::follow`].
+    /// Keeps a copy of the sealer's report and the known terms, and stores how the webhook does. An
+    /// absent database is reported by [`DayCache::follow`].
     pub async fn follow(self: Arc<Self>, store: Store) -> Infallible {
         loop {
             tokio::time::sleep(POLL).await;
             if let Ok(report) = store.sealer_report() {
                 *self.sealer.lock() = report;
+            }
+            if let Ok(known) = store.known_terms() {
+                *self.terms.lock() = known;
             }
             let outcome = self.unstored.lock().clone();
             if let Some(outcome) = outcome
@@ -115,15 +121,21 @@ impl Monitor {
 
     fn snapshot(&self) -> Snapshot<'_> {
         let leads = self.leading.load(Ordering::Relaxed) > 0;
+        let now = self.clock.now();
         Snapshot {
             settings: &self.settings,
-            now: self.clock.now(),
+            now,
             created_at: self.created_at,
             first_day: self.cache.first_day,
             days: self.cache.all(),
             sealer: self.sealer.lock().clone(),
             sources: leads.then(|| self.finder.health()),
             engine_trouble: self.engines.trouble(),
+            discrepancy: self.engines.engines.discrepancy(
+                &self.terms.lock(),
+                &self.settings,
+                now.day(),
+            ),
         }
     }
 }

@@ -6,12 +6,11 @@ use std::time::Duration;
 use fairplay_chain_clients::stacks::Fee;
 use fairplay_io::bitcoin::Health;
 use fairplay_io::board::fee;
-use fairplay_protocol::seal::Status;
 use fairplay_protocol::{Day, Timestamp};
 
 use crate::config::Settings;
 use crate::daemon::day_cache::CachedDay;
-use crate::day::DayState;
+use crate::day::{DayState, Discrepancy};
 use crate::store::SealerReport;
 
 pub struct Snapshot<'a> {
@@ -26,6 +25,7 @@ pub struct Snapshot<'a> {
     pub sources: Option<Vec<Health>>,
     /// What is wrong with this process's replay engines.
     pub engine_trouble: Option<String>,
+    pub discrepancy: Option<Discrepancy>,
 }
 
 impl Snapshot<'_> {
@@ -39,20 +39,24 @@ impl Snapshot<'_> {
     }
 
     pub fn awaits_seed(&self) -> bool {
-        self.now.day() >= self.first_day && self.published_at().is_none()
+        self.now.day() >= self.first_day
+            && !self.state(self.now.day()).is_some_and(DayState::has_begun)
     }
 
     /// How long after midnight today's seed was published, or has been awaited so far.
     pub fn seed_delay(&self) -> Duration {
+        if self.state(self.now.day()).is_some_and(DayState::is_skipped) {
+            return Duration::ZERO;
+        }
         let begun = self.now.day().max(self.first_day).start();
         self.published_at().unwrap_or(self.now).since(begun.max(self.created_at))
     }
 
     /// The days that are over and still to be sealed, oldest first.
     pub fn unsealed(&self) -> impl Iterator<Item = Day> {
-        self.first_day.through(self.now.day().previous()).filter(|day| {
-            self.state(*day).is_none_or(|s| s.status() == Status::Pending || s.is_unsealed())
-        })
+        self.first_day
+            .through(self.now.day().previous())
+            .filter(|day| self.state(*day).is_none_or(|s| !s.has_begun() || s.is_unsealed()))
     }
 
     /// What our seals cost, newest first, as far as that is known.

@@ -1,0 +1,104 @@
+import { cleanHash } from "../client/bytes.js";
+import { DEFAULT_SALTS } from "../client/seed.js";
+import { messageOf, midnight } from "../format.js";
+import { NotOnBoard } from "../sources/node.js";
+import { failure, finding, note, unknown } from "./finding.js";
+
+/** @import { Day } from "fairplay-client" */
+/** @import { Board, Seal } from "../sources/stacks.js" */
+/** @import { Finding } from "./finding.js" */
+
+const DAY_SECONDS = 86_400;
+/** A day's terms can be announced until this many seconds before it begins. */
+const NOTICE = 14_400;
+
+/** @type {(text: string, name: string) => number} */
+function wholeNumber(text, name) {
+  if (!/^\+?\d+$/.test(text) || Number(text) >= 2 ** 32) throw new TypeError(`${name} is not a number below 2^32`);
+  return Number(text);
+}
+
+/**
+ * Throws a `TypeError` on another format, or on a line that is missing or could be read two ways.
+ * @param {string} text
+ */
+export function readTerms(text) {
+  const [format, ...lines] = text.split(/\r?\n/);
+  if (format !== "fairplay-terms/v1") throw new TypeError("they are not fairplay-terms/v1");
+  /** @type {(name: string, absent?: string) => string} */
+  function value(name, absent) {
+    const [first = absent, ...more] = lines.filter((line) => line.startsWith(`${name}=`)).map((line) => line.slice(name.length + 1));
+    if (first === undefined || more.length > 0) throw new TypeError(`they must have exactly one ${name}`);
+    return first;
+  }
+  /** @type {(name: string, absent?: string) => boolean} */
+  function flag(name, absent) {
+    if (!/^(true|false)$/.test(value(name, absent))) throw new TypeError(`${name} is neither true nor false`);
+    return value(name, absent) === "true";
+  }
+  /** @type {<T>(name: string, read: (text: string, name: string) => T) => T | undefined} */
+  const unlessNone = (name, read) => (value(name) === "none" ? undefined : read(value(name), name));
+  /** @param {string} name */
+  const number = (name) => wholeNumber(value(name), name);
+  return {
+    game: { id: value("game"), seed_salt: number("seed_salt"), dice_salt: number("dice_salt"), engine: unlessNone("engine", cleanHash) },
+    rules: { first_run_only: flag("first_run_only"), closes_after: unlessNone("closes_after", wholeNumber), seal_within: number("seal_within") },
+    ended: flag("ended", "false"),
+  };
+}
+
+/**
+ * Compares what the game says of a day with the terms that the contract held before that day's block.
+ * @type {(board: Board, day: Day, seal: Seal | null) => Promise<Finding[]>}
+ */
+export async function checkTerms(board, day, seal) {
+  if (!day.game) return [];
+  try {
+    const { announcement, "as-of": asOf } = await board.terms();
+    if (asOf <= midnight(day.day) - NOTICE) return [unknown("This node is too far behind to show the day’s terms. Try another.")];
+    if (!announcement) return [unannounced(day.game, "The game announced no terms for this day")];
+    const record = seal && (await board.record());
+    if (record && !record.details) return [failure("The game announced terms for this day, and sealed it in a way that ties it to none.")];
+    return compare(readTerms(announcement.terms), day, record?.["sealed-time"]);
+  } catch (error) {
+    if (error instanceof NotOnBoard) return [unannounced(day.game, "This kind of board cannot hold a day’s terms")];
+    return [unknown(`Could not check the day’s terms: ${messageOf(error)}.`)];
+  }
+}
+
+/** @type {(salts: typeof DEFAULT_SALTS, why: string) => Finding} */
+function unannounced({ seed_salt, dice_salt }, why) {
+  return seed_salt === DEFAULT_SALTS.seed_salt && dice_salt === DEFAULT_SALTS.dice_salt
+    ? note(`${why}. It used the standard salts, so it did not choose the seed, but nothing fixed its engine or its rules.`)
+    : unknown(`${why}, and its salts are its own. Chosen after the block, they could give any seed. Compare them with what the game published before this day.`);
+}
+
+/**
+ * No hash covers these, so a game gains nothing by garbling them that it would not by leaving them out.
+ * @param {Day} day
+ */
+function statedRules({ terms = "" }) {
+  try {
+    return readTerms(terms).rules;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {(terms: ReturnType<typeof readTerms>, day: Day, sealedTime?: bigint) => Finding[]} */
+function compare({ game, rules }, day, sealedTime) {
+  /** @type {Record<string, unknown>} */
+  const shown = { ...day.game, ...(statedRules(day) ?? rules) };
+  const changed = Object.entries({ ...game, ...rules }).flatMap(([name, value]) => (shown[name] === value ? [] : [name]));
+  const findings = [
+    finding(
+      changed.length === 0,
+      "The contract has held this day’s salts, engine and rules since before its block, and the game shows no others.",
+      `The game shows other terms than it announced: ${changed.join(", ")}.`,
+    ),
+  ];
+  if (sealedTime !== undefined && sealedTime > midnight(day.day) + DAY_SECONDS + rules.seal_within) {
+    findings.push(failure("The day was sealed later than its terms allow."));
+  }
+  return findings;
+}

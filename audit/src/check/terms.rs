@@ -1,0 +1,181 @@
+//! Whether a day's terms were fixed before its block, and whether the day kept to them.
+
+use std::time::Duration;
+
+use fairplay_protocol::board::SealedDay;
+use fairplay_protocol::terms::{Difference, Reading, Terms, cut_off};
+use fairplay_protocol::{Day, Receipt};
+use serde_json::json;
+
+use crate::bundle::Head;
+use crate::facts::{Contract, DayFacts, Fact};
+use crate::report::{Report, Verdict, grouped};
+
+const CHECK: &str = "terms";
+
+/// The terms of `day`, if they were announced, can be read and can no longer change.
+pub fn fixed(reading: &Fact<Reading>, day: Day) -> Option<Terms> {
+    let reading = reading.as_ref().ok().filter(|reading| reading.is_fixed(day))?;
+    reading.announcement.as_ref()?.terms().ok()
+}
+
+/// What the board alone says of a day's terms. A pass means that they are fixed.
+pub fn standing(contract: &Contract, reading: &Fact<Reading>, day: Day) -> (Verdict, String) {
+    let unfixed = "so nothing shows that the game id, salts, engine and rules were chosen before \
+                   the block";
+    let reading = match (&contract.edition, reading) {
+        (Ok(edition), _) if !edition.has_terms() => {
+            return (Verdict::Note, format!("this board cannot hold terms, {unfixed}"));
+        }
+        (Err(why), _) | (_, Err(why)) => return (Verdict::CannotTell, why.to_string()),
+        (_, Ok(reading)) => reading,
+    };
+    let open = (!reading.is_fixed(day)).then(|| format!("that can change until {}", cut_off(day)));
+    let Some(announcement) = &reading.announcement else {
+        let rest = open.map_or(unfixed.into(), |open| format!("and {open}"));
+        return (Verdict::Note, format!("none are announced for {day}, {rest}"));
+    };
+    let at = announcement.announced_at;
+    match (announcement.terms(), open) {
+        (Err(why), _) => (Verdict::CannotTell, format!("those of {day} cannot be read: {why}")),
+        (Ok(terms), Some(open)) => {
+            (Verdict::Note, format!("{day} has {}; {open}", describe(&terms)))
+        }
+        (Ok(terms), None) => {
+            (Verdict::Pass, format!("{day} has {}; announced at {at}, and fixed", describe(&terms)))
+        }
+    }
+}
+
+/// How a seal breaks the day's announcement, if it does. The chain alone shows this.
+pub fn breach_by_seal(reading: &Reading, seal: SealedDay, day: Day) -> Option<String> {
+    let announcement = reading.announcement.as_ref().filter(|_| reading.is_fixed(day))?;
+    if seal.details.is_none() {
+        return Some("it was sealed through seal-week, which ties it to no terms".into());
+    }
+    let due = announcement.terms().ok()?.seal_by(day);
+    let late = seal.sealed_time.filter(|sealed| *sealed > due)?;
+    Some(format!("it was sealed at {late}, and its terms allow until {due}"))
+}
+
+/// Adds the check `terms` to the audit of a day.
+pub fn check_terms(facts: &DayFacts, report: &mut Report) {
+    let day = facts.on_chain.day;
+    let seal = facts.on_chain.sealed();
+    let (verdict, standing) = standing(&facts.on_chain.contract, &facts.terms, day);
+    let Ok(reading) = &facts.terms else { return report.add(CHECK, verdict, standing) };
+    if seal.is_some() && !reading.is_fixed(day) {
+        return report.cannot_tell(CHECK, "the node that gave them is behind the day's seal");
+    }
+    if let Some(announcement) = &reading.announcement {
+        report.set_field("terms", json!(announcement.text));
+    }
+    let terms = fixed(&facts.terms, day);
+    let by_seal = seal.and_then(|seal| breach_by_seal(reading, seal, day));
+    let by_day = terms.iter().flat_map(|terms| breaches(facts, terms));
+    let breaches: Vec<_> = by_seal.into_iter().chain(by_day).collect();
+    if !breaches.is_empty() {
+        return report.fail(CHECK, format!("{day} breaks its terms: {}", breaches.join("; ")));
+    }
+    match (terms, facts.own_bundle()) {
+        (Some(terms), Some(_)) => conclude(facts, &terms, &standing, report),
+        (Some(_), None) if seal.is_some() => {
+            let reason = format!("{standing}. Whether it kept to them needs its bundle");
+            report.add(CHECK, Verdict::NotChecked, reason);
+        }
+        _ => report.add(CHECK, verdict, standing),
+    }
+}
+
+fn breaches(facts: &DayFacts, terms: &Terms) -> Vec<String> {
+    let mut found = Vec::new();
+    if let Ok(Some(best)) = &facts.best_run
+        && !best.starts_with(format!("{}|", terms.game.id).as_bytes())
+    {
+        found.push(format!("the best run on chain is not of the game {}", terms.game.id));
+    }
+    let Some(bundle) = facts.own_bundle() else { return found };
+    let show =
+        |Difference { key, from, to, .. }| format!("its {key} is {to:.80}, and not {from:.80}");
+    found.extend(terms.differences(&as_played(terms, &bundle.head)).into_iter().map(show));
+    if let (true, Ok(totals), Ok(players)) = (terms.first_run_only, &bundle.totals, &facts.players)
+        && *players < totals.summary.entries
+    {
+        found.push(format!(
+            "each run must be by another player, and the bundle names {} for {} runs",
+            grouped(*players),
+            grouped(totals.summary.entries)
+        ));
+    }
+    found
+}
+
+/// The terms that a bundle owns to. Its game is that of its manifest, or another check fails.
+fn as_played(announced: &Terms, head: &Head) -> Terms {
+    let stated = head.open.terms.as_ref().and_then(|text| text.parse().ok());
+    let mut played = stated.unwrap_or_else(|| announced.clone());
+    played.game = head.open.game.clone();
+    // Ending the game frees the operator from a duty, and forbids nothing.
+    played.ended = announced.ended;
+    played
+}
+
+/// For a bundle that shows no breach. It says which rules a bundle cannot vouch for.
+fn conclude(facts: &DayFacts, terms: &Terms, standing: &str, report: &mut Report) {
+    if let (true, Err(why)) = (terms.first_run_only, &facts.players) {
+        return report.cannot_tell(CHECK, format!("the players could not be counted: {why}"));
+    }
+    report.pass(CHECK, format!("{standing}. Its manifest keeps to them"));
+    if terms.first_run_only {
+        report.note("first-run-only", "no player id is there twice, but the ids are not sealed");
+    }
+    if let Some(closes_at) = terms.closes_at(facts.on_chain.day) {
+        let reason =
+            format!("arrivals are not sealed, so only a receipt can show one after {closes_at}");
+        report.add("closing-time", Verdict::NotChecked, reason);
+    }
+}
+
+/// For a receipt that binds the operator of a board which can hold terms.
+pub fn check_arrival(reading: &Fact<Reading>, receipt: &Receipt, report: &mut Report) {
+    let Receipt { day, received_at, .. } = *receipt;
+    if let Err(why) = reading {
+        return report.cannot_tell(CHECK, why);
+    }
+    match fixed(reading, day).and_then(|terms| terms.closes_at(day)) {
+        Some(closes_at) if received_at > closes_at => report.fail(
+            CHECK,
+            format!(
+                "the operator took this run at {received_at}, and the day closed at {closes_at}"
+            ),
+        ),
+        Some(closes_at) => {
+            report.pass(CHECK, format!("by the operator's word it came in time, by {closes_at}"));
+        }
+        None => {}
+    }
+}
+
+fn describe(terms: &Terms) -> String {
+    if terms.ended {
+        return "no play and no seal, as the game has ended".into();
+    }
+    let salts = terms.game.salts;
+    let parts = [
+        Some(format!("the game {:.200}", terms.game.id.as_str())),
+        Some(format!("seed salt {:#010x}, dice salt {:#010x}", salts.seed_salt, salts.dice_salt)),
+        Some(terms.game.engine.map_or("no engine".into(), |hash| format!("the engine {hash}"))),
+        terms.first_run_only.then(|| "one run a player".into()),
+        terms.closes_after.map(|after| format!("no run later than {} after its end", span(after))),
+        Some(format!("a seal within {}", span(terms.seal_within))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn span(duration: Duration) -> String {
+    match duration.as_secs() {
+        seconds if seconds % 3600 == 0 => format!("{}h", seconds / 3600),
+        seconds if seconds % 60 == 0 => format!("{}m", seconds / 60),
+        seconds => format!("{seconds}s"),
+    }
+}
