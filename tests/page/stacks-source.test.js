@@ -35,7 +35,7 @@ test("a board's storage gives what its functions give, and a decoy's is not beli
 
   // The last supersedes the one before it, whose entry then lies beyond the timeline's end.
   for (const day of [20240611, 20240613, 20240614, 20240615, 20240614]) {
-    const args = [`=u${day}`, Cl.serialize(Cl.stringUtf8(`\ufeffé\n${day}`))];
+    const args = [`=u${day}`, Cl.serialize(Cl.stringUtf8(`é\n${day}`))];
     assert.equal((await net.tell("/stacks/call", { sender, contract, function: "announce", args })).status, "success");
   }
   // The first rotation comes before the last two hours of a day, and the second within them.
@@ -57,7 +57,7 @@ test("a board's storage gives what its functions give, and a decoy's is not beli
     const stored = await facts(await storedBoard(node, contract, `2024-06-${date}`));
     assert.deepEqual(stored, await facts(calledBoard(node, contract, `2024-06-${date}`)), date);
     covering.push(stored.covered.map(Number).join(""));
-    announced.push(stored.terms?.terms.replace("\ufeffé\n202406", "") ?? "-");
+    announced.push(stored.terms?.terms.replace("é\n202406", "") ?? "-");
   }
   assert.equal(announced.join(" "), "- - 11 11 13 14 14");
   const { "as-of": time } = await (await storedBoard(node, contract, "2024-06-15")).terms();
