@@ -27,7 +27,11 @@ function check(changes) {
 
 for (const [name, changes, outcome, words] of [
   ["terms that were kept", {}, "pass", "since before its block"],
-  ["a day that is still running", { seal: null }, "pass", "since before its block"],
+  ["a day that is still running", { seal: null }, "pass", "first run counts, and there is no closing time"],
+  ["a closing time", { announced: TERMS.replace("after=none", "after=900"), shown: undefined }, "pass", "until 2026-10-25 00:15:00 UTC"],
+  ["play after the end", { announced: `${TERMS}ended=true\n`, seal: null }, "fail", "played it all the same"],
+  ["a hash with an invisible mark", { announced: TERMS.replace("engine=none", `engine=${ENGINE}\ufeff`) }, "unknown", "engine is not a hash"],
+  ["an id that no run could have", { announced: TERMS.replace("game=g", "game=g|") }, "unknown", "not allowed"],
   ["a wallet's spelling", { announced: `${TERMS.replace("engine=none", `engine=0x${ENGINE.toUpperCase()}`).replaceAll("\n", "\r\n")}prize=1`, game: { ...GAME, engine: ENGINE } }, "pass", ""],
   ["another salt", { game: { ...GAME, seed_salt: 9 } }, "fail", "announced: seed_salt."],
   ["another game", { game: { ...GAME, id: "h" } }, "fail", "announced: id."],

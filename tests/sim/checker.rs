@@ -266,15 +266,15 @@ impl World {
                 || env.weather.has_struck(&[Fault::ClockAhead, Fault::ClockBehind]),
             || format!("6: {day} closes before its closing time"),
         );
-        let is_forced =
-            state.is_released() || state.on_chain().is_some() || is_past_closing == Some(true);
+        let is_forced = state.is_released() || state.on_chain().is_some();
         let owes_a_retry =
             env.active(Fault::EngineDies).is_some() && checker.told_to_retry.contains(&day);
         // A process that wakes beside its successor has not seen the runs fail.
         let may_not_know = env.weather.has_struck(&[Fault::Paused]);
-        env.require(is_forced || may_not_know || !owes_a_retry, || {
-            format!("2: {day} closes while its engine is down, and a run waits for it")
-        });
+        env.require(
+            is_forced || may_not_know || is_past_closing == Some(true) || !owes_a_retry,
+            || format!("2: {day} closes while its engine is down, and a run waits for it"),
+        );
 
         let grace = env.scenario.settings.seal.grace.as_secs();
         let disk =

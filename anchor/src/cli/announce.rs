@@ -11,7 +11,7 @@ use crate::admin::owner::Change;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The first day of the new terms [default: the earliest that is possible]
+    /// The first day of the new terms [default: the earliest that is possible, or first_day]
     #[arg(long, value_name = "DAY")]
     from: Option<Day>,
     /// End the game: from that day on there are no seeds, and no seals are owed

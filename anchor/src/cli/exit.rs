@@ -138,11 +138,13 @@ impl ExitStatus for owner::Error {
             | Self::NoTerms(_)
             | Self::Unannounceable(_)
             | Self::TooLate { .. }
+            | Self::AnnouncedSooner(_)
             | Self::Declined => Exit::Usage,
             Self::Busy(_)
             | Self::Unanswered(_)
             | Self::Timeout { .. }
             | Self::NodeBehind
+            | Self::OtherUnderway { .. }
             | Self::NodeCatchingUp(_) => Exit::NotYet,
             _ => Exit::Failed,
         }

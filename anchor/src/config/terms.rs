@@ -40,18 +40,26 @@ impl Settings {
 }
 
 impl Seal {
-    /// When `day` stops taking runs, if there is no outage.
-    pub fn due(&self, day: Day, closes_at: Option<Timestamp>) -> Timestamp {
+    /// When `day` stops taking runs, if there is no outage. A promise to seal it by `seal_by` goes
+    /// before the schedule.
+    pub fn due(
+        &self,
+        day: Day,
+        closes_at: Option<Timestamp>,
+        seal_by: Option<Timestamp>,
+    ) -> Timestamp {
         let fires = self.schedule.next(day.end());
-        closes_at.map_or(fires, |closes_at| fires.max(closes_at + LAST_RUNS))
+        let latest = seal_by.map_or(fires, |seal_by| seal_by - self.grace - SEALING);
+        fires.min(latest).max(closes_at.map_or(day.end(), |closes_at| closes_at + LAST_RUNS))
     }
 
-    /// Fails if the contract would refuse `terms`, or if we would break them within a year of `today`.
+    /// Fails if the contract would refuse `terms`, or if they leave too little time for these
+    /// settings on some day within a year of `today`.
     pub fn can_promise(&self, terms: &Terms, today: Day) -> Result<(), Unannounceable> {
         if terms.to_string().chars().count() > LONGEST_TERMS {
             return Err(Unannounceable::TooLong);
         }
-        let wait = |day: Day| self.due(day, terms.closes_at(day)).since(day.end());
+        let wait = |day: Day| self.due(day, terms.closes_at(day), None).since(day.end());
         let longest = today.through(today.offset(366)).map(wait).max().unwrap_or_default();
         let needed = longest.saturating_add(self.grace).saturating_add(SEALING);
         if terms.seal_within < needed { Err(Unannounceable::TooSoon(needed)) } else { Ok(()) }

@@ -101,13 +101,16 @@ impl Freezer {
             grace: Duration::ZERO,
         };
         if !state.is_released() && !state.has_caught_up_with_chain() {
-            closing.due = self.settings.due(day, state.closes_at());
+            closing.due = self.settings.due(day, state.closes_at(), state.seal_by());
             closing.grace = self.settings.grace;
             // Uptime matters only shortly before a day is due, so an idle daemon writes nothing.
             let uptime_matters_from = closing.due - closing.grace - Uptime::OUTAGE;
-            match (self.takes_runs)(state) {
-                // No run can arrive any more, so an outage is nothing to wait out.
-                _ if state.missed_closing(now).is_some() => closing.grace = Duration::ZERO,
+            // After the closing time no run can arrive, so an engine is nothing to wait for.
+            let takes_runs = match state.missed_closing(now) {
+                Some(_) => TakesRuns::Yes,
+                None => (self.takes_runs)(state),
+            };
+            match takes_runs {
                 _ if now < uptime_matters_from => wake = uptime_matters_from,
                 TakesRuns::Unsure => return Ok(Looked::Until(now + HEARTBEAT)),
                 TakesRuns::No(why) => {

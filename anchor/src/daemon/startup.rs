@@ -56,7 +56,10 @@ pub fn would_adopt(store: &Store, settings: &Settings) -> Result<Installation, E
 /// Every open day must be able to replay its runs with the engine that it was opened with.
 pub async fn check_engines(store: &Store, engines: &Engines) -> Result<(), Error> {
     for state in store.unsettled_days()?.iter().filter(|state| state.status() == Status::Open) {
-        if let Some(hash) = state.opening().and_then(|opening| opening.game.engine)
+        // Announced terms may name an engine that was never here. That must not stop later days.
+        if let Some(opening) = state.opening()
+            && (!opening.announced || state.tally().runs.count > 0)
+            && let Some(hash) = opening.game.engine
             && engines.find(hash).is_none()
         {
             return Err(Error::EngineMissing { day: state.day(), hash });

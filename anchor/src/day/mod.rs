@@ -169,10 +169,16 @@ impl DayState {
 
     /// Whether only a player's first run counts. Without announced terms, `setting` decides.
     pub fn is_first_run_only(&self, setting: bool) -> bool {
-        let announced = self.opening.as_ref().filter(|opening| opening.announced);
-        announced
-            .and_then(|opening| opening.terms.as_ref())
-            .map_or(setting, |terms| terms.first_run_only)
+        self.announced_terms().map_or(setting, |terms| terms.first_run_only)
+    }
+
+    /// The last block time at which its seal keeps the announced terms.
+    pub fn seal_by(&self) -> Option<Timestamp> {
+        Some(self.announced_terms()?.seal_by(self.day))
+    }
+
+    fn announced_terms(&self) -> Option<&Terms> {
+        self.opening.as_ref().filter(|opening| opening.announced)?.terms.as_ref()
     }
 
     pub fn orphan(&self) -> Option<&Orphan> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub struct KnownTerms {
     /// `None` until a node has answered.
     board: Option<BoardTerms>,
-    /// Our own announcements that may have been mined since the board was read.
+    /// Our own announcements that may have been mined since the board was read, oldest first.
     underway: Vec<Offer>,
     /// When the database was restored, until the board has been read as of a later time. The backup
     /// knows nothing of what was announced after it.
@@ -117,7 +117,11 @@ impl KnownTerms {
                 }
                 let is_mined =
                     |offer: &Offer| timeline.newest().is_some_and(|it| offer.is_met_by(it));
-                self.underway.retain(|offer| as_of <= cut_off(offer.first_day) && !is_mined(offer));
+                // Those that were sent before a mined one had its nonce, or an earlier one.
+                if let Some(mined) = self.underway.iter().rposition(is_mined) {
+                    self.underway.drain(..=mined);
+                }
+                self.underway.retain(|offer| as_of <= cut_off(offer.first_day));
                 self.restored_at.take_if(|restored_at| as_of >= *restored_at);
                 self.board = Some(shown);
             }
@@ -126,9 +130,13 @@ impl KnownTerms {
 
     /// Notes an announcement that is about to be sent.
     pub fn expect(&mut self, offer: &Offer) {
-        if !self.underway.contains(offer) {
-            self.underway.push(offer.clone());
-        }
+        self.underway.retain(|earlier| earlier != offer);
+        self.underway.push(offer.clone());
+    }
+
+    /// The last announcement that we sent, unless its outcome is known.
+    pub fn underway(&self) -> Option<&Offer> {
+        self.underway.last()
     }
 
     pub fn note_restore(&mut self, now: Timestamp) {

@@ -6,6 +6,7 @@ use fairplay_chain_clients::stacks::ContractId;
 use fairplay_protocol::Timestamp;
 
 use super::meta::{INSTALLATION, Key};
+use super::sql::Sql;
 use super::{Result, Store};
 use crate::day::{BoardTerms, KnownTerms, Offer};
 
@@ -17,9 +18,12 @@ impl Store {
     pub fn known_terms(&self) -> Result<KnownTerms> {
         self.read(|sql| {
             let contract = INSTALLATION.require(sql)?.board.contract;
-            let mut all = TERMS.get(sql)?.unwrap_or_default();
-            Ok(all.remove(contract.as_str()).unwrap_or_default())
+            load(sql, contract.as_str())
         })
+    }
+
+    pub fn known_terms_of(&self, contract: &ContractId) -> Result<KnownTerms> {
+        self.read(|sql| load(sql, &contract.to_string()))
     }
 
     /// See [`KnownTerms::learn`]. A crash before the commit leaves what was known before.
@@ -46,4 +50,8 @@ impl Store {
             if all == before { Ok(()) } else { TERMS.set(sql, &all) }
         })
     }
+}
+
+fn load(sql: &mut dyn Sql, contract: &str) -> Result<KnownTerms> {
+    Ok(TERMS.get(sql)?.and_then(|mut all| all.remove(contract)).unwrap_or_default())
 }

@@ -93,8 +93,10 @@ fn judge_unsealed(facts: &RangeFacts, gaps: &Gaps, day: Day) -> (Verdict, &'stat
             (Verdict::CannotTell, "not sealed yet")
         };
     };
-    if !gaps.doubtful.contains(&day) {
+    if !gaps.doubtful.contains(&day) && earliest < day {
         (Verdict::Fail, "skipped: days before and after it are sealed")
+    } else if !gaps.doubtful.contains(&day) {
+        (Verdict::Fail, "skipped: it has terms, and a later day is sealed")
     } else if facts.days_with_runs.contains(&day) {
         (Verdict::Fail, "skipped: the operator lists runs for it, and a later day is sealed")
     } else if earliest < day {

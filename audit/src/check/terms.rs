@@ -53,7 +53,12 @@ pub fn breach_by_seal(reading: &Reading, seal: SealedDay, day: Day) -> Option<St
     if seal.details.is_none() {
         return Some("it was sealed through seal-week, which ties it to no terms".into());
     }
-    let due = announcement.terms().ok()?.seal_by(day);
+    let terms = announcement.terms().ok()?;
+    // Otherwise he could play on after the end, and seal only the days that he likes.
+    if terms.ended {
+        return Some("it was sealed after the game's announced end".into());
+    }
+    let due = terms.seal_by(day);
     let late = seal.sealed_time.filter(|sealed| *sealed > due)?;
     Some(format!("it was sealed at {late}, and its terms allow until {due}"))
 }
@@ -115,8 +120,7 @@ fn as_played(announced: &Terms, head: &Head) -> Terms {
     let stated = head.open.terms.as_ref().and_then(|text| text.parse().ok());
     let mut played = stated.unwrap_or_else(|| announced.clone());
     played.game = head.open.game.clone();
-    // Ending the game frees the operator from a duty, and forbids nothing.
-    played.ended = announced.ended;
+    played.ended = false;
     played
 }
 
@@ -142,7 +146,9 @@ pub fn check_arrival(reading: &Fact<Reading>, receipt: &Receipt, report: &mut Re
     if let Err(why) = reading {
         return report.cannot_tell(CHECK, why);
     }
-    match fixed(reading, day).and_then(|terms| terms.closes_at(day)) {
+    let Some(terms) = fixed(reading, day) else { return };
+    match terms.closes_at(day) {
+        _ if terms.ended => report.fail(CHECK, "the operator took this run after the game's end"),
         Some(closes_at) if received_at > closes_at => report.fail(
             CHECK,
             format!(

@@ -58,6 +58,10 @@ fn terms_that_leave_a_choice_are_refused() {
         (DEFAULTS.replace("=false", "=no"), "first_run_only: "),
         (DEFAULTS.replace("259200", "4294967296"), "seal_within: "),
         (DEFAULTS.replace("185648621", "-1"), "seed_salt: "),
+        (
+            DEFAULTS.replace("engine=none", &format!("engine={}\u{feff}", "ab".repeat(32))),
+            "engine: ",
+        ),
         (DEFAULTS.replace("blockrun", "a|b"), "game: "),
     ] {
         let refusal = text.parse::<Terms>().unwrap_err().to_string();

@@ -125,6 +125,22 @@ fn terms_that_leave_a_choice_never_pass_and_a_first_day_cannot_be_left_out() {
 }
 
 #[test]
+fn playing_on_after_the_announced_end_fails() {
+    let operator = Operator::announcing(2, &[(0, &format!("{DEFAULT_TERMS}ended=true\n"))]);
+    let [dropped, liked] = [0, 1].map(|nth| operator.day(nth, 3));
+    operator.seal_in_time(&liked);
+    operator.audit(&format!("range {} {}", dropped.day, liked.day), 1).has(
+        "days",
+        "fail",
+        "1 sealed against",
+    );
+    operator.audit_day(&liked, 1).has("terms", "fail", "after the game's announced end");
+    operator.audit_day(&dropped, 1).has("terms", "fail", "its ended is false");
+    operator.publish("receipt.json", &operator.receipt(&dropped.runs[0]));
+    operator.audit("receipt receipt.json", 1).has("terms", "fail", "after the game's end");
+}
+
+#[test]
 fn a_node_from_before_the_announcement_neither_clears_nor_accuses() {
     let other = DEFAULT_TERMS.replace("185648621", "7");
     let operator = Operator::announcing(2, &[(0, DEFAULT_TERMS), (0, &other)]);

@@ -32,6 +32,9 @@ fn it_shows_the_difference_and_is_safe_to_run_twice() {
         .expect(0)
         .says(&format!("From {from}:\n  seed_salt: 185648621 -> 7\n"));
 
+    assert_eq!(sent(&site, &["announce"]), json!([]), "it is not brought forward");
+    site.run(&["announce", "--from", &day(6).to_string()]).expect(2).says("To put them off");
+
     // A change from an earlier day takes the place of the one that was still to come.
     site.set("game.seed_salt", 8).set("http.public_url", "https://b.example");
     let args = ["announce", "--from", &day(2).to_string()];
@@ -69,6 +72,49 @@ fn deploy_takes_the_earliest_day_that_is_left_once_the_contract_is_there() {
     let (net, site) = funded(&[], |_| ());
     net.control("/stacks/time", json!({"time": at(-1, 21, 0)}));
     site.run(&["deploy"]).expect(0).says(&format!("announced from {}", day(1)));
+}
+
+#[test]
+fn terms_do_not_begin_before_the_daemons_first_day() {
+    let (_net, site) = funded(&[], |site| _ = site.set("first_day", day(7)));
+    site.run(&["deploy"]).expect(0).says(&format!("announced from {}", day(7)));
+}
+
+#[test]
+fn a_pending_announcement_or_a_lagging_node_is_not_taken_for_no_change() {
+    let (net, mut site) = funded(&[], |_| ());
+    site.run(&["deploy"]).expect(0);
+    announce_and_die(&net, site.set("game.seed_salt", 7));
+    site.set("game.seed_salt", Value::Null).run(&["announce"]).expect(3).says("may be mined until");
+
+    net.control("/stacks/mine", json!({}));
+    net.control("/stacks/mining", json!({"mode": "instant"}));
+    assert_eq!(sent(site.set("game.seed_salt", 7), &["announce"]), json!([]));
+    net.control("/stacks/node", json!({"node": "all", "lag": 1}));
+    site.set("game.seed_salt", Value::Null).run(&["announce"]).expect(3).says("does not show");
+    net.control("/stacks/node", json!({"node": "all"}));
+    assert_eq!(sent(&site, &["announce"]), json!(["announce"]));
+}
+
+#[test]
+fn an_announcement_that_waits_gives_up_in_time_and_says_whether_it_was_sent() {
+    let sent = (json!({"mode": "discard", "count": 1000}), at(-1, 20, 1), 1, "was sent");
+    let refusal = json!({"mode": "reject", "reason": "ConflictingNonceInMempool", "count": 1000});
+    for (fault, time, status, words) in [sent, (refusal, at(-1, 19, 55), 2, "too late")] {
+        let (net, mut site) = funded(&[], |_| ());
+        site.run(&["deploy"]).expect(0);
+        net.control("/stacks/broadcast-fault", fault);
+        let before = net.transactions("broadcast").len();
+        let mut command = site.set("game.seed_salt", 7).command(&["announce", "--timeout", "30s"]);
+        std::thread::scope(|scope| {
+            let outcome = scope.spawn(|| Outcome::of(&mut command));
+            wait_for("a broadcast", || {
+                (net.transactions("broadcast").len() > before).then_some(())
+            });
+            site.set_clock(time);
+            outcome.join().unwrap().expect(status).says(words);
+        });
+    }
 }
 
 #[test]
@@ -123,7 +169,10 @@ fn settings_that_could_not_be_kept_are_not_announced() {
     assert_eq!(net.read(&site.contract, "get-announcement-count", &[]), "u0");
 
     site.set("game.id", "short").run(&["announce"]).expect(0).says("has no terms so far");
-    site.set("seal.schedule", "0 0 * * 1").run(&["doctor"]).expect(1).says("would be broken");
+    site.set("seal.schedule", "0 0 * * 1")
+        .run(&["doctor"])
+        .expect(0)
+        .says("days freeze before the schedule fires");
     for (name, value) in [
         ("rules.closes_after", "1500ms"),
         ("seal.within", "3years"),

@@ -1,10 +1,9 @@
 //! The daemon opens a day with the chain's terms, and keeps them.
 
 use std::fs;
-use std::process::Stdio;
 
 use fairplay_protocol::Digest;
-use fairplay_tests::{Postgres, wait_for};
+use fairplay_tests::Postgres;
 
 use super::*;
 
@@ -55,11 +54,7 @@ fn a_replica_with_older_settings_follows_a_wallet_and_then_outlasts_an_outage() 
 #[test]
 fn an_announcement_of_unknown_outcome_makes_the_day_wait() {
     let mut world = deployed(|_| ());
-    world.net.control("/stacks/mining", json!({"mode": "manual"}));
-    world.site.set("game.seed_salt", 7);
-    let mut command = world.site.command(&["announce"]).stderr(Stdio::null()).spawn().unwrap();
-    wait_for("the broadcast", || world.net.transactions("pending").pop());
-    command.kill().and_then(|()| command.wait()).unwrap();
+    announce_and_die(&world.net, world.site.set("game.seed_salt", 7));
     world.net.fault("stacks", Some("down"));
     world.net.control("/stacks/mine", json!({}));
 
@@ -132,7 +127,7 @@ fn a_game_that_has_ended_is_sealed_to_its_last_day_and_owes_no_more() {
 
 #[test]
 fn an_engine_that_only_the_chain_names_is_asked_for() {
-    let world = deployed(|_| ());
+    let mut world = deployed(|_| ());
     let engine = Digest::of(b"an engine that is elsewhere");
     announce_from_wallet(
         &world,
@@ -142,6 +137,36 @@ fn an_engine_that_only_the_chain_names_is_asked_for() {
     let record = open(&world, 0);
     world.daemon.post("/v1/runs", &whole_run(&record, 1)).expect_problem(503, "engine_unavailable");
     world.site.run(&["status"]).expect(0).says(&format!("name the engine {engine}"));
+
+    // If it cannot be had, the game goes on with other terms, and that day is sealed by hand.
+    world.site.run(&["announce"]).expect(0);
+    world.restart();
+    world.post_runs([whole_run(&open(&world, 1), 1)]);
+    world.site.run(&["seal", &day(0).to_string()]).expect(0);
+}
+
+#[test]
+fn a_slower_schedule_does_not_break_the_announced_time_of_the_seal() {
+    let mut world = deployed(|site| _ = site.set("seal.within", "5h"));
+    world.site.set("seal.schedule", "0 23 * * *");
+    world.daemon.kill();
+    world.set_time(at(0, 12, 0));
+    world.restart();
+    // The day before has no terms, so it waits for the schedule.
+    world.open(day(0));
+    world.set_time(at(1, 3, 0));
+    world.open(day(1));
+    world.daemon.wait_until(day(0), |record| record["waiting"].to_string().contains("03:59:59"));
+
+    world.net.fault("stacks", Some("down"));
+    world.set_time(at(1, 4, 20));
+    world.daemon.wait_for_status(day(0), "frozen");
+    wait_for_alert(&world, "seal_overdue", false);
+    world.set_time(at(1, 4, 31));
+    wait_for_alert(&world, "seal_overdue", true);
+    world.net.fault("stacks", None);
+    world.daemon.wait_for_status(day(0), "sealed");
+    audit_day(&world, 0, 0).has("terms", "pass", "within 5h");
 }
 
 #[test]
@@ -158,7 +183,7 @@ fn a_day_takes_runs_until_its_closing_time_and_none_after_it_even_in_an_outage()
     let reply = world.daemon.post("/v1/runs", &whole_run(&record, 1)).expect(201);
 
     world.daemon.kill();
-    world.site.set("seal.grace", "1h").set("rules.closes_after", "9h");
+    world.site.set("rules.closes_after", "9h");
     world.set_time(at(1, 2, 0) + std::time::Duration::from_secs(1));
     world.restart();
     world.daemon.post("/v1/runs", &whole_run(&record, 2)).expect_problem(409, "too_late");

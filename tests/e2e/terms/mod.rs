@@ -5,9 +5,11 @@ mod daemon;
 mod editions;
 mod honest;
 
+use std::process::Stdio;
+
 use fairplay_chain_clients::stacks::Value as Clarity;
 use fairplay_protocol::{Day, Timestamp};
-use fairplay_tests::{Installation, Localnet, World, now, whole_run};
+use fairplay_tests::{Installation, Localnet, World, now, wait_for, whole_run};
 use serde_json::{Value, json};
 
 use crate::audit::{Findings, audit};
@@ -76,13 +78,19 @@ fn announce_from_wallet(world: &World, nth: i32, text: &str) {
     assert_eq!(world.net.control("/stacks/call", call)["status"], "success");
 }
 
+/// Runs `announce`, and kills it once its transaction is pending. Mining is left at `manual`.
+fn announce_and_die(net: &Localnet, site: &Installation) {
+    net.control("/stacks/mining", json!({"mode": "manual"}));
+    let mut command = site.command(&["announce"]).stderr(Stdio::null()).spawn().unwrap();
+    wait_for("the broadcast", || net.transactions("pending").pop());
+    command.kill().and_then(|()| command.wait()).unwrap();
+}
+
 /// Waits until an alert fires, or has stopped.
 #[track_caller]
 fn wait_for_alert(world: &World, alert: &str, fires: bool) {
     let line = format!("fairplay_alert{{alert=\"{alert}\"}} {}", u8::from(fires));
-    fairplay_tests::wait_for(&line, || {
-        world.daemon.get("/metrics").text.contains(&line).then_some(())
-    });
+    wait_for(&line, || world.daemon.get("/metrics").text.contains(&line).then_some(()));
 }
 
 pub const DEFAULT_TERMS: &str = "fairplay-terms/v1\ngame=blockrun/v1\nseed_salt=185648621\n\

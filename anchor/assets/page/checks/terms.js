@@ -1,4 +1,3 @@
-import { cleanHash } from "../client/bytes.js";
 import { DEFAULT_SALTS } from "../client/seed.js";
 import { messageOf, midnight } from "../format.js";
 import { NotOnBoard } from "../sources/node.js";
@@ -18,8 +17,16 @@ function wholeNumber(text, name) {
   return Number(text);
 }
 
+/** @type {(text: string, name: string) => string} */
+function hash(text, name) {
+  const [, digits] = /^\p{White_Space}*(?:0[xX])?([0-9a-fA-F]{64})\p{White_Space}*$/u.exec(text) ?? [];
+  if (!digits) throw new TypeError(`${name} is not a hash`);
+  return digits.toLowerCase();
+}
+
 /**
- * Throws a `TypeError` on another format, or on a line that is missing or could be read two ways.
+ * It takes exactly the texts that `fairplay audit` takes. Throws a `TypeError` on another format, or on a
+ * line that is missing or could be read two ways.
  * @param {string} text
  */
 export function readTerms(text) {
@@ -40,8 +47,9 @@ export function readTerms(text) {
   const unlessNone = (name, read) => (value(name) === "none" ? undefined : read(value(name), name));
   /** @param {string} name */
   const number = (name) => wholeNumber(value(name), name);
+  if (/[|\p{Cc}]/u.test(value("game"))) throw new TypeError("game has a character that is not allowed");
   return {
-    game: { id: value("game"), seed_salt: number("seed_salt"), dice_salt: number("dice_salt"), engine: unlessNone("engine", cleanHash) },
+    game: { id: value("game"), seed_salt: number("seed_salt"), dice_salt: number("dice_salt"), engine: unlessNone("engine", hash) },
     rules: { first_run_only: flag("first_run_only"), closes_after: unlessNone("closes_after", wholeNumber), seal_within: number("seal_within") },
     ended: flag("ended", "false"),
   };
@@ -86,14 +94,15 @@ function statedRules({ terms = "" }) {
 }
 
 /** @type {(terms: ReturnType<typeof readTerms>, day: Day, sealedTime?: bigint) => Finding[]} */
-function compare({ game, rules }, day, sealedTime) {
+function compare({ game, rules, ended }, day, sealedTime) {
+  if (ended) return [failure("The game announced that it would have ended by this day, and played it all the same.")];
   /** @type {Record<string, unknown>} */
   const shown = { ...day.game, ...(statedRules(day) ?? rules) };
   const changed = Object.entries({ ...game, ...rules }).flatMap(([name, value]) => (shown[name] === value ? [] : [name]));
   const findings = [
     finding(
       changed.length === 0,
-      "The contract has held this day’s salts, engine and rules since before its block, and the game shows no others.",
+      `The contract has held this day’s salts, engine and rules since before its block, and the game shows no others. ${inWords(rules, day)}`,
       `The game shows other terms than it announced: ${changed.join(", ")}.`,
     ),
   ];
@@ -101,4 +110,12 @@ function compare({ game, rules }, day, sealedTime) {
     findings.push(failure("The day was sealed later than its terms allow."));
   }
   return findings;
+}
+
+/** @type {(rules: ReturnType<typeof readTerms>["rules"], day: Day) => string} */
+function inWords({ first_run_only, closes_after }, { day }) {
+  const runs = first_run_only ? "Only a player’s first run counts" : "A player may send any number of runs";
+  if (closes_after === undefined) return `${runs}, and there is no closing time.`;
+  const closing = new Date((midnight(day) + DAY_SECONDS + closes_after) * 1000).toISOString();
+  return `${runs}, until ${closing.slice(0, 10)} ${closing.slice(11, 19)} UTC.`;
 }

@@ -32,7 +32,7 @@ export function concerns(day, date, today) {
   const reason = day.problem ? ` The game’s reason: ${sentence(day.problem)}` : "";
   if (day.hold) found.push({ label: "Held", text: `This day goes no further until the game’s operator looks into it.${reason}` });
   else if (day.problem) found.push({ label: "Delayed", text: `A fault is holding this day up.${reason}` });
-  else if (day.status === "pending" && date < today) found.push({ label: "Gap", text: "This day ended without a map. The game has not caught up with it yet." });
+  else if (day.status === "pending" && date < today) found.push({ label: "Gap", text: `This day ended without a map.${day.waiting ? ` The game’s reason: ${sentence(day.waiting)}` : ""}` });
   return found;
 }
 

@@ -95,7 +95,7 @@ pub async fn examine(
 fn schedule(settings: &Settings, now: Timestamp) -> [Finding; 2] {
     let today = now.day();
     let terms = settings.terms(None);
-    let due = |day| settings.seal.due(day, terms.closes_at(day));
+    let due = |day| settings.seal.due(day, terms.closes_at(day), None);
     let day = if due(today.previous()) >= now { today.previous() } else { today };
     [
         Check("next seed").ok(format_args!(

@@ -28,22 +28,24 @@ pub async fn check(
 }
 
 fn judge(timeline: Timeline, engines: &Engines, settings: &Settings, today: Day) -> Finding {
-    let announced = timeline.since(today).filter_map(|announcement| announcement.terms().ok());
-    let mut promised = announced.filter(|terms| !terms.ended);
-    if let Some(why) = promised.find_map(|terms| settings.seal.can_promise(&terms, today).err()) {
-        let fix = "seal sooner, or raise seal.within and run `fairplay announce`";
-        return TERMS.fail(format_args!("the announced terms would be broken. {why}"), fix);
-    }
-    drop(promised);
-    let newest = timeline.newest().map(|newest| newest.first_day);
+    let too_slow = timeline
+        .since(today)
+        .filter_map(|it| it.terms().ok())
+        .filter(|terms| !terms.ended)
+        .find_map(|terms| settings.seal.can_promise(&terms, today).err());
+    let first_day = timeline.newest().map_or(today, |newest| newest.first_day);
     let mut known = KnownTerms::default();
     known.learn(BoardTerms::Announced(timeline));
-    match engines.discrepancy(&known, settings, today) {
-        None => TERMS.ok(format_args!("the newest are announced from {}", newest.unwrap_or(today))),
-        Some(why @ (Discrepancy::NothingAnnounced | Discrepancy::Settings(_))) => {
+    match (engines.discrepancy(&known, settings, today), too_slow) {
+        (Some(why @ (Discrepancy::NothingAnnounced | Discrepancy::Settings(_))), _) => {
             TERMS.warn(why, "run `fairplay announce`, or put the announced values in the settings")
         }
-        Some(why) => TERMS.fail(why, "do that before those days begin"),
+        (Some(why), _) => TERMS.fail(why, "do that before those days begin"),
+        (None, Some(why)) => TERMS.warn(
+            format_args!("days freeze before the schedule fires, to keep their terms. {why}"),
+            "seal sooner, or raise seal.within and run `fairplay announce`",
+        ),
+        (None, None) => TERMS.ok(format_args!("the newest are announced from {first_day}")),
     }
 }
 
@@ -52,6 +54,6 @@ fn site(wanted: Option<&str>, on_chain: Option<&str>) -> Option<Finding> {
     Some(if on_chain == Some(wanted) {
         SITE.ok(format_args!("the contract names {wanted}"))
     } else {
-        SITE.warn("the contract does not name http.public_url", "run `fairplay announce`")
+        SITE.warn("the contract does not name http.public_url", "run `fairplay deploy`")
     })
 }

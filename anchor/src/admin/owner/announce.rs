@@ -9,7 +9,7 @@ use fairplay_protocol::{Day, Timestamp};
 use super::{Action, Error, Outcome, Owner, Result, exists};
 use crate::config::secrets::ReceiptKeys;
 use crate::daemon::intake::Engines;
-use crate::day::{BoardTerms, Offer};
+use crate::day::{BoardTerms, KnownTerms, Offer};
 
 /// Nothing is sent this close to a cut-off, since it might be mined too late and still be paid for.
 const MINING: Duration = Duration::from_secs(10 * 60);
@@ -27,7 +27,7 @@ pub struct Change<'a> {
 }
 
 impl Owner<'_> {
-    /// `from` defaults to the earliest day that is possible. `show` is called before anything is sent.
+    /// Announces the settings from the day `from`. `show` is called before anything is sent.
     pub async fn announce(
         &self,
         from: Option<Day>,
@@ -42,19 +42,13 @@ impl Owner<'_> {
         }
         let no_terms = || Error::NoTerms(self.nodes.contract().clone());
         let timeline = self.timeline().await?.ok_or_else(no_terms)?;
-        let earliest = self.earliest_day(Some(&timeline));
-        let offer = self.offer(from.unwrap_or(earliest), ends_game)?;
+        let offer = self.offer(from.unwrap_or(self.default_day(Some(&timeline))), ends_game)?;
 
         let mut actions = Vec::new();
-        if !timeline.newest().is_some_and(|newest| offer.is_met_by(newest)) {
-            if offer.first_day < earliest {
-                return Err(Error::TooLate { first_day: offer.first_day, earliest });
-            }
-            show(&Change {
-                superseded: timeline.since(offer.first_day).rev().collect(),
-                offer: &offer,
-            });
-            actions.push(Action::Announce(offer));
+        if self.is_needed(&offer, from.is_some(), &timeline)? {
+            let superseded = timeline.since(offer.first_day).rev().collect();
+            show(&Change { offer: &offer, superseded });
+            actions.push(Action::Announce(offer.clone()));
         }
         actions.extend(self.site_change(true).await?);
         if actions.is_empty() {
@@ -63,7 +57,37 @@ impl Owner<'_> {
         let sealer = self.sealer_key_unless_lost()?;
         let plan = self.plan(self.owning_key(&roles, sealer.as_ref())?, &actions).await?;
         let roles = self.carry_out(plan).await?;
-        Ok(Outcome { actions, roles, timeline: self.timeline().await?, advice: None })
+        let timeline = self.timeline().await?;
+        let newest = timeline.as_ref().and_then(Timeline::newest);
+        if newest.is_none_or(|newest| newest.terms().as_ref() != Ok(&offer.terms)) {
+            return Err(Error::NodeBehind);
+        }
+        Ok(Outcome { actions, roles, timeline, advice: None })
+    }
+
+    /// Whether `offer` has to be sent. It fails where neither answer would do what was asked.
+    fn is_needed(&self, offer: &Offer, is_day_given: bool, timeline: &Timeline) -> Result<bool> {
+        let earliest = self.earliest_day(Some(timeline));
+        let same = timeline.newest().filter(|newest| newest.terms().as_ref() == Ok(&offer.terms));
+        // Only a day that is given brings a change forward which is announced already.
+        match same
+            .map(|newest| newest.first_day)
+            .filter(|day| !is_day_given || *day <= offer.first_day)
+        {
+            None if offer.first_day < earliest => {
+                Err(Error::TooLate { first_day: offer.first_day, earliest })
+            }
+            None => Ok(true),
+            Some(day) if is_day_given && (earliest..offer.first_day).contains(&day) => {
+                Err(Error::AnnouncedSooner(day))
+            }
+            Some(_) => match self.known_terms().underway() {
+                Some(other) if other.terms != offer.terms => {
+                    Err(Error::OtherUnderway { first_day: other.first_day })
+                }
+                _ => Ok(false),
+            },
+        }
     }
 
     /// The settings, as terms.
@@ -75,8 +99,15 @@ impl Owner<'_> {
         Ok(Offer { first_day, terms })
     }
 
+    /// Every day with terms is owed a seal, so they do not begin before the daemon's first day.
+    pub(super) fn default_day(&self, timeline: Option<&Timeline>) -> Day {
+        let stored = || Some(self.store.as_ref().ok()?.installation().ok()?.first_day);
+        let earliest = self.earliest_day(timeline);
+        self.settings.first_day.or_else(stored).map_or(earliest, |first| first.max(earliest))
+    }
+
     /// The next block will be stamped with the real time, however far the last one lags.
-    pub(super) fn earliest_day(&self, timeline: Option<&Timeline>) -> Day {
+    fn earliest_day(&self, timeline: Option<&Timeline>) -> Day {
         let now = self.clock.now();
         earliest_to_send(timeline.map_or(now, |timeline| timeline.as_of().max(now)))
     }
@@ -84,8 +115,7 @@ impl Owner<'_> {
     /// The announcements from today on, which the daemon is also told of. `None` if the contract
     /// cannot hold any.
     pub(super) async fn timeline(&self) -> Result<Option<Timeline>> {
-        let store = self.store.as_ref().ok();
-        let known = store.and_then(|store| store.known_terms().ok()).unwrap_or_default();
+        let known = self.known_terms();
         let read = async |reader: &Reader| {
             if !reader.edition().await?.is_ok_and(|edition| edition.has_terms()) {
                 return Ok(None);
@@ -95,11 +125,21 @@ impl Owner<'_> {
             Ok(Some(timeline))
         };
         let timeline = self.nodes.ask_furthest(read).await?;
-        if let Some((store, timeline)) = store.zip(timeline.clone()) {
+        let Some(timeline) = timeline else { return Ok(None) };
+        if let Ok(store) = &self.store {
             // This only saves time, since the daemon reads the board by itself.
-            let _ = store.learn_terms(self.nodes.contract(), BoardTerms::Announced(timeline));
+            let _ =
+                store.learn_terms(self.nodes.contract(), BoardTerms::Announced(timeline.clone()));
         }
-        Ok(timeline)
+        // The daemon may have heard a node that is further on.
+        let newer = known.timeline().filter(|known| known.as_of() > timeline.as_of());
+        Ok(Some(newer.cloned().unwrap_or(timeline)))
+    }
+
+    /// What the daemon knows, if its database is at hand.
+    fn known_terms(&self) -> KnownTerms {
+        let store = self.store.as_ref().ok();
+        store.and_then(|store| store.known_terms_of(self.nodes.contract()).ok()).unwrap_or_default()
     }
 
     /// The call that makes `http.public_url` the board's site, if it is set and is not that already.

@@ -60,7 +60,7 @@ impl Owner<'_> {
         timeline: Option<&Timeline>,
     ) -> Result<(Vec<Action>, Option<String>)> {
         let mut actions = Vec::new();
-        let offer = self.offer(self.earliest_day(timeline), false);
+        let offer = self.offer(self.default_day(timeline), false);
         let advice = match (offer, timeline.and_then(Timeline::newest)) {
             (Ok(offer), None) => {
                 actions.push(Action::Announce(offer));

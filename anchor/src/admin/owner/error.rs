@@ -81,6 +81,22 @@ pub enum Error {
         cut_off(*.first_day)
     )]
     TooLate { first_day: Day, earliest: Day },
+    #[error(
+        "the announcement from {0} was sent, and not seen on chain by its cut-off. If it is mined \
+         now, it fails and costs its fee. Run this command again, with a later day or none"
+    )]
+    MissedCutOff(Day),
+    #[error(
+        "these terms are announced already, from {0}. To put them off, first announce the earlier \
+         terms again from that day"
+    )]
+    AnnouncedSooner(Day),
+    #[error(
+        "the chain has these terms, but others that were sent for the days from {first_day} may be mined \
+         until {}. Run this command again once they are, or after that time",
+        cut_off(*.first_day)
+    )]
+    OtherUnderway { first_day: Day },
 
     #[error(transparent)]
     Payload(#[from] ParseError),

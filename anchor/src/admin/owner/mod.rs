@@ -206,7 +206,7 @@ impl<'a> Owner<'a> {
         for (action, fee) in &mut bill.items {
             // A cut-off may have passed while the contract was being deployed.
             if let (Action::Announce(offer), true) = (&mut *action, is_new_contract) {
-                offer.first_day = self.earliest_day(self.timeline().await?.as_ref());
+                offer.first_day = self.default_day(self.timeline().await?.as_ref());
             }
             sender.send(action, *fee, self.timeout).await?;
             is_new_contract |= matches!(action, Action::Deploy);

@@ -12,7 +12,7 @@ use fairplay_chain_clients::stacks::{
 use fairplay_io::board::fee::{self, Setback};
 use fairplay_io::board::{Nodes, Reader, Unknown};
 use fairplay_protocol::Day;
-use fairplay_protocol::terms::earliest_day;
+use fairplay_protocol::terms::cut_off;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::announce::earliest_to_send;
@@ -143,13 +143,16 @@ impl Sending<'_> {
     /// Fails once the announcement could only abort, so that it is not sent, or not sent again.
     async fn require_time_for(&self, offer: &Offer, reader: &Reader) -> Result<()> {
         let now = self.sender.clock.now();
-        let is_sent = self.attempt.is_some();
-        let time = if is_sent { now } else { now.max(reader.terms(Day::MAX).await?.as_of) };
-        let earliest = earliest_to_send(time);
-        if offer.first_day < if is_sent { earliest_day(time) } else { earliest } {
-            return Err(Error::TooLate { first_day: offer.first_day, earliest });
+        let first_day = offer.first_day;
+        if self.attempt.as_ref().is_some_and(|attempt| !attempt.pending.is_empty()) {
+            return if now > cut_off(first_day) {
+                Err(Error::MissedCutOff(first_day))
+            } else {
+                Ok(())
+            };
         }
-        Ok(())
+        let earliest = earliest_to_send(now.max(reader.terms(Day::MAX).await?.as_of));
+        if first_day < earliest { Err(Error::TooLate { first_day, earliest }) } else { Ok(()) }
     }
 
     fn nonce(&self) -> Option<Nonce> {

@@ -13,6 +13,8 @@ use crate::day::DayState;
 const SEED_LATE: Duration = Duration::from_secs(90 * 60);
 /// Counted from the end of the grace. It leaves room for a slow block and every fee bump.
 const SEAL_OVERDUE: Duration = Duration::from_secs(3 * 3600);
+/// Where the terms leave less room than that, the alert comes this long before they are broken.
+const LAST_CALL: Duration = Duration::from_secs(30 * 60);
 /// Two weeks' notice.
 pub const LOW_FUNDS_SEALS: u64 = 14;
 /// An orphaned anchor stays so for ever, but stops being news.
@@ -86,9 +88,11 @@ fn seal_overdue(seen: &Snapshot) -> Option<String> {
     // A held day has an alert of its own, and must not hide a later one that is stuck.
     let day = seen.unsealed().find(|day| seen.state(*day).is_none_or(|s| s.held().is_none()))?;
     let seal = &seen.settings.seal;
-    let closes_at = seen.state(day).and_then(DayState::closes_at);
-    let due = seal.due(day, closes_at).max(seen.created_at) + seal.grace;
-    (seen.now.since(due) > SEAL_OVERDUE)
+    let state = seen.state(day);
+    let seal_by = state.and_then(DayState::seal_by);
+    let due = seal.due(day, state.and_then(DayState::closes_at), seal_by).max(seen.created_at)
+        + seal.grace;
+    (seen.now.since(due) > SEAL_OVERDUE || seal_by.is_some_and(|by| by.since(seen.now) < LAST_CALL))
         .then(|| format!("{day} is not sealed yet{}", because(seen, day)))
 }
 
