@@ -70,7 +70,10 @@ test("a funded deployment is mined and served as it was sent", async () => {
   assert.deepEqual(await net.tell("/stacks/account", { address: sender }), { nonce: 1, balance: 980_000 });
   assert.equal((await get(`/v2/contracts/source/${board}`)).source, source);
   const abi = await get(`/v2/contracts/interface/${board}`);
-  assert.equal(abi.functions.filter(({ access }) => access === "public").length, 5);
+  const served = abi.functions.filter(({ access }) => access === "public").map(({ name }) => name);
+  const defined = [...source.matchAll(/^\(define-public \(([\w-]+)/gm)].map(([, name]) => name);
+  assert.ok(defined.includes("seal-day"));
+  assert.deepEqual(served.sort(), defined.sort());
   assert.equal(abi.clarity_version, "Clarity6");
 });
 
