@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, open, readFile, readdir, rename, rm } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { open, readFile, readdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { makeFolder, syncFolder } from "./folder.js";
 
 /** @import { Outbox, OutboxEntry } from "./outbox.js" */
 
@@ -14,9 +15,7 @@ const OWN_FILE = /^\d{16}-[0-9a-f-]{36}\.json(\.part)?$/;
  * @returns {Promise<Outbox>}
  */
 export async function openFileOutbox(path) {
-  const folder = resolve(path);
-  const created = await mkdir(folder, { recursive: true });
-  for (let made = folder; created && made.length >= created.length; made = dirname(made)) await syncFolder(dirname(made));
+  const folder = await makeFolder(path);
 
   /** @type {Map<string, OutboxEntry>} */
   const waiting = new Map();
@@ -72,11 +71,4 @@ async function writeDurably(file, text) {
   // A crash before the rename leaves a part that nobody was promised. After it, the run is whole.
   await rename(part, file);
   await syncFolder(dirname(file));
-}
-
-/** @param {string} folder */
-async function syncFolder(folder) {
-  if (process.platform === "win32") return; // Windows cannot sync a folder.
-  const handle = await open(folder, "r");
-  await handle.sync().finally(() => handle.close());
 }

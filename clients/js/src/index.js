@@ -1,8 +1,10 @@
 export { FairplayClient } from "./client.js";
 export { commitmentDigest, duelSeed, verifyCommitment } from "./commitment.js";
 export { FairplayError } from "./error.js";
+export { MemoryJournal } from "./journal.js";
 export { MemoryOutbox } from "./outbox.js";
 export { verifyReceipt } from "./receipt.js";
+export { verifyPlace } from "./result.js";
 export { fingerprint } from "./run.js";
 export { mulberry32, seeds } from "./seed.js";
 export { RunSender } from "./sender.js";
@@ -14,9 +16,16 @@ export { treeProof, treeRoot, verifyProof } from "./tree.js";
 /** @typedef {import("./client.js").StoredRun} StoredRun */
 /** @typedef {import("./commitment.js").Commitment} Commitment */
 /** @typedef {import("./commitment.js").CommitmentReceipt} CommitmentReceipt */
+/** @typedef {import("./journal.js").Journal} Journal */
+/** @typedef {import("./journal.js").JournalEntry} JournalEntry */
 /** @typedef {import("./outbox.js").Outbox} Outbox */
 /** @typedef {import("./outbox.js").OutboxEntry} OutboxEntry */
 /** @typedef {import("./receipt.js").Receipt} Receipt */
+/** @typedef {import("./resend.js").Resent} Resent */
+/** @typedef {import("./result.js").Notice} Notice */
+/** @typedef {import("./result.js").Result} Result */
+/** @typedef {import("./result.js").ResultProof} ResultProof */
+/** @typedef {import("./result.js").Standing} Standing */
 /** @typedef {import("./run.js").BareRun} BareRun */
 /** @typedef {import("./run.js").Run} Run */
 /** @typedef {import("./tree.js").Proof} Proof */

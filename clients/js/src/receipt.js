@@ -26,6 +26,15 @@ export function signedText(format, receipt, terms) {
   return [format, ...board, dayField(receipt.day), ...terms, countField(receipt.received_at, "received_at")].join("|");
 }
 
+/** @param {Receipt} receipt */
+export function receiptText(receipt) {
+  return signedText("fairplay-receipt/v1", receipt, [
+    cleanHash(receipt.fingerprint, "fingerprint"),
+    countField(receipt.score, "score"),
+    textField(receipt.player ?? "", "player"),
+  ]);
+}
+
 /**
  * @param {Signed} receipt
  * @param {string} text
@@ -44,12 +53,5 @@ export function isSigned(receipt, text, key) {
  * @param {string} key A key that the contract lists. Anyone can sign with a key of their own.
  */
 export function verifyReceipt(receipt, key) {
-  return holds(() => {
-    const text = signedText("fairplay-receipt/v1", receipt, [
-      cleanHash(receipt.fingerprint, "fingerprint"),
-      countField(receipt.score, "score"),
-      textField(receipt.player ?? "", "player"),
-    ]);
-    return isSigned(receipt, text, key);
-  });
+  return holds(() => isSigned(receipt, receiptText(receipt), key));
 }

@@ -1,16 +1,10 @@
-import { utf8 } from "./bytes.js";
+import { MOST_BYTES, MOST_RUNS, bytesInBatch, isBadRequest } from "./batch.js";
 import { FairplayError } from "./error.js";
 import { pause, retryDelay } from "./retry.js";
 
 /** @import { Accepted, FairplayClient } from "./client.js" */
 /** @import { Outbox, OutboxEntry } from "./outbox.js" */
 /** @import { BareRun, Run } from "./run.js" */
-
-const MOST_RUNS = 1000;
-// A quarter of what the daemon takes, so that a slow link finishes a batch in time.
-const MOST_BYTES = 4 * 1024 * 1024;
-/** Statuses with which one run can spoil the request that carries it. */
-const BAD_REQUEST = [400, 413, 422];
 
 /**
  * A run leaves the outbox only after its callback has finished. So after a crash, or if the callback
@@ -125,7 +119,7 @@ export class RunSender {
       if (players.has(player)) continue;
       if (player) players.add(player);
       if (this.#postponed.get(entry.id)?.timer) continue;
-      bytes += utf8(JSON.stringify(entry.run)).length + 1;
+      bytes += bytesInBatch(entry.run);
       if (batch.length && bytes > MOST_BYTES) break;
       if (batch.push(entry) >= this.#batchSize) break;
     }
@@ -142,7 +136,7 @@ export class RunSender {
     } catch (error) {
       // Smaller batches single out a bad run, and fit through a proxy's size limit or time-out.
       this.#batchSize = Math.min(this.#batchSize, Math.ceil(batch.length / 2));
-      if (!(error instanceof FairplayError && BAD_REQUEST.includes(error.status ?? 0))) throw error;
+      if (!isBadRequest(error)) throw error;
       if (batch.length > 1) return;
       results = [error];
     }

@@ -1,20 +1,14 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { openFileOutbox } from "../src/file-outbox.js";
+import { newFolder } from "./fixtures.js";
 
 const scores = (outbox) => [...outbox.entries()].map(({ run }) => run.score);
-
-async function newFolder(t) {
-  const parent = await mkdtemp(join(tmpdir(), "outbox-"));
-  t.after(() => rm(parent, { recursive: true }));
-  return join(parent, "not", "there");
-}
 
 test("runs keep their order through concurrent adds and reopening", async (t) => {
   const folder = await newFolder(t);

@@ -1,5 +1,8 @@
 import { createHash, createPrivateKey, createPublicKey } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 
 export const vectors = JSON.parse(readFileSync(new URL("../../../protocol/vectors.json", import.meta.url)));
 
@@ -16,6 +19,19 @@ export function keyPair(seed) {
 }
 
 export const json = (body, status = 200, headers = {}) => new Response(JSON.stringify(body), { status, headers });
+
+/** A path that does not exist yet, and is removed after the test. */
+export async function newFolder(t) {
+  const parent = await mkdtemp(join(tmpdir(), "fairplay-client-"));
+  t.after(() => rm(parent, { recursive: true }));
+  return join(parent, "not", "there");
+}
+
+export async function collect(iterable) {
+  const all = [];
+  for await (const each of iterable) all.push(each);
+  return all;
+}
 
 /** Replaces timers with a virtual clock. `run(promise)` advances it until the promise settles. */
 export function virtualClock(t) {
