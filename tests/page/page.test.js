@@ -166,6 +166,23 @@ describe("the checking page", { skip }, () => {
     assert.equal(await page.locator("img, #owned").count(), 0);
   });
 
+  test("the receipt of a run's second player does not fail, and the page says what it left out", async (t) => {
+    const { fingerprint, receipt } = replies[3];
+    const page = await visit(t, undefined, { prepare: altering(`v1/runs/${fingerprint}`, (run) => ({ ...run, player: "the-first" })) });
+    await paste(page, receipt, "unknown", "its player was not checked");
+    assert.match(await page.innerText("#subject"), /Player\s+p-3/i);
+    await askNode(page, "pass", "under the sealed root");
+  });
+
+  test("a withheld run is explained, and its notice stays text", async (t) => {
+    const withhold = ({ day, fingerprint, score }) => ({ day, fingerprint, score, notice: { fingerprint, reason: MARKUP, flagged_at: 1, withheld: true } });
+    const page = await visit(t, undefined, { prepare: altering(`v1/runs/${day.best}`, withhold) });
+    await paste(page, day.best, "unknown", "has withheld this run’s text");
+    assert.ok((await page.innerText("#subject-verdict")).includes(MARKUP));
+    await askNode(page, "pass", "under the sealed root");
+    await paste(page, runs[0], "pass", "flagged this run");
+  });
+
   test("a link from the server must be a web address", async (t) => {
     const page = await visit(t, undefined, { prepare: altering("site.json", (site) => ({ ...site, replay_url: "javascript:alert('{day}')" })) });
     await page.locator("#best").waitFor();

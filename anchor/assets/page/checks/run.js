@@ -1,10 +1,12 @@
+import { holds } from "../client/fields.js";
+import { readManifest } from "../client/manifest.js";
 import { verifyReceipt } from "../client/receipt.js";
 import { fingerprint } from "../client/run.js";
 import { verifyProof } from "../client/tree.js";
 import { counted, messageOf } from "../format.js";
 import { failure, finding, note, unknown } from "./finding.js";
 
-/** @import { Run } from "fairplay-client" */
+/** @import { Day, Run } from "fairplay-client" */
 /** @import { Finding } from "./finding.js" */
 /** @import { Subject } from "./subject.js" */
 
@@ -25,11 +27,11 @@ export function checkRun(subject) {
   } catch (error) {
     return { findings: [failure(`No run can look like this: ${messageOf(error)}.`)] };
   }
-  return { leaf, findings: [...checkReceipt(subject), ...checkFields(subject, leaf), checkPlace(subject, leaf)] };
+  return { leaf, findings: [...checkReceipt(subject), ...checkFields(subject, leaf), checkPlace(subject, leaf), ...remarks(subject)] };
 }
 
 /** @param {Subject} subject */
-function checkReceipt({ receipt, run }) {
+function checkReceipt({ receipt, run, day }) {
   if (!receipt) return [];
   const findings = [
     finding(
@@ -38,21 +40,32 @@ function checkReceipt({ receipt, run }) {
       "The receipt’s signature does not fit. It was changed, or copied wrongly.",
     ),
   ];
-  if (run) {
-    findings.push(
-      finding(
-        run.day === receipt.day && run.score === receipt.score && (run.player ?? "") === (receipt.player ?? ""),
-        "The game lists the same day, score and player as the receipt.",
-        "The game lists another day, score or player than the receipt.",
-      ),
-    );
+  if (!run) return findings;
+  const sameRun = run.day === receipt.day && run.score === receipt.score;
+  const samePlayer = (run.player ?? "") === (receipt.player ?? "");
+  if (sameRun && !samePlayer && mayShareRuns(day)) {
+    const why = "Players who make the same moves share one run, and the game lists only the first of them.";
+    return [...findings, unknown(`The game lists the same day and score as the receipt, but its player was not checked. ${why}`)];
   }
-  return findings;
+  return [
+    ...findings,
+    finding(sameRun && samePlayer, "The game lists the same day, score and player as the receipt.", "The game lists another day, score or player than the receipt."),
+  ];
 }
 
+/**
+ * Only a day that was frozen without results is known to have given each run one receipt.
+ * @param {Day} day
+ */
+const mayShareRuns = ({ manifest }) => manifest === undefined || holds(() => readManifest(manifest).has("results_root"));
+
+/** @param {Subject} subject */
+const remarks = ({ notice }) => (notice ? [note(`The game flagged this run. That changes no place, and no seal covers its reason: “${notice.reason}”`)] : []);
+
 /** @type {(subject: Subject, leaf: string) => Finding[]} */
-function checkFields({ run, day, hash }, leaf) {
+function checkFields({ run, day, hash, notice }, leaf) {
   if (!run) return [];
+  if (run.taps === undefined && notice?.withheld) return [unknown("The game has withheld this run’s text, so its fingerprint cannot be recomputed.")];
   if (run.taps_withheld) return [unknown("Its taps are hidden until the day is frozen, so its fingerprint cannot be recomputed yet.")];
   if (run.taps === undefined) return [note("The game sent only a fingerprint, so there are no taps to recompute it from, and its score is the game’s word.")];
   return [

@@ -1,6 +1,6 @@
 import { dayField } from "../client/fields.js";
 
-/** @import { Commitment, Day, Proof } from "fairplay-client" */
+/** @import { Commitment, Day, Notice, Proof } from "fairplay-client" */
 /** @import { Source } from "../sources/source.js" */
 /** @import { Query } from "./pasted.js" */
 
@@ -12,6 +12,7 @@ import { dayField } from "../client/fields.js";
  * @property {boolean} listed Whether the game has it.
  * @property {Query["run"]} [run]
  * @property {Query["receipt"]} [receipt]
+ * @property {Notice} [notice]
  * @property {Commitment} [commitment]
  * @property {Proof} [proof]
  */
@@ -35,5 +36,5 @@ export async function findSubject(source, query, likelyDay) {
   const day = await source.day(dayField(date));
   if (!day) throw new Error(`this game has no record of ${date}`);
   const listed = Boolean(stored ?? duel);
-  return { hash, day, listed, run: run ?? stored?.run, receipt, commitment, proof: stored?.proof ?? commitment?.proof };
+  return { hash, day, listed, run: run ?? stored?.run, receipt, notice: stored?.run.notice, commitment, proof: stored?.proof ?? commitment?.proof };
 }

@@ -21,15 +21,18 @@ export async function mirrorSource() {
       const { root, entries } = byDay.get(day) ?? {};
       if (!root || !entries) return undefined;
       const fingerprints = [];
-      let run;
+      let run, notice;
       for await (const line of getLines(`days/${day}.jsonl`)) {
-        if (line.format) continue;
+        if (line.format) {
+          notice = line.notices?.find((/** @type {import("fairplay-client").Notice} */ each) => each.fingerprint === fingerprint);
+          continue;
+        }
         fingerprints.push(line.fingerprint);
         if (line.fingerprint === fingerprint) run = line;
       }
       // A download that was cut short must not read as a dropped run.
       if (fingerprints.length !== entries) throw new Error(`this mirror’s copy of ${day} has ${fingerprints.length} runs, not ${entries}`);
-      return run && { run, proof: treeProof(fingerprints, fingerprint) };
+      return run && { run: { notice, ...run }, proof: treeProof(fingerprints, fingerprint) };
     },
 
     async commitment(digest, day) {

@@ -69,7 +69,7 @@ export function showSubject(site, subject, onEdit) {
     h("h4", {}, `${receipt ? "Receipt for a run" : "Run"} of ${longDate(day.day)}`),
     facts([
       ["Score", typeof score === "number" && grouped(score)],
-      ["Player", (run ?? receipt)?.player],
+      ["Player", (receipt ?? run)?.player],
       ["Block", run?.block],
       ["Path", run?.path],
       ["Steps", run?.steps],
