@@ -2,6 +2,7 @@
 import { appendFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { FairplayClient, RunSender, fingerprint } from "fairplay-client";
+import { openFileJournal } from "fairplay-client/file-journal";
 import { openFileOutbox } from "fairplay-client/file-outbox";
 
 const { FAIRPLAY_URL = "http://127.0.0.1:8124", FAIRPLAY_TOKEN, GAME_ID = "blockrun/v1" } = process.env;
@@ -10,7 +11,8 @@ const { PORT = "8200", GAME_DATA = "data/game-server" } = process.env;
 /** @type {(file: string, entry: object) => Promise<void>} */
 const keep = (file, entry) => appendFile(`${GAME_DATA}/${file}`, `${JSON.stringify(entry)}\n`, { flush: true });
 
-const client = new FairplayClient(FAIRPLAY_URL, { token: FAIRPLAY_TOKEN });
+const client = new FairplayClient(FAIRPLAY_URL, { token: FAIRPLAY_TOKEN, journal: await openFileJournal(`${GAME_DATA}/journal`) });
+setInterval(() => client.prune().catch((error) => console.error(String(error))), 3_600_000);
 const sender = new RunSender(client, {
   outbox: await openFileOutbox(`${GAME_DATA}/outbox`),
   onAccepted: (_, { receipt }) => keep("receipts.jsonl", receipt),

@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { readFile, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
+import { promisify } from "node:util";
 import { treeRoot } from "fairplay-client";
-import { World, daysAgo, kill, madeUpRun, startNode, until } from "./world.js";
+import { World, daysAgo, inRepo, kill, madeUpRun, startNode, until } from "./world.js";
 
-test("the example game server takes runs through crashes, and every one ends in the sealed root", async (t) => {
+test("the example game server takes runs through crashes and a restore, and every one ends in the sealed root", async (t) => {
   const world = new World();
   let game;
   t.after(() => kill(game?.child).then(() => world.close()));
@@ -29,6 +31,7 @@ test("the example game server takes runs through crashes, and every one ends in 
   }
   const play = (count) => Promise.all(Array.from({ length: count }, playOne));
 
+  await world.fairplay("backup", "backup.db");
   await startGame(world.token);
   const today = await (await ask("/today")).json();
   assert.equal(today.seed, (await world.client.day()).seed);
@@ -50,6 +53,12 @@ test("the example game server takes runs through crashes, and every one ends in 
   await ask("/runs", madeUpRun(day, 0, { block: day.height + 1 }));
   await startGame(world.token);
   await until("an empty outbox", async () => (await readdir(join(data, "outbox"))).length === 0);
+
+  await world.restore("backup.db");
+  const env = { FAIRPLAY_URL: world.url, FAIRPLAY_TOKEN: world.token, GAME_DATA: data };
+  const { stdout } = await promisify(execFile)(process.execPath, [inRepo("examples/game-server/resend.js")], { env, timeout: 60_000 });
+  assert.equal(JSON.parse(stdout).refused, 0);
+  await world.fairplay("seal", "--restored");
 
   await world.seal(day.day);
   assert.deepEqual(await world.sealOnChain(day.day), { root: treeRoot(taken), entries: 130 });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -156,6 +156,14 @@ export class World {
     await this.start();
   }
 
+  /** Loses the database, and starts again from a backup. */
+  async restore(file) {
+    await this.kill();
+    await rename(join(this.folder, "data"), join(this.folder, "lost-data"));
+    await this.fairplay("restore", file);
+    await this.start();
+  }
+
   reach(day, status) {
     return until(`${day} to be ${status}`, async () => {
       const record = await this.client.day(day);
@@ -180,6 +188,11 @@ export class World {
   async sealOnChain(day) {
     const text = await this.read("get-week", `u${day.replaceAll("-", "")}`);
     return { root: /0x([0-9a-f]{64})/.exec(text)[1], entries: Number(/entries:? u(\d+)/.exec(text)[1]) };
+  }
+
+  /** The hash of a day's manifest, as the contract holds it. */
+  async manifestOnChain(day) {
+    return /manifest:? 0x([0-9a-f]{64})/.exec(await this.read("get-day", `u${day.replaceAll("-", "")}`))[1];
   }
 }
 
