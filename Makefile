@@ -33,7 +33,7 @@ soak: ## Simulate a hundred years of faults. SEED=N starts from another seed
 replay: ## Show the log of one simulated life: make replay SEED=N
 	cargo test $(CARGO_FLAGS) --test sim -- --ignored --exact --nocapture replay
 
-bench: $(NODE_MODULES) ## Measure the release build beside its baselines. PARTS=... picks some
+bench: $(NODE_MODULES) ## Measure the release build beside its baselines. PARTS=... picks some, and BASELINE=FILE is a release
 	cargo build $(CARGO_FLAGS) --release --bin fairplay --bin fairplay-bench
 	@cargo run --locked --release --quiet --bin fairplay-bench -- $(PARTS)
 

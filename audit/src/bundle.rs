@@ -2,10 +2,13 @@
 //!
 //! **Unstable**, like the [facts](crate::facts) that it is part of.
 
+use std::collections::BTreeMap;
+
 use fairplay_protocol::anchor::Chain;
 use fairplay_protocol::record::{BundleHead, OpenFields};
+use fairplay_protocol::results::Notice;
 use fairplay_protocol::tree::{Root, Unsorted};
-use fairplay_protocol::{Day, FieldError, Run, Submission, json};
+use fairplay_protocol::{Day, FieldError, Fingerprint, Run, Submission, json};
 use serde::Deserialize;
 
 use crate::facts::Unknown;
@@ -95,13 +98,16 @@ pub struct Head {
     pub manifest: String,
     /// The headers that are to prove its anchor.
     pub evidence: Chain,
+    /// What the operator has said about its runs.
+    pub notices: BTreeMap<Fingerprint, Notice>,
 }
 
 impl Head {
     /// Reads the first line.
     pub fn parse(line: &str) -> Result<Self, Flaw> {
         check_format(line).map_err(Flaw::OtherFormat)?;
-        let BundleHead { record, evidence, .. } = json::object(line).map_err(Flaw::BadHead)?;
+        let BundleHead { record, evidence, notices, .. } =
+            json::object(line).map_err(Flaw::BadHead)?;
         let open = match record.open {
             Some(open) => open,
             // One bad field makes the record drop all of these without a word. Reading them by
@@ -114,6 +120,7 @@ impl Head {
             root: record.root.ok_or(Flaw::NotFrozen("root"))?,
             manifest: record.manifest.ok_or(Flaw::NotFrozen("manifest"))?,
             evidence,
+            notices: notices.into_iter().map(|notice| (notice.fingerprint, notice)).collect(),
         })
     }
 
@@ -124,8 +131,16 @@ impl Head {
             let rule = format!("must be {}, not {}", self.day, submission.day());
             return Err(FieldError::new("day", rule).into());
         }
+        if submission.has_receipt() {
+            return Err(FieldError::new("receipt", "is no field of a bundle's run").into());
+        }
         let anchor = self.open.anchor;
         Ok(submission.into_run(&self.open.game.id, anchor.height, anchor.hash)?)
+    }
+
+    /// The runs whose text the operator says that he has erased.
+    pub fn withheld(&self) -> impl Iterator<Item = Fingerprint> {
+        self.notices.values().filter(|notice| notice.withheld).map(|notice| notice.fingerprint)
     }
 
     /// Whether an engine whose file has this hash has a say about the day's runs. It has none if

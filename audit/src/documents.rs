@@ -1,13 +1,14 @@
 //! The small JSON files that players keep and servers send.
 
 use fairplay_protocol::record::DroppedRun;
+use fairplay_protocol::results::{DroppedResult, ResultProof};
 use fairplay_protocol::tree::Absence;
 use fairplay_protocol::{Label, Receipt, Score, json};
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 
-/// A receipt as a player keeps it. It deserializes from the receipt alone, from the reply that it
-/// came in, and from the file that shows a [dropped run](DroppedRun).
+/// A receipt as a player keeps it. It deserializes from the receipt alone, from a reply that it
+/// came in, and from the file that shows a [dropped run](DroppedRun) or [result](DroppedResult).
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct HeldReceipt {
@@ -15,26 +16,44 @@ pub struct HeldReceipt {
     pub receipt: Receipt,
     /// From the file of a dropped run, the proof that the sealed tree lacks the run.
     pub absence: Option<Absence>,
+    /// The proof of its place, or from the file of a dropped result the proof that it has none.
+    pub result_proof: Option<ResultProof>,
+}
+
+impl HeldReceipt {
+    /// Whether it came in a file which claims that its promise was broken.
+    pub fn is_evidence(&self) -> bool {
+        self.absence.is_some() || self.result_proof.as_ref().is_some_and(|it| it.absence.is_some())
+    }
 }
 
 impl From<Receipt> for HeldReceipt {
     fn from(receipt: Receipt) -> Self {
-        Self { receipt, absence: None }
+        Self { receipt, absence: None, result_proof: None }
     }
 }
 
 impl<'de> Deserialize<'de> for HeldReceipt {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let file = serde_json::Value::deserialize(deserializer)?;
-        let absence = match file.get("format") {
-            None => None,
-            Some(format) if format == DroppedRun::FORMAT => Some(read_part::<_, D::Error>(&file)?),
-            Some(_) => {
-                return Err(Error::custom(format_args!("format: expected {}", DroppedRun::FORMAT)));
+        let (mut absence, mut result_proof) = (None, None);
+        match file.get("format") {
+            None if file.get("manifest").and(file.get("proof")).is_none_or(|it| it.is_null()) => {}
+            None => result_proof = Some(read_part::<_, D::Error>(&file)?),
+            Some(format) if format == DroppedRun::FORMAT => {
+                absence = Some(read_part::<_, D::Error>(&file)?);
             }
-        };
+            Some(format) if format == DroppedResult::FORMAT => {
+                let DroppedResult { manifest, absence, .. } = read_part::<_, D::Error>(&file)?;
+                result_proof = Some(ResultProof::absent(manifest, absence));
+            }
+            Some(_) => {
+                let known = [DroppedRun::FORMAT, DroppedResult::FORMAT].join(" or ");
+                return Err(Error::custom(format_args!("format: expected {known}")));
+            }
+        }
         let receipt = read_part::<_, D::Error>(file.get("receipt").unwrap_or(&file))?;
-        Ok(Self { receipt, absence })
+        Ok(Self { receipt, absence, result_proof })
     }
 }
 

@@ -8,14 +8,16 @@ use std::fmt::Display;
 use fairplay_protocol::anchor::{Evidence, Rules};
 use fairplay_protocol::board::{Edition, Profile, SealedDay};
 use fairplay_protocol::record::CommitmentRecord;
+use fairplay_protocol::results::{Place, ResultProof};
 use fairplay_protocol::terms::Reading;
 use fairplay_protocol::tree::{Absence, Proof, Root};
 use fairplay_protocol::{
-    BlockHash, Board, Day, Digest, Fingerprint, Header, Height, PublicKey, Receipt, Salts,
+    BlockHash, Board, Day, Digest, Fingerprint, Header, Height, Manifest, PublicKey, Receipt, Salts,
 };
 
 use crate::bundle::{Flaw, Head};
 pub use crate::documents::Listing;
+use crate::results::{Disagreement, ListFlaw, ResultTotals, Standing};
 pub use crate::totals::{Position, RunningTotals, Totals};
 
 /// Something that was looked up, or why it is not known. A check that needs an unknown fact ends
@@ -96,6 +98,12 @@ impl OnChain {
     pub fn sealed(&self) -> Option<SealedDay> {
         self.edition().and(*self.seal.as_ref().ok()?)
     }
+
+    /// What `text` says, if it is the day's manifest and has the sealed hash.
+    pub fn manifest(&self, text: &str) -> Option<Manifest> {
+        let is_sealed = Digest::of(text.as_bytes()) == self.sealed()?.details?.manifest;
+        text.parse().ok().filter(|manifest: &Manifest| is_sealed && manifest.day == self.day)
+    }
 }
 
 /// A bundle that was read as far as it could be.
@@ -105,6 +113,17 @@ pub struct Bundle {
     pub head: Head,
     /// What its runs add up to, or what stopped the reading.
     pub totals: Result<Totals, Flaw>,
+}
+
+/// A day's list of results, read as far as it could be.
+#[derive(Debug, Clone)]
+pub struct ResultFacts {
+    /// What it adds up to, or what stopped the reading.
+    pub list: Result<ResultTotals, ListFlaw>,
+    /// Where it differs from the bundle, if anywhere.
+    pub disagreement: Fact<Option<Disagreement>>,
+    /// Two places of one player, if there are any. It is needed only under `first_run_only`.
+    pub repeat: Fact<Option<[Place; 2]>>,
 }
 
 /// For [`check::day`](crate::check::day).
@@ -118,10 +137,10 @@ pub struct DayFacts {
     pub terms: Fact<Reading>,
     /// The salts that the auditor takes to be the game's, for a day without announced terms.
     pub trusted_salts: Salts,
-    /// How many different players the bundle names. It is needed only under `first_run_only`.
-    pub players: Fact<u64>,
     /// `None` if the auditor has no bundle.
     pub bundle: Option<Result<Bundle, Flaw>>,
+    /// `None` if the auditor has no list of results, or the day has none under its seal.
+    pub results: Option<ResultFacts>,
     /// `None` if the auditor has no replay engine.
     pub replays: Option<Replays>,
     /// What the auditor requires of a Bitcoin header.
@@ -142,6 +161,11 @@ impl DayFacts {
     pub fn own_bundle(&self) -> Option<&Bundle> {
         let bundle = self.bundle.as_ref()?.as_ref().ok()?;
         (bundle.head.day == self.on_chain.day).then_some(bundle)
+    }
+
+    /// The bundle's manifest, if it is this day's and has the sealed hash.
+    pub fn sealed_manifest(&self) -> Option<Manifest> {
+        self.on_chain.manifest(&self.own_bundle()?.head.manifest)
     }
 
     /// The block that the day used: by its seal, or else by its bundle.
@@ -205,6 +229,45 @@ pub enum Exhibit {
     Bundle(Box<Result<Bundle, Flaw>>),
     /// Nothing, for this reason.
     Missing(Unknown),
+    /// Nothing, since the auditor has nowhere to look.
+    NotSought,
+}
+
+impl Exhibit {
+    /// The bundle, if it is one that could be opened.
+    pub fn bundle(&self) -> Option<&Bundle> {
+        if let Self::Bundle(bundle) = self { bundle.as_ref().as_ref().ok() } else { None }
+    }
+}
+
+/// What is offered to show a receipt's place.
+#[derive(Debug, Clone)]
+pub struct Placing {
+    /// The text that is said to be the day's manifest.
+    pub manifest: String,
+    /// What is to be held to its `results_root`.
+    pub shown: Shown,
+}
+
+/// How a place is shown.
+#[derive(Debug, Clone)]
+pub enum Shown {
+    /// By a proof.
+    Proof(Standing),
+    /// By the whole list, [totalled](crate::results::RunningResults::seeking) in search of it.
+    List(Box<Result<ResultTotals, ListFlaw>>),
+    /// A proof was asked for, and the reply had none.
+    EmptyReply,
+    /// The auditor has no list, or the manifest has no results.
+    Nothing,
+}
+
+impl From<ResultProof> for Placing {
+    fn from(ResultProof { manifest, proof, absence, .. }: ResultProof) -> Self {
+        let absent = absence.map(|absence| Standing::Absent(absence.into()));
+        let shown = proof.map(Standing::Present).or(absent).map_or(Shown::EmptyReply, Shown::Proof);
+        Self { manifest, shown }
+    }
 }
 
 /// For [`check::run`](crate::check::run).
@@ -242,6 +305,8 @@ pub struct ReceiptFacts {
     pub signer: Signer,
     /// Where its run is said to be.
     pub exhibit: Exhibit,
+    /// Where its result is said to be, unless the auditor has nowhere to look.
+    pub placing: Option<Fact<Placing>>,
     /// How the operator's server lists the run, if it was asked.
     pub listing: Option<Fact<Listing>>,
 }

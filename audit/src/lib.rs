@@ -18,10 +18,12 @@
 pub mod bundle;
 pub mod check;
 pub mod facts;
+pub mod results;
 
 mod documents;
 #[cfg(feature = "fetch")]
 mod fetch;
+mod paths;
 mod report;
 mod totals;
 

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use fairplay_protocol::Day;
 use fairplay_protocol::board::SealedDay;
 use fairplay_protocol::record::DroppedRun;
+use fairplay_protocol::results::{DroppedResult, ResultLine};
 use fairplay_protocol::tree::Root;
 use serde::Serialize;
 
@@ -62,8 +63,12 @@ pub struct Report {
     #[serde(flatten)]
     fields: serde_json::Map<String, serde_json::Value>,
     checks: Vec<Check>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    top: Vec<ResultLine>,
     #[serde(skip)]
     dropped_run: Option<DroppedRun>,
+    #[serde(skip)]
+    dropped_result: Option<Box<DroppedResult>>,
 }
 
 impl Report {
@@ -84,6 +89,18 @@ impl Report {
         self.dropped_run.as_ref()
     }
 
+    /// Likewise if its run is sealed, but its result was dropped or changed.
+    pub fn dropped_result(&self) -> Option<&DroppedResult> {
+        self.dropped_result.as_deref()
+    }
+
+    /// The best result of each of a day's first ten players. It is empty unless the results were
+    /// shown to be the sealed ones, and to agree with the runs. Ids and notices are the operator's
+    /// text, and may hold any character.
+    pub fn top(&self) -> &[ResultLine] {
+        &self.top
+    }
+
     /// Adds a remark, which cannot change the verdict. It is public only for the `fairplay` command.
     #[doc(hidden)]
     pub fn note(&mut self, check: &'static str, reason: impl Display) {
@@ -97,7 +114,13 @@ impl Report {
     }
 
     pub(crate) fn new() -> Self {
-        Self { fields: Default::default(), checks: Vec::new(), dropped_run: None }
+        Self {
+            fields: Default::default(),
+            checks: Vec::new(),
+            top: Vec::new(),
+            dropped_run: None,
+            dropped_result: None,
+        }
     }
 
     pub(crate) fn add(&mut self, name: &'static str, verdict: Verdict, reason: impl Display) {
@@ -119,6 +142,15 @@ impl Report {
     pub(crate) fn set_dropped_run(&mut self, evidence: DroppedRun) {
         self.set_field("dropped", true.into());
         self.dropped_run = Some(evidence);
+    }
+
+    pub(crate) fn set_dropped_result(&mut self, evidence: DroppedResult) {
+        self.set_field("dropped", true.into());
+        self.dropped_result = Some(evidence.into());
+    }
+
+    pub(crate) fn set_top(&mut self, top: Vec<ResultLine>) {
+        self.top = top;
     }
 }
 

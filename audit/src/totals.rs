@@ -1,12 +1,13 @@
 //! Adds up a bundle's runs in constant memory, and finds a fingerprint's place among them.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
 use fairplay_protocol::board::Summary;
-use fairplay_protocol::tree::{Absence, Builder, Neighbor, Proof, Tile, TileId, Unsorted};
+use fairplay_protocol::tree::{Absence, Builder, Neighbor, Proof, Tile, Unsorted};
 use fairplay_protocol::{Fingerprint, Rank, Run};
 
 use crate::documents::Listing;
+use crate::paths::Paths;
 
 /// What a day's runs add up to.
 #[derive(Debug, Clone)]
@@ -15,8 +16,10 @@ pub struct Totals {
     pub summary: Summary,
     /// The best of them.
     pub best: Option<Fingerprint>,
-    /// How many are only a fingerprint and a score.
+    /// How many are only a fingerprint and a score, with no notice to say why.
     pub bare: u64,
+    /// How many are so because the operator says that he has withheld their text.
+    pub withheld: u64,
     /// Where the fingerprint that was [sought](RunningTotals::seeking) is, or would be.
     pub position: Option<Position>,
 }
@@ -36,10 +39,12 @@ pub struct RunningTotals {
     tree: Builder,
     best: Option<Rank>,
     bare: u64,
+    withheld: u64,
+    said_to_be_withheld: BTreeSet<Fingerprint>,
     search: Option<Search>,
 }
 
-/// Follows one fingerprint, and keeps only the tiles that the proofs around it need.
+/// Follows one fingerprint.
 #[derive(Debug)]
 struct Search {
     target: Fingerprint,
@@ -49,14 +54,19 @@ struct Search {
     below: Option<Fingerprint>,
     /// The first run that is not below the target.
     next: Option<(Fingerprint, Listing)>,
-    tiles: HashMap<TileId, Tile>,
+    paths: Paths,
 }
 
 impl RunningTotals {
     /// Also finds the [`Position`] of `target`.
     pub fn seeking(target: Fingerprint) -> Self {
-        let search = Search { target, index: 0, below: None, next: None, tiles: HashMap::new() };
+        let search = Search { target, index: 0, below: None, next: None, paths: Paths::default() };
         Self { search: Some(search), ..Self::default() }
+    }
+
+    /// Counts these runs apart, where they are bare.
+    pub fn withholding(self, runs: impl IntoIterator<Item = Fingerprint>) -> Self {
+        Self { said_to_be_withheld: runs.into_iter().collect(), ..self }
     }
 
     /// How many runs it has taken.
@@ -68,7 +78,11 @@ impl RunningTotals {
     pub fn push(&mut self, run: &Run) -> Result<(), Unsorted> {
         self.tree.push(run.fingerprint)?;
         self.best = self.best.max(Some(run.rank()));
-        self.bare += u64::from(run.play.is_none());
+        match run.play {
+            Some(_) => {}
+            None if self.said_to_be_withheld.contains(&run.fingerprint) => self.withheld += 1,
+            None => self.bare += 1,
+        }
         let tiles = self.tree.take_tiles();
         if let Some(search) = &mut self.search {
             if run.fingerprint < search.target {
@@ -92,6 +106,7 @@ impl RunningTotals {
             summary: Summary { root, entries, top_score },
             best: self.best.map(|best| best.fingerprint),
             bare: self.bare,
+            withheld: self.withheld,
             position: self.search.map(|mut search| {
                 search.keep(tiles);
                 search.finish(entries)
@@ -102,22 +117,11 @@ impl RunningTotals {
 
 impl Search {
     fn keep(&mut self, tiles: Vec<Tile>) {
-        if tiles.is_empty() {
-            return;
-        }
-        self.tiles.extend(tiles.into_iter().map(|tile| (tile.id(), tile)));
-        let neighbors = [self.index.saturating_sub(1), self.index];
-        self.tiles.retain(|id, _| {
-            let leaves_per_tile = (Tile::WIDTH as u64).saturating_pow(u32::from(id.level) + 1);
-            neighbors.iter().any(|leaf| leaf / leaves_per_tile == id.index)
-        });
+        self.paths.keep(tiles, [self.index.saturating_sub(1), self.index].into_iter());
     }
 
     fn finish(self, entries: u64) -> Position {
-        let proof = |index| {
-            Proof::from_tiles(index, entries, |id| self.tiles.get(&id).cloned().ok_or(()))
-                .expect("the tiles above both neighbors were kept")
-        };
+        let proof = |index| self.paths.proof(index, entries);
         match self.next {
             Some((found, listing)) if found == self.target => {
                 Position::Present(proof(self.index), listing)

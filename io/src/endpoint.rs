@@ -40,6 +40,13 @@ impl Endpoint {
         Self(url)
     }
 
+    /// The same URL with these fields added to its query.
+    #[doc(hidden)]
+    pub fn with_query(mut self, fields: impl IntoIterator<Item = (&'static str, String)>) -> Self {
+        self.0.query_pairs_mut().extend_pairs(fields);
+        self
+    }
+
     /// The host and any port, which are safe to print.
     pub fn host(&self) -> &str {
         self.0.authority().rsplit('@').next().unwrap_or_default()

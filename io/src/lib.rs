@@ -12,10 +12,12 @@ pub mod engine;
 pub mod file;
 mod sorter;
 pub mod text;
+mod tiler;
 
 pub use blocking::blocking;
 pub use endpoint::{Endpoint, EndpointError};
-pub use sorter::Sorter;
+pub use sorter::{Record, Sorter};
+pub use tiler::Tiler;
 
 /// Writes several failures on one line.
 pub fn joined(failures: &[impl ToString]) -> String {

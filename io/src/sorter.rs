@@ -1,105 +1,116 @@
-//! Sorts any number of fingerprints in bounded memory, and builds their tree.
+//! Sorts any number of records in bounded memory.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use fairplay_protocol::Fingerprint;
-use fairplay_protocol::tree::{Builder, Root, Tile};
+use fairplay_protocol::tree::{Root, Tile};
 
-use crate::file;
+use crate::{Tiler, file};
 
-/// 32 MiB of fingerprints.
-const IN_MEMORY: usize = 1 << 20;
+/// A value that can wait in a temporary file.
+pub trait Record: Ord + Sized {
+    /// How many are sorted in memory at a time.
+    const IN_MEMORY: usize;
 
-/// How many tiles are handed over at a time: few enough that storing them stalls no other write.
-const TILE_BATCH: usize = 64;
+    fn write(&self, out: &mut impl Write) -> io::Result<()>;
+
+    /// Reads what [`Record::write`] wrote.
+    fn read(input: &mut impl Read) -> io::Result<Self>;
+
+    /// A number that never falls as records rise. It nearly always decides a comparison, in one
+    /// instruction instead of a `memcmp`.
+    fn head(&self) -> u64;
+}
+
+/// For bytes that are laid out to sort as they should. There must be at least eight.
+impl<const N: usize> Record for [u8; N] {
+    const IN_MEMORY: usize = (16 << 20) / N;
+
+    fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        out.write_all(self)
+    }
+
+    fn read(input: &mut impl Read) -> io::Result<Self> {
+        let mut bytes = [0; N];
+        input.read_exact(&mut bytes).map(|()| bytes)
+    }
+
+    fn head(&self) -> u64 {
+        u64::from_be_bytes(self.as_chunks().0[0])
+    }
+}
+
+impl Record for Fingerprint {
+    /// 32 MiB.
+    const IN_MEMORY: usize = 1 << 20;
+
+    fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        self.as_bytes().write(out)
+    }
+
+    fn read(input: &mut impl Read) -> io::Result<Self> {
+        Record::read(input).map(Self::from_bytes)
+    }
+
+    fn head(&self) -> u64 {
+        self.as_bytes().head()
+    }
+}
 
 /// A merge sort that keeps in temporary files what does not fit in memory.
-pub struct Sorter {
+pub struct Sorter<T = Fingerprint> {
     scratch: PathBuf,
     capacity: usize,
-    unsorted: Vec<Fingerprint>,
+    unsorted: Vec<T>,
     /// Sorted stretches of `capacity` each. Their files have no name, so a crash leaves none.
     spilled: Vec<File>,
 }
 
-impl Sorter {
+impl<T: Record> Sorter<T> {
     /// Its temporary files go into the folder `scratch`.
     pub fn new(scratch: PathBuf) -> Self {
-        Self { scratch, capacity: IN_MEMORY, unsorted: Vec::new(), spilled: Vec::new() }
+        Self { scratch, capacity: T::IN_MEMORY, unsorted: Vec::new(), spilled: Vec::new() }
     }
 
-    pub fn push(&mut self, fingerprint: Fingerprint) -> Result<(), file::Error> {
+    pub fn push(&mut self, record: T) -> Result<(), file::Error> {
         if self.unsorted.len() == self.capacity {
             self.spill().map_err(failure_in(&self.scratch))?;
         }
-        self.unsorted.push(fingerprint);
+        self.unsorted.push(record);
         Ok(())
     }
 
-    /// The root of the distinct fingerprints. `keep` is handed the tree's tiles as they are made.
-    pub fn into_root<E: From<file::Error>>(
-        self,
-        mut keep: impl FnMut(&[Tile]) -> Result<(), E>,
-    ) -> Result<Root, E> {
-        let mut builder =
-            thread::available_parallelism().map(Builder::with_threads).unwrap_or_default();
-        self.drain(|leaf| {
-            builder.push(leaf).expect("the leaves come sorted and distinct");
-            if builder.entries().is_multiple_of((TILE_BATCH * Tile::WIDTH) as u64) {
-                keep(&builder.take_tiles())?;
-            }
-            Ok::<(), E>(())
-        })?;
-        let (root, rest) = builder.finish();
-        if !rest.is_empty() {
-            keep(&rest)?;
-        }
-        Ok(root)
-    }
-
-    /// How many of the fingerprints are distinct.
-    pub fn into_count(self) -> Result<u64, file::Error> {
-        let mut count = 0;
-        self.drain(|_| {
-            count += 1;
-            Ok(())
-        })
-        .map(|()| count)
-    }
-
-    /// Shows `each` the distinct fingerprints, ascending.
-    fn drain<E: From<file::Error>>(
+    /// Shows `each` all the records, ascending. Repeats are shown too.
+    pub fn drain<E: From<file::Error>>(
         mut self,
-        mut each: impl FnMut(Fingerprint) -> Result<(), E>,
+        mut each: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
         self.sort();
-        let mut stretches: Vec<Box<dyn Iterator<Item = io::Result<Fingerprint>>>> =
+        if self.spilled.is_empty() {
+            return self.unsorted.into_iter().try_for_each(each);
+        }
+        let mut stretches: Vec<Box<dyn Iterator<Item = io::Result<T>>>> =
             vec![Box::new(self.unsorted.into_iter().map(Ok))];
         for mut file in self.spilled.into_iter().map(BufReader::new) {
-            stretches.push(Box::new((0..self.capacity).map(move |_| {
-                let mut bytes = [0; 32];
-                file.read_exact(&mut bytes).map(|()| Fingerprint::from_bytes(bytes))
-            })));
+            stretches.push(Box::new((0..self.capacity).map(move |_| T::read(&mut file))));
         }
         let failed = failure_in(&self.scratch);
+        let count = stretches.len();
+        let mut next = |stretch: usize| {
+            let record = stretches[stretch].next().transpose().map_err(failed)?;
+            Ok::<_, file::Error>(record.map(|record| Reverse((record.head(), record, stretch))))
+        };
         let mut heads = BinaryHeap::new();
-        for (i, stretch) in stretches.iter_mut().enumerate() {
-            heads
-                .extend(stretch.next().transpose().map_err(failed)?.map(|leaf| Reverse((leaf, i))));
+        for stretch in 0..count {
+            heads.extend(next(stretch)?);
         }
-        let mut last = None;
-        while let Some(Reverse((leaf, i))) = heads.pop() {
-            if last.replace(leaf) != Some(leaf) {
-                each(leaf)?;
-            }
-            heads.extend(
-                stretches[i].next().transpose().map_err(failed)?.map(|leaf| Reverse((leaf, i))),
-            );
+        while let Some(Reverse((_, record, stretch))) = heads.pop() {
+            each(record)?;
+            heads.extend(next(stretch)?);
         }
         Ok(())
     }
@@ -108,7 +119,7 @@ impl Sorter {
         self.sort();
         let mut file = tempfile::tempfile_in(&self.scratch)?;
         let mut out = file::syncing_writer(&file);
-        self.unsorted.drain(..).try_for_each(|leaf| out.write_all(leaf.as_bytes()))?;
+        self.unsorted.drain(..).try_for_each(|record| record.write(&mut out))?;
         out.into_inner()?;
         file.rewind()?;
         self.spilled.push(file);
@@ -116,9 +127,22 @@ impl Sorter {
     }
 
     fn sort(&mut self) {
-        // The first eight bytes nearly always decide, in one instruction instead of a `memcmp`.
-        let head = |leaf: &Fingerprint| u64::from_be_bytes(leaf.as_bytes().as_chunks().0[0]);
-        self.unsorted.sort_unstable_by(|a, b| head(a).cmp(&head(b)).then_with(|| a.cmp(b)));
+        self.unsorted.sort_unstable_by(|a, b| a.head().cmp(&b.head()).then_with(|| a.cmp(b)));
+    }
+}
+
+impl Sorter<Fingerprint> {
+    /// The root of the distinct fingerprints. `keep` is handed the tree's tiles as they are made.
+    pub fn into_root<E: From<file::Error>>(
+        self,
+        keep: impl FnMut(&[Tile]) -> Result<(), E>,
+    ) -> Result<Root, E> {
+        let mut tiler = Tiler::new(keep);
+        let mut last = None;
+        self.drain(
+            |leaf| if last.replace(leaf) == Some(leaf) { Ok(()) } else { tiler.push(leaf) },
+        )?;
+        tiler.finish()
     }
 }
 
@@ -130,16 +154,22 @@ fn failure_in(scratch: &Path) -> impl Fn(io::Error) -> file::Error + Copy {
 #[test]
 fn spilling_changes_nothing() {
     let leaves = || (0..1000u32).map(|i| Fingerprint::of(&(i % 700).to_be_bytes()));
-    let expected: fairplay_protocol::tree::Tree = leaves().collect();
-    for capacity in [64, 500, 1000, IN_MEMORY] {
-        let mut sorter = Sorter { capacity, ..Sorter::new(std::env::temp_dir()) };
-        leaves().for_each(|leaf| sorter.push(leaf).unwrap());
+    let mut expected: Vec<_> = leaves().collect();
+    expected.sort();
+    let tree: fairplay_protocol::tree::Tree = leaves().collect();
+    for capacity in [64, 500, 1000, Fingerprint::IN_MEMORY] {
+        let filled = || {
+            let mut sorter = Sorter { capacity, ..Sorter::new(std::env::temp_dir()) };
+            leaves().for_each(|leaf| sorter.push(leaf).unwrap());
+            sorter
+        };
         let mut sorted = Vec::new();
         let keep = |leaf| {
             sorted.push(leaf);
             Ok::<_, file::Error>(())
         };
-        sorter.drain(keep).unwrap();
-        assert_eq!(sorted, expected.leaves());
+        filled().drain(keep).unwrap();
+        assert_eq!(sorted, expected);
+        assert_eq!(filled().into_root(|_| Ok::<_, file::Error>(())).unwrap(), tree.root());
     }
 }

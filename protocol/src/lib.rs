@@ -1,8 +1,9 @@
 //! The rules of a provably fair game day, free of I/O and clocks.
 //!
 //! A day's [anchor] is a Bitcoin block. Its [`Seeds`] follow from that block's hash and from its
-//! [terms], which are fixed before the block. Each [`Run`] has a [`Fingerprint`] and gets a [`Receipt`]. The fingerprints form a [tree], whose
-//! root is [sealed](seal) on Stacks. [`record`] has the JSON that a daemon serves about all this.
+//! [terms], which are fixed before the block. Each [`Run`] has a [`Fingerprint`] and gets a
+//! [`Receipt`]. The fingerprints form a [tree], and the receipts a leaderboard of [results]. Both
+//! are [sealed](seal) on Stacks. [`record`] has the JSON that a daemon serves about all this.
 //!
 //! ```
 //! use fairplay_protocol::{BlockHash, Mulberry32, Salts, Seeds};
@@ -22,6 +23,7 @@ pub mod board;
 pub mod commitment;
 pub mod json;
 pub mod record;
+pub mod results;
 pub mod seal;
 pub mod terms;
 pub mod tree;

@@ -40,12 +40,15 @@ pub struct Manifest {
     pub commitments: u64,
     /// The root of their tree.
     pub commitments_root: Root,
+    /// How many [results](crate::results) there are, and the root of their tree. A day that was
+    /// frozen by a version without results has neither.
+    pub results: Option<(u64, Root)>,
 }
 
 impl Manifest {
-    /// Collects the facts.
+    /// Collects the facts, but for the results.
     pub fn new(day: Day, game: Game, commitments: u64, commitments_root: Root) -> Self {
-        Self { day, game, commitments, commitments_root }
+        Self { day, game, commitments, commitments_root, results: None }
     }
 }
 
@@ -57,7 +60,9 @@ impl fmt::Display for Manifest {
             writeln!(f, "{key}={value}")?;
         }
         writeln!(f, "commitments={}", self.commitments)?;
-        writeln!(f, "commitments_root={}", self.commitments_root)
+        writeln!(f, "commitments_root={}", self.commitments_root)?;
+        self.results
+            .map_or(Ok(()), |(count, root)| writeln!(f, "results={count}\nresults_root={root}"))
     }
 }
 
@@ -66,11 +71,14 @@ impl FromStr for Manifest {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let lines = Lines::new(text, FIRST_LINE)?;
+        let has_results = lines.has("results") || lines.has("results_root");
+        let results = || Ok((lines.value("results")?, lines.value("results_root")?));
         Ok(Self {
             game: lines.game()?,
             day: lines.value("day")?,
             commitments: lines.value("commitments")?,
             commitments_root: lines.value("commitments_root")?,
+            results: has_results.then(results).transpose()?,
         })
     }
 }

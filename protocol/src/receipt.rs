@@ -1,9 +1,9 @@
-//! The operator's signed promise that a run will be in its day's root.
+//! The operator's signed promise that a run will be in its day's root and on its leaderboard.
 
 use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
 
-use crate::parse::{OrEmpty, hex_bytes};
+use crate::parse::hex_bytes;
 use crate::{Day, Fingerprint, Label, Run, Score, Text, Timestamp};
 
 hex_bytes! {
@@ -100,12 +100,7 @@ impl Receipt {
 
     /// What is signed.
     pub fn text(&self) -> String {
-        let Self { board: Board { chain_id, contract }, day, fingerprint, score, .. } = self;
-        let player = OrEmpty(&self.player);
-        let at = self.received_at.get();
-        format!(
-            "fairplay-receipt/v1|{chain_id}|{contract}|{day}|{fingerprint}|{score}|{player}|{at}"
-        )
+        self.result().signed_text(&self.board, self.day)
     }
 
     /// Whether [`Receipt::key`] made the signature.

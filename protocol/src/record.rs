@@ -7,7 +7,7 @@
 //! | From | Fields |
 //! |---|---|
 //! | `pending` | `day` and `status` |
-//! | `open` | The [`OpenFields`]: the anchor, the seeds, the game and its terms, and so far the number of runs (`entries`), the `top_score` and the `best` run |
+//! | `open` | The [`OpenFields`]: the anchor, the seeds, the game and its terms, and so far the number of runs (`entries`) and of `results`, the `top_score` and the `best` run |
 //! | `frozen` | The `root` of its runs, and the text of its `manifest` |
 //! | `sealed` | `sealed_at`, which is a Stacks block height, and `txid` and `url` |
 //! | Any time | `waiting`, `problem` and `orphaned`, and the [`HoldKind`] of a `hold` while the day waits for its operator |
@@ -32,6 +32,7 @@ use serde::{Deserialize, Serialize};
 use crate::anchor::{Anchor, Chain};
 use crate::commitment::{CommitmentReceipt, Secret};
 use crate::parse::hex_bytes;
+use crate::results::Notice;
 use crate::seal::Status;
 use crate::tree::{Absence, Proof, Root};
 use crate::{
@@ -123,6 +124,10 @@ pub struct OpenFields {
     pub sources: Vec<String>,
     #[serde(deserialize_with = "crate::json::whole")]
     pub entries: u64,
+    /// The number of results. Players who made the same moves share one entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "crate::json::optional_whole")]
+    pub results: Option<u64>,
     pub top_score: Score,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub best: Option<Fingerprint>,
@@ -141,6 +146,7 @@ impl OpenFields {
             published_at,
             sources: Vec::new(),
             entries: 0,
+            results: None,
             top_score: Score::default(),
             best: None,
         }
@@ -199,7 +205,8 @@ impl DayList {
     }
 }
 
-/// The first line of a bundle: a frozen day's record, and the headers that prove its anchor.
+/// The first line of a bundle: a frozen day's record, the headers that prove its anchor, and any
+/// notices on its runs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct BundleHead {
@@ -209,6 +216,8 @@ pub struct BundleHead {
     #[serde(flatten)]
     pub record: DayRecord,
     pub evidence: Chain,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
 }
 
 impl BundleHead {
@@ -217,7 +226,7 @@ impl BundleHead {
 
     /// A first line in [`BundleHead::FORMAT`].
     pub fn new(board: Board, record: DayRecord, evidence: Chain) -> Self {
-        Self { format: Self::FORMAT.into(), board, record, evidence }
+        Self { format: Self::FORMAT.into(), board, record, evidence, notices: Vec::new() }
     }
 }
 

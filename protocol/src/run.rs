@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::hash::sha256;
 use crate::parse::hex_bytes;
-use crate::{BlockHash, Day, Height, Label, ParseError, Text, json};
+use crate::{BlockHash, Day, Height, Label, ParseError, Receipt, Text, json};
 
 /// The largest integer that JavaScript holds exactly.
 const MAX_INTEGER: u64 = (1 << 53) - 1;
@@ -171,12 +171,24 @@ pub struct Submission {
     end: Option<Text>,
     state: Option<Text>,
     taps: Option<Text>,
+    /// The receipt that the run got before, when it is sent again after a restore.
+    receipt: Option<Box<Receipt>>,
 }
 
 impl Submission {
     /// The day that it claims, which decides the game id and anchor to hold it to.
     pub fn day(&self) -> Day {
         self.day
+    }
+
+    /// Takes out the receipt that it carries. Nothing about that receipt is checked here.
+    pub fn take_receipt(&mut self) -> Option<Receipt> {
+        self.receipt.take().map(|receipt| *receipt)
+    }
+
+    /// Whether it carries a receipt.
+    pub fn has_receipt(&self) -> bool {
+        self.receipt.is_some()
     }
 
     /// Makes it a run of the day with this game id and anchor.

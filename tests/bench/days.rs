@@ -89,6 +89,19 @@ pub fn whole(table: &mut Table) {
         "1.5× its time, under 100 MiB",
         ours.seconds <= 1.5 * theirs.seconds && ours.mib < 100.0,
     );
+
+    let results = format!("public/days/{day}.results.jsonl");
+    let args = [&args[..], &["--results", &results]].concat();
+    let both = best_of_three(world.site.command_under(&WITH_MEMORY, &args));
+    assert!(both.stdout.contains("each run has a result"), "{}", both.stdout);
+    let figures = format!("{:.1} s, {:.0} MiB", both.seconds, both.mib);
+    table.judged(
+        "The same, with their results",
+        figures,
+        String::new(),
+        "under 100 MiB",
+        both.mib < 100.0,
+    );
 }
 
 /// Bare fingerprints, from a hundred thousand to ten million.

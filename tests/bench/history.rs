@@ -5,7 +5,7 @@ use std::time::Duration;
 use fairplay_anchor::internals::config::Settings;
 use fairplay_anchor::internals::day::{DayState, Opening, OurNonce};
 use fairplay_anchor::internals::store::verify;
-use fairplay_anchor::internals::store::{Result, Store, StoredRun};
+use fairplay_anchor::internals::store::{Offered, Result, Store, StoredRun};
 use fairplay_protocol::anchor::{Anchor, Chain};
 use fairplay_protocol::board::SealedDay;
 use fairplay_protocol::seal::Progress;
@@ -85,14 +85,14 @@ fn store_final_day(store: &Store, day: Day, first_run: u64) -> Result<()> {
     let run = |n| {
         let score = Score::new(load::score(n)).expect("it is small");
         let run = Run { fingerprint: load::fingerprint(n), day, score, player: None, play: None };
-        StoredRun::new(run.clone(), &Receipt::sign(&key, &board, &run, day.start()))
+        let receipt = Receipt::sign(&key, &board, &run, day.start());
+        Offered { stored: StoredRun::new(run, &receipt), is_resent: false }
     };
     let runs: Vec<_> = (first_run..first_run + RUNS_A_DAY).map(run).collect();
     store.add_runs(&runs.iter().collect::<Vec<_>>(), false)?;
 
     let closed = store.advance(&open, DayState::close)?;
-    let frozen =
-        verify::recompute(store, day, |tree, tiles| store.put_tiles(&closed, tree, tiles), || ())?;
+    let frozen = verify::recompute(store, day, |part| store.put_derived(&closed, part), || ())?;
     let record =
         SealedDay { summary: frozen.summary, sealed_at: 1, sealed_time: None, details: None };
     let to_final = |state: &mut DayState| {

@@ -41,13 +41,19 @@ impl Runs {
     fn write(&self, n: u64, json: &mut String) {
         match self {
             Self::Whole { prefix } => {
-                write!(json, r#"{prefix},"steps":{n},"score":{}}}"#, score(n))
+                write!(
+                    json,
+                    r#"{prefix},"steps":{n},"score":{},"player":"{}"}}"#,
+                    score(n),
+                    player(n)
+                )
             }
             Self::Bare(day) => write!(
                 json,
-                r#"{{"day":"{day}","fingerprint":"{}","score":{}}}"#,
+                r#"{{"day":"{day}","fingerprint":"{}","score":{},"player":"{}"}}"#,
                 fingerprint(n),
-                score(n)
+                score(n),
+                player(n)
             ),
         }
         .expect("a string takes any text");
@@ -60,6 +66,11 @@ pub fn fingerprint(n: u64) -> Fingerprint {
 
 pub fn score(n: u64) -> u64 {
     n * 7919 % 100_003
+}
+
+/// A quarter of a million players take turns, in no order.
+pub fn player(n: u64) -> String {
+    format!("player-{}", n * 104_729 % 250_007)
 }
 
 /// Posts these runs in arrays, over a few connections. The caller checks the day's count.
@@ -98,7 +109,8 @@ pub fn post_singly(api: &Api, runs: &Runs, first: u64, connections: u32) -> Serv
         r#"local n, headers = {first}, {{Authorization = "Bearer {}"}}
         function request()
             n = n + 1
-            local tail = string.format(',"steps":%d,"score":%d}}', n, n * 7919 % 100003)
+            local tail = string.format(',"steps":%d,"score":%d,"player":"player-%d"}}',
+                n, n * 7919 % 100003, n * 104729 % 250007)
             return wrk.format("POST", nil, headers, [[{prefix}]] .. tail)
         end"#,
         api.token

@@ -5,6 +5,7 @@
 mod baselines;
 mod days;
 mod history;
+mod leaderboard;
 mod load;
 mod measure;
 mod offline;
@@ -18,9 +19,11 @@ use table::Table;
 
 type Part = (&'static str, fn(&mut Table));
 
-const PARTS: [Part; 7] = [
+const PARTS: [Part; 9] = [
     ("reads", serving::reads),
     ("writes", serving::writes),
+    ("release", serving::against_release),
+    ("leaderboard", leaderboard::reads),
     ("root", offline::root),
     ("whole-day", days::whole),
     ("scale", days::scale),

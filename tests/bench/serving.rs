@@ -85,6 +85,35 @@ pub fn writes(table: &mut Table) {
     );
 }
 
+/// Takes turns with the program that `BASELINE` names, so that both meet the same machine.
+pub fn against_release(table: &mut Table) {
+    let Some(release) = std::env::var_os("BASELINE").filter(|path| !path.is_empty()) else {
+        return table.plain("Writes beside a release", "no BASELINE, so not measured".into());
+    };
+    let release = std::path::absolute(release).expect("there is a current folder");
+    let singly =
+        |(world, runs): (World, Runs)| load::post_singly(&world.daemon.api, &runs, 0, 256).rate;
+    let arrays = |started| array_rate(started, ARRAY_RUNS);
+    let bare = |(world, _): (World, Runs)| {
+        let runs = Runs::Bare(world.first);
+        array_rate((world, runs), 2 * ARRAY_RUNS)
+    };
+    let mut compare = |work, rate: &dyn Fn((World, Runs)) -> f64| {
+        let rate_of = |program| rate(today(|site| site.program = program));
+        let rounds = [(); 3].map(|()| [rate_of(None), rate_of(Some(release.clone()))]);
+        let [ours, theirs] = [0, 1].map(|side| {
+            let mut rates = rounds.map(|round| round[side]);
+            rates.sort_by(f64::total_cmp);
+            rates[1]
+        });
+        let baseline = format!("the release: {}", per_second(theirs));
+        table.judged(work, per_second(ours), baseline, "0.9× the release", ours >= 0.9 * theirs);
+    };
+    compare("Beside the release: one 1 KB run a POST", &singly);
+    compare("Beside the release: arrays of such runs", &arrays);
+    compare("Beside the release: arrays of bare runs", &bare);
+}
+
 pub fn postgres(table: &mut Table) {
     let Some(server) = Postgres::start() else {
         return table.plain("PostgreSQL", "not installed, so not measured".into());

@@ -84,9 +84,19 @@ fn a_bad_backup_is_refused_and_leaves_no_database() {
     };
     for (damage, cause) in [
         ("UPDATE meta SET value = '99' WHERE name = 'format'", "format 99, from a newer fairplay"),
-        ("DELETE FROM runs WHERE score = 70", "299 stored runs, but 300 were acknowledged"),
-        ("UPDATE runs SET taps = '1L' WHERE score = 70", "no longer matches its fingerprint"),
+        ("DELETE FROM results WHERE score = 70", "299 stored runs, but 300 were acknowledged"),
+        ("UPDATE results SET taps = '1L' WHERE score = 70", "no longer matches its fingerprint"),
         ("UPDATE tiles SET hashes = zeroblob(length(hashes))", "stored tree"),
+        (
+            "UPDATE results SET player = 'ann' WHERE score = 70",
+            "differs from what was acknowledged",
+        ),
+        (
+            "UPDATE results SET form = 2, steps = NULL, path = NULL, ending = NULL, state = NULL, taps = NULL WHERE score = 70",
+            "lost its text, without a notice",
+        ),
+        ("DELETE FROM pages WHERE number = 1", "stored leaderboard"),
+        ("DELETE FROM frozen_keys", "stored index"),
         ("DELETE FROM commitments", "0 stored commitments"),
         ("DELETE FROM evidence", "do not show its anchor"),
         ("DELETE FROM meta WHERE name = 'installation'", "`installation` record is missing"),
@@ -123,7 +133,7 @@ fn the_file_of_a_killed_daemon_is_restored_with_its_log() {
 }
 
 /// Runs `case` with a `database_url` of nothing, and then of a new database.
-fn on_both_stores(case: impl Fn(Option<String>)) {
+pub fn on_both_stores(case: impl Fn(Option<String>)) {
     case(None);
     if let Some(server) = Postgres::start() {
         case(Some(server.create_database("game")));
@@ -204,7 +214,7 @@ fn an_installation_moves_to_postgres_and_back() {
         assert!(served(&world) == before);
         assert_eq!(world.daemon.day(world.first.next())["hold"], "restored");
     }
-    for table in ["runs", "commitments", "evidence", "tiles"] {
+    for table in ["results", "frozen_keys", "pages", "commitments", "evidence", "tiles"] {
         let [there, back] = ["1.db", "2.db"].map(|name| rows(&world.site.path(name), table));
         assert!(!there.is_empty() && there == back, "{table}");
     }

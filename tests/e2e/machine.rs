@@ -192,8 +192,11 @@ fn a_freeze_that_the_disk_stops_says_so_and_goes_on() {
 
 #[test]
 fn a_stored_run_that_is_changed_or_deleted_is_never_sealed_or_proved() {
-    const CHANGES: [&str; 3] =
-        ["UPDATE runs SET score = 15", "UPDATE runs SET player = 'someone'", "DELETE FROM runs"];
+    const CHANGES: [&str; 3] = [
+        "UPDATE results SET score = 15",
+        "UPDATE results SET player = 'someone'",
+        "DELETE FROM results",
+    ];
     let world = World::with(|site, _| _ = site.set("seal.grace", "0s"));
     let mut days = world.first.through(Day::MAX);
 
@@ -249,6 +252,8 @@ fn an_old_or_empty_database_seals_nothing_in_place_of_lost_runs() {
     let old = fs::read(world.site.path(DATABASE)).unwrap();
     world.restart();
     let runs = world.play(first, 5);
+    let record = world.daemon.day(first);
+    let kept: Vec<_> = (1..=5).map(|n| world.keep("/v1/runs", whole_run(&record, n))).collect();
     let lost = world.play(second, 4);
     world.assert_sealed(first, &runs);
     world.daemon.stop();
@@ -275,7 +280,7 @@ fn an_old_or_empty_database_seals_nothing_in_place_of_lost_runs() {
     assert_eq!(world.net.transactions("broadcast").len(), 1);
 
     // The game sends its runs again. That settles the day which the chain has; a person, the other.
-    assert_eq!(world.play(first, 5), runs);
+    assert_eq!(world.post_runs(kept), runs);
     world.assert_sealed(first, &runs);
     assert_eq!(world.play(second, 4), lost);
     assert_eq!(world.get_week(second), "none");

@@ -124,14 +124,30 @@ fn every_operation_answers_as_it_is_described() {
     let (secret, bare) = ([7; 16], bare_run(day, 1));
     let commitment = format!("/v1/commitments/{}", Digest::of(&secret));
     let read_all = |description: &mut Description, run: &Value| {
+        let (score, received_at) = (&run["receipt"]["score"], &run["receipt"]["received_at"]);
+        let sought = format!("fingerprint={}&score={score}", run["fingerprint"].as_str().unwrap());
+        for time in [received_at, &json!(1)] {
+            let path = format!("/v1/days/{day}/results/proof?{sought}&received_at={time}");
+            description.check(api, &path, None);
+        }
         let (day, run) = (
             format!("/v1/days/{day}"),
             format!("/v1/runs/{}", run["fingerprint"].as_str().unwrap()),
         );
-        let nested = ["", "/runs?limit=1", "/runs?limit=0", "/headers", "/bundle"]
-            .map(|end| format!("{day}{end}"));
+        let nested = [
+            "",
+            "/runs?limit=1",
+            "/runs?limit=0",
+            "/headers",
+            "/bundle",
+            "/results?limit=1",
+            "/results?around=0",
+            "/results.jsonl",
+        ]
+        .map(|end| format!("{day}{end}"));
         let fixed = "/v1/days/today /v1/days?limit=1 /v1/days/x /v1/days/2001-01-01 /v1/runs/x /api/anchor /api/seal /healthz /readyz /metrics /site.json";
-        let others = [&run, &format!("{run}/proof"), &commitment].map(String::clone);
+        let others = [&run, &format!("{run}/proof"), &format!("{run}/receipt"), &commitment]
+            .map(String::clone);
         for path in nested.iter().chain(&others).map(String::as_str).chain(fixed.split(' ')) {
             description.check(api, path, None);
         }
@@ -157,7 +173,11 @@ fn every_operation_answers_as_it_is_described() {
     description.check(api, "/v1/runs", Some(bare.clone()));
     let run = whole_run(&world.open(day), 1);
     let accepted = description.check(api, "/v1/runs", Some(run.clone()));
-    write_all(&mut description, &run);
+    let mut resent = run.clone();
+    resent["receipt"] = accepted["receipt"].clone();
+    write_all(&mut description, &resent);
+    let flag = ["flag", accepted["fingerprint"].as_str().unwrap(), "--reason", "a bot"];
+    world.site.run(&flag).expect(0);
     read_all(&mut description, &accepted);
     world.site.set_clock(day.end() + Duration::from_secs(1800));
     world.seal(day);

@@ -3,19 +3,13 @@
 use std::sync::Barrier;
 use std::thread;
 
-use fairplay_tests::{World, parse, whole_run};
+use fairplay_tests::{World, parse, run_by, whole_run};
 use serde_json::{Value, json};
 
 fn with_rule(rule: &str, value: Value) -> (World, Value) {
     let world = World::without_stacks(World::first_day(), |site, _| _ = site.set(rule, value));
     let record = world.open(world.first);
     (world, record)
-}
-
-fn run_by(player: &str, record: &Value, n: u64) -> Value {
-    let mut run = whole_run(record, n);
-    run["player"] = player.into();
-    run
 }
 
 /// Posts one player's runs 0 to 15 at the same moment, and gives each status.
@@ -52,6 +46,10 @@ fn only_a_players_first_run_of_a_day_counts() {
         assert_eq!(statuses, [&[201][..], &[409; 15]].concat());
     }
     assert_eq!(world.daemon.day(world.first)["entries"], 16 + 1 + 5);
+    // Another player's moves are a result like any other.
+    post(run_by("twice", &record, 0)).expect_problem(409, "already_played");
+    post(run_by("copycat", &record, 0)).expect(201);
+    post(run_by("copycat", &record, 30)).expect_problem(409, "already_played");
     post(run_by("before", &world.open(world.first.next()), 1)).expect(201);
 }
 

@@ -1,7 +1,7 @@
 //! The six invariants, judged from outside at every commit, receipt and broadcast.
 //!
 //! 1. A published seed is the one that the rule gives, and never changes.
-//! 2. A run that got a receipt is in its day's sealed root.
+//! 2. Every receipt is in its day's sealed results, and its run in the sealed root.
 //! 3. A day is written once, with the root that is served, for at most `max_fee`.
 //! 4. When the faults stop, every due day gets sealed, unless it is rightly held.
 //! 5. Whatever is waiting or held says why.
@@ -9,10 +9,11 @@
 //!
 //! A violation starts with its invariant's number.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use fairplay_anchor::internals::day::{DayState, Hold, Opening, Seal};
+use fairplay_anchor::internals::day::{DayState, Frozen, Hold, Opening, Seal};
 use fairplay_anchor::internals::store::{Sqlite, Store, StoredRun};
 use fairplay_chain_clients::stacks::{Transaction, Txid};
 use fairplay_protocol::board::{Details, Summary};
@@ -39,8 +40,9 @@ pub struct Checker {
     since: BTreeMap<Day, u64>,
     /// The scores of the runs that the game made.
     pub played: BTreeMap<Fingerprint, u64>,
-    pub receipts: BTreeMap<Day, BTreeSet<Fingerprint>>,
-    leaves: BTreeMap<Day, BTreeSet<Fingerprint>>,
+    pub receipts: BTreeMap<Day, Vec<Receipt>>,
+    /// The receipts that each frozen day's results were made of.
+    frozen: BTreeMap<Day, Vec<Receipt>>,
     stored: BTreeSet<Txid>,
     pub tampered: BTreeSet<Day>,
     /// Since when a process has been running, and when one last came back from an outage.
@@ -70,7 +72,7 @@ impl Checker {
             since: BTreeMap::new(),
             played: BTreeMap::new(),
             receipts: BTreeMap::new(),
-            leaves: BTreeMap::new(),
+            frozen: BTreeMap::new(),
             stored: BTreeSet::new(),
             tampered: BTreeSet::new(),
             up_since: None,
@@ -91,16 +93,16 @@ impl Checker {
         let (days, cursor) = self.store.changed_days(0).unwrap();
         (self.days, self.cursor) =
             (days.into_iter().map(|state| (state.day(), state)).collect(), cursor);
-        self.leaves
+        self.frozen
             .retain(|day, _| self.days.get(day).is_some_and(|state| state.frozen().is_some()));
     }
 
     pub fn receipt(&mut self, env: &mut Env, receipt: &Receipt) {
         let Receipt { day, fingerprint, .. } = *receipt;
-        let is_stored = self.store.receipts(&[fingerprint]).unwrap()[0].is_some();
+        let stored = self.store.receipt_of(fingerprint, receipt.player.as_ref()).unwrap();
+        let is_stored = stored.is_some_and(|stored| stored.receipt(&receipt.board) == *receipt);
         env.require(is_stored, || format!("2: a run of {day} has a receipt and is not stored"));
-        let is_left_out =
-            self.leaves.get(&day).is_some_and(|leaves| !leaves.contains(&fingerprint));
+        let is_left_out = self.frozen.get(&day).is_some_and(|results| !results.contains(receipt));
         env.require(!is_left_out, || format!("2: a run of {day} got a receipt after the freeze"));
         let is_late = self.days[&day].closes_at().is_some_and(|at| receipt.received_at > at);
         env.require(
@@ -109,7 +111,7 @@ impl Checker {
                 || self.days[&day].held().is_some(),
             || format!("6: a run of {day} is taken after its closing time"),
         );
-        self.receipts.entry(day).or_default().insert(fingerprint);
+        self.receipts.entry(day).or_default().push(receipt.clone());
     }
 
     pub fn broadcast(&mut self, env: &mut Env, transaction: &Transaction, call: &Call) {
@@ -135,22 +137,28 @@ impl Checker {
         });
     }
 
-    /// Whether every run of `day` with a receipt is under its root, or stored if it has none yet.
+    /// Whether every receipt of `day` is among its results: the frozen ones, or else those stored.
+    ///
+    /// After a loss of data a play may have been given two receipts. The earlier one honours both.
     pub fn is_whole(&self, day: Day) -> bool {
         let Some(receipts) = self.receipts.get(&day) else { return true };
-        match self.leaves.get(&day) {
-            Some(leaves) => receipts.is_subset(leaves),
-            None => receipts.is_subset(&self.rows(day)),
-        }
+        let results = self.frozen.get(&day).cloned().unwrap_or_else(|| self.rows(day));
+        let honours = |result: &Receipt, receipt: &Receipt| {
+            (result.fingerprint, result.score, &result.player)
+                == (receipt.fingerprint, receipt.score, &receipt.player)
+                && result.received_at <= receipt.received_at
+        };
+        receipts.iter().all(|receipt| results.iter().any(|result| honours(result, receipt)))
     }
 
-    fn rows(&self, day: Day) -> BTreeSet<Fingerprint> {
-        let mut rows = BTreeSet::new();
+    fn rows(&self, day: Day) -> Vec<Receipt> {
+        let board = self.store.installation().unwrap().board;
+        let mut rows = Vec::new();
         let collect = |stored: StoredRun| {
-            rows.insert(stored.run.fingerprint);
+            rows.push(stored.receipt(&board));
             Ok(())
         };
-        self.store.scan_runs(day, collect).unwrap();
+        self.store.scan_results(day, collect).unwrap();
         rows
     }
 }
@@ -213,7 +221,7 @@ impl World {
             self.judge_closing(now);
             Some(Step::Closed)
         } else if let (None, Some(frozen)) = (before.frozen(), now.frozen()) {
-            self.judge_root(day, frozen.summary);
+            self.judge_root(day, frozen);
             Some(Step::Frozen)
         } else if before.status() != now.status() && now.seal().is_some() {
             Some(if now.status() == Status::Final { Step::Final } else { Step::Sealed })
@@ -288,9 +296,24 @@ impl World {
         });
     }
 
-    fn judge_root(&mut self, day: Day, summary: Summary) {
+    fn judge_root(&mut self, day: Day, &Frozen { summary, ref manifest }: &Frozen) {
         let Self { env, checker, stacks, .. } = self;
-        let leaves = checker.rows(day);
+        let mut results = checker.rows(day);
+        results.sort_by_key(|it| {
+            let player = it.player.as_ref().map(|id| id.as_str().to_owned());
+            (Reverse(it.score), it.received_at, it.fingerprint, player)
+        });
+        let items: Vec<_> =
+            results.iter().map(|it| Fingerprint::of(it.text().as_bytes())).collect();
+        let lines = format!(
+            "\nresults={}\nresults_root={}\n",
+            items.len(),
+            Root::from_bytes(merkle(&items))
+        );
+        env.require(manifest.contains(&lines), || {
+            format!("2: {day} freezes with other results than {lines}")
+        });
+        let leaves: BTreeSet<_> = results.iter().map(|it| it.fingerprint).collect();
         let scores: Option<Vec<_>> =
             leaves.iter().map(|leaf| checker.played.get(leaf).copied()).collect();
         let expected = scores.map(|scores| Summary {
@@ -301,7 +324,7 @@ impl World {
         env.require(expected == Some(summary), || {
             format!("3: {day} freezes with {summary}, not {expected:?}")
         });
-        checker.leaves.insert(day, leaves);
+        checker.frozen.insert(day, results);
         env.require(checker.is_whole(day) || env.weather.has_struck(&Fault::DATA_LOSS), || {
             format!("2: {day} freezes without a run that has a receipt")
         });

@@ -1,4 +1,5 @@
-//! A game server: it keeps each run until it has a receipt, or hears that it is too late.
+//! A game server: it sends each run until it has a receipt or hears that it is too late, and keeps
+//! both for a restore.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -6,7 +7,7 @@ use std::time::Duration;
 use fairplay_anchor::internals::daemon::intake::{Accepted, Refusal};
 use fairplay_anchor::internals::day::Opening;
 use fairplay_protocol::{Day, Digest, Fingerprint, Receipt, Submission, Timestamp};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::engine;
 use crate::faults::{Fault, Place};
@@ -21,10 +22,21 @@ pub struct Game {
 }
 
 struct Played {
-    submission: Submission,
+    day: Day,
+    run: Value,
     fingerprint: Fingerprint,
     receipt: Option<Receipt>,
     is_queued: bool,
+    /// Whether it is sent with its receipt.
+    is_resent: bool,
+}
+
+impl Played {
+    fn submission(&self) -> Submission {
+        let mut run = self.run.clone();
+        run["receipt"] = json!(self.receipt.as_ref().filter(|_| self.is_resent));
+        serde_json::from_value(run).unwrap()
+    }
 }
 
 impl Game {
@@ -59,26 +71,37 @@ impl Game {
                     "path": "", "steps": 1, "end": "", "state": "", "taps": taps,
                 })
             };
-            run["player"] = taps.into();
-            let submission: Submission = serde_json::from_value(run).unwrap();
-            let fingerprint = submission
-                .clone()
-                .into_run(&game.id, anchor.height, anchor.hash)
-                .unwrap()
-                .fingerprint;
+            run["player"] = taps.clone().into();
+            let submission: Submission = serde_json::from_value(run.clone()).unwrap();
+            let fingerprint =
+                submission.into_run(&game.id, anchor.height, anchor.hash).unwrap().fingerprint;
             checker.played.insert(fingerprint, score);
-            self.runs.push(Played { submission, fingerprint, receipt: None, is_queued: true });
+            let mut twin = run.clone();
+            twin["player"] = format!("twin of {taps}").into();
+            let has_twin =
+                env.rng.u8(..4) == 0 && !self.deadly.iter().any(|it| it.to_string() == taps);
+            for run in [run].into_iter().chain(has_twin.then_some(twin)) {
+                self.runs.push(Played {
+                    day,
+                    run,
+                    fingerprint,
+                    receipt: None,
+                    is_queued: true,
+                    is_resent: false,
+                });
+            }
         }
         // A reply may get lost on its way to the game.
         let recent = self.runs.len().saturating_sub(env.rng.usize(1..20));
         let run = &mut self.runs[recent];
-        run.is_queued |= run.receipt.is_some() && !checker.tampered.contains(&run.submission.day());
+        run.is_queued |= run.receipt.is_some() && !checker.tampered.contains(&run.day);
     }
 
-    /// Queues every run of `day` that has a receipt.
+    /// Queues every run of `day` that has a receipt, to be sent with it.
     pub fn resend(&mut self, day: Day) {
-        for run in self.runs.iter_mut().filter(|run| run.submission.day() == day) {
-            run.is_queued |= run.receipt.is_some();
+        for run in self.runs.iter_mut().filter(|run| run.day == day) {
+            run.is_resent = run.receipt.is_some();
+            run.is_queued |= run.is_resent;
         }
     }
 
@@ -92,15 +115,12 @@ impl Game {
             return;
         }
         // Catching up only when it must, the daemon often thinks a frozen day open.
-        if queue.iter().any(|run| process.cache.day(run.submission.day()).state.opening().is_none())
-        {
+        if queue.iter().any(|run| process.cache.day(run.day).state.opening().is_none()) {
             let _ = process.cache.refresh();
         }
-        let seemed_open: Vec<_> = queue
-            .iter()
-            .map(|run| !process.cache.day(run.submission.day()).state.is_closed())
-            .collect();
-        let batch = queue.iter().map(|run| run.submission.clone()).collect();
+        let seemed_open: Vec<_> =
+            queue.iter().map(|run| !process.cache.day(run.day).state.is_closed()).collect();
+        let batch = queue.iter().map(|run| run.submission()).collect();
         let reply =
             tokio::time::timeout(Duration::from_secs(30), process.intake.submit(batch)).await;
         let Ok(Ok(outcomes)) = reply else { return };
@@ -108,17 +128,20 @@ impl Game {
         let World { env, checker, .. } = &mut *shared.get();
         let lost_data = env.weather.has_struck(&Fault::DATA_LOSS);
         for ((run, outcome), seemed_open) in queue.into_iter().zip(outcomes).zip(seemed_open) {
-            let day = run.submission.day();
+            let day = run.day;
             match outcome {
                 Ok(Accepted { receipt, .. }) => {
                     let is_first = run.receipt.as_ref().is_none_or(|first| *first == receipt);
-                    env.require(
-                        receipt.fingerprint == run.fingerprint && (is_first || lost_data),
-                        || format!("2: a run of {day} gets another's receipt, or a second one"),
-                    );
+                    let is_hers = receipt.fingerprint == run.fingerprint
+                        && json!(receipt.player) == run.run["player"];
+                    env.require(is_hers && (is_first || lost_data), || {
+                        format!("2: a run of {day} gets another's receipt, or a second one")
+                    });
                     checker.receipt(env, &receipt);
                     checker.told_to_retry.remove(&day);
-                    (run.receipt, run.is_queued) = (Some(receipt), false);
+                    let receipts = run.receipt.take().into_iter().chain([receipt]);
+                    run.receipt = receipts.min_by_key(|receipt| receipt.received_at);
+                    (run.is_queued, run.is_resent) = (false, false);
                 }
                 Err(Refusal::Frozen(_)) => {
                     env.require(run.receipt.is_none() || lost_data, || {
@@ -135,9 +158,10 @@ impl Game {
                 Err(Refusal::TooLate(_, closes_at)) => {
                     let is_late = env.wall_clock() > closes_at
                         || env.weather.has_struck(&[Fault::ClockAhead]);
-                    env.require(is_late && (run.receipt.is_none() || lost_data), || {
-                        format!("2: a run of {day} that came in time is called late")
-                    });
+                    env.require(
+                        is_late && !run.is_resent && (run.receipt.is_none() || lost_data),
+                        || format!("2: a run of {day} that came in time is called late"),
+                    );
                     run.is_queued = false;
                 }
                 Err(Refusal::Pending(_)) => {}

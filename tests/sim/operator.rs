@@ -56,22 +56,22 @@ impl Operator {
         let Some((&day, runs)) = checker.receipts.iter().nth_back(env.rng.usize(..2)) else {
             return;
         };
-        let fingerprint = *runs.first().unwrap();
+        let fingerprint = runs.iter().map(|receipt| receipt.fingerprint).min().unwrap();
         if game.is_sending(fingerprint) || !checker.tampered.insert(day) {
             return;
         }
         let (database, key) = (Connection::open(file).unwrap(), [fingerprint.as_bytes()]);
-        let select = "SELECT * FROM runs WHERE fingerprint = ?";
+        let select = "SELECT * FROM results WHERE fingerprint = ? AND form < 3";
         let row = database.query_row(select, key, |row| {
             (0..row.as_ref().column_count()).map(|i| row.get(i)).collect()
         });
         self.good_rows.insert(day, row.unwrap());
         let edit = if fault == Fault::RunDeleted {
-            "DELETE FROM runs"
+            "DELETE FROM results"
         } else {
-            "UPDATE runs SET score = score + 50"
+            "UPDATE results SET score = score + 50"
         };
-        database.execute(&format!("{edit} WHERE fingerprint = ?"), key).unwrap();
+        database.execute(&format!("{edit} WHERE fingerprint = ? AND form < 3"), key).unwrap();
         env.weather.count(fault, None);
         let check = verify::check_day(&checker.store, &checker.days[&day], || ());
         env.require(matches!(check, Err(Error::Damaged(_))), || {
@@ -82,7 +82,7 @@ impl Operator {
     fn repair(&mut self, day: Day, file: &Path) {
         let Some(row) = self.good_rows.remove(&day) else { return };
         let insert =
-            format!("INSERT OR REPLACE INTO runs VALUES (?{})", ", ?".repeat(row.len() - 1));
+            format!("INSERT OR REPLACE INTO results VALUES (?{})", ", ?".repeat(row.len() - 1));
         Connection::open(file).unwrap().execute(&insert, rusqlite::params_from_iter(row)).unwrap();
     }
 }

@@ -20,6 +20,6 @@ pub use installation::{Installation, Outcome};
 pub use localnet::Localnet;
 pub use paths::{binary, repository, shared_data};
 pub use postgres::Postgres;
-pub use runs::{bare_run, parse, whole_run};
+pub use runs::{bare_run, parse, run_by, whole_run};
 pub use wait::{PATIENCE, now, wait_for};
 pub use world::World;

@@ -13,6 +13,13 @@ pub fn whole_run(record: &Value, n: u64) -> Value {
     })
 }
 
+/// That run, as `player` made it.
+pub fn run_by(player: &str, record: &Value, n: u64) -> Value {
+    let mut run = whole_run(record, n);
+    run["player"] = player.into();
+    run
+}
+
 /// The `n`th bare run of `day`. Its score is `n`.
 pub fn bare_run(day: Day, n: u64) -> Value {
     json!({"day": day, "fingerprint": Fingerprint::of(format!("{day}/{n}").as_bytes()), "score": n})

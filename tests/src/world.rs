@@ -92,6 +92,15 @@ impl World {
         fingerprints
     }
 
+    /// Posts a run or a commitment, and gives it with its receipt, as a game keeps it for a restore.
+    #[track_caller]
+    pub fn keep(&self, route: &str, mut body: Value) -> Value {
+        let reply = self.daemon.post(route, &body);
+        assert!(reply.json["receipt"].is_object(), "{reply:?}");
+        body["receipt"] = reply.json["receipt"].clone();
+        body
+    }
+
     /// Opens `day` and posts its [whole runs](whole_run) 1 to `count`.
     #[track_caller]
     pub fn play(&self, day: Day, count: u64) -> Vec<Fingerprint> {

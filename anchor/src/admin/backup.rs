@@ -36,8 +36,7 @@ pub fn back_up(location: &Location, path: &Path, progress: Progress<'_>) -> Resu
         return Err(Error::NoFolder(folder.into()));
     }
     let mut write = || {
-        let backup =
-            location.snapshot(folder, &mut |done, total| progress("copying", done, total))?;
+        let backup = location.snapshot(folder, progress)?;
         let report = backup.store().map(|copy| check::check(copy, None, progress)).transpose()?;
         let damaged = report.map(|report| report.damaged).unwrap_or_default();
         let runs = backup.runs;

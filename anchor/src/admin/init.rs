@@ -11,6 +11,7 @@ use fairplay_protocol::PublicKey;
 use secrecy::ExposeSecret;
 use toml_edit::DocumentMut;
 
+use super::Progress;
 use crate::config::secrets::{self, NoRandomness, ReceiptKeys};
 use crate::config::{self, Settings};
 use crate::store::{self, Installation, Store};
@@ -55,7 +56,7 @@ pub enum Error {
 }
 
 /// Sets up the installation whose settings file is, or will be, at `path`.
-pub fn init(path: &Path, wanted: Wanted) -> Result<Initialized, Error> {
+pub fn init(path: &Path, wanted: Wanted, progress: Progress<'_>) -> Result<Initialized, Error> {
     let existing = match Settings::read_text(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         text => Some(text.map_err(config::Error::Unreadable)?),
@@ -118,7 +119,7 @@ pub fn init(path: &Path, wanted: Wanted) -> Result<Initialized, Error> {
     if Store::create(&settings, &installation)? {
         created.push("the database".into());
     } else {
-        Store::open_and_migrate(&settings)?;
+        Store::open_and_migrate(&settings, progress)?;
     }
 
     let receipt_keys =

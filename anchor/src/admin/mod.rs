@@ -4,6 +4,7 @@ pub mod backup;
 pub mod check;
 pub mod doctor;
 pub mod export;
+pub mod flag;
 pub mod health;
 pub mod init;
 pub mod keys;
@@ -12,8 +13,7 @@ pub mod restore;
 pub mod seal;
 pub mod status;
 
-/// Is told, as long work goes on, what is being done, how much is done and how much there is.
-pub type Progress<'a> = &'a mut dyn FnMut(&'static str, u64, u64);
+use crate::store::Progress;
 
 /// A callback that reports one more of `total` items as done each time that it is called.
 fn counter<'a>(progress: Progress<'a>, task: &'static str, total: u64) -> impl FnMut() + 'a {

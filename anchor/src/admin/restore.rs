@@ -14,7 +14,7 @@ use crate::day::{DayState, Hold};
 use crate::store::{self, Election, Location, Restoration};
 
 const REASON: &str = "the database was restored from a backup, so runs may be missing. Have the \
-                      game send this day's runs again, then run `fairplay seal DAY`";
+                      game send this day again with its receipts, then run `fairplay seal --restored`";
 
 pub struct Restored {
     pub location: Location,
@@ -63,7 +63,7 @@ pub fn restore(
     let _lead = lead.ok_or_else(|| Error::InUse(location.to_string()))?;
 
     let failed = |cause| Error::Failed { path: path.into(), cause };
-    let restoration = Restoration::stage(path, &settings.data_dir).map_err(failed)?;
+    let restoration = Restoration::stage(path, &settings.data_dir, progress).map_err(failed)?;
     restoration.store.installation().map_err(failed)?;
     let report = check::check(&restoration.store, None, progress).map_err(failed)?;
     if let Some(damage) = report.damaged.into_iter().next() {
@@ -77,8 +77,6 @@ pub fn restore(
     let hold = Hold { kind: HoldKind::Restored, reason: REASON.into() };
     restoration.store.hold_through(held_through, &hold, None)?;
     restoration.store.doubt_terms(now)?;
-    restoration
-        .install(&location, &mut |done, total| progress("copying", done, total))
-        .map_err(failed)?;
+    restoration.install(&location, progress).map_err(failed)?;
     Ok(Restored { location, runs: report.runs, held, held_through })
 }

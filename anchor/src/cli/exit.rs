@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use fairplay_audit::Verdict;
 use fairplay_io::file;
 
-use crate::admin::{backup, export, init, owner, restore, seal};
+use crate::admin::{backup, export, flag, init, owner, restore, seal};
 use crate::config::{self, secrets};
 use crate::daemon;
 use crate::store::{self, Incompatible};
@@ -80,6 +80,16 @@ fn usage_if_misconfigured(error: &store::Error) -> Exit {
 impl ExitStatus for export::Error {
     fn exit(&self) -> Exit {
         if let Self::Store(error) = self { usage_if_misconfigured(error) } else { Exit::Failed }
+    }
+}
+
+impl ExitStatus for flag::Error {
+    fn exit(&self) -> Exit {
+        match self {
+            Self::Store(error) => usage_if_misconfigured(error),
+            Self::UnknownRun(_) | Self::DayFull(_) => Exit::Usage,
+            Self::Mirror { .. } => Exit::Failed,
+        }
     }
 }
 

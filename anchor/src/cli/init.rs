@@ -6,7 +6,7 @@ use fairplay_chain_clients::stacks::{ContractId, Network};
 use serde_json::json;
 
 use super::key_file::{self, Account};
-use super::{Context, Exit, Result};
+use super::{Context, Exit, Result, output};
 use crate::admin::init::{self, Initialized, Wanted};
 
 #[derive(clap::Args)]
@@ -30,8 +30,11 @@ pub fn run(Args { network, key, account, contract }: Args, context: &Context) ->
     let account = given.as_ref().and_then(|given| given.account);
     let may_own_a_board = given.is_some() && contract.is_none();
     let key = given.map(|given| given.key);
-    let Initialized { settings, contract, sealer, receipt_key, created } =
-        init::init(context.settings_file(), Wanted { network, key, contract })?;
+    let Initialized { settings, contract, sealer, receipt_key, created } = init::init(
+        context.settings_file(),
+        Wanted { network, key, contract },
+        &mut output::progress_bars(),
+    )?;
 
     let made = if created.is_empty() {
         "Nothing was missing".into()

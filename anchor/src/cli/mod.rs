@@ -9,6 +9,7 @@ mod deploy;
 mod doctor;
 mod exit;
 mod export;
+mod flag;
 mod health;
 mod init;
 mod key_file;
@@ -68,8 +69,10 @@ enum Command {
     Deploy(deploy::Args),
     /// Put the settings on chain, as the terms of the days to come
     Announce(announce::Args),
-    /// Seal a day by hand, or release one that is held
+    /// Seal a day by hand, or release the days that are held
     Seal(seal::Args),
+    /// Put a public notice on a run, such as a bot's, and if asked erase its text
+    Flag(flag::Args),
     /// Show recent days, and why any of them waits
     Status(status::Args),
     /// Check the settings, this machine and both chains, and say how to fix what is wrong
@@ -160,6 +163,7 @@ async fn dispatch(command: Command, context: &Context) -> Result {
         Command::Deploy(args) => deploy::run(args, context).await,
         Command::Announce(args) => announce::run(args, context).await,
         Command::Seal(args) => seal::run(args, context).await,
+        Command::Flag(args) => flag::run(args, context),
         Command::Status(args) => status::run(args, context),
         Command::Doctor(args) => doctor::run(args, context).await,
         Command::Health => health::run(context).await,

@@ -23,8 +23,8 @@ pub fn run(Args { path }: Args, context: &Context) -> Result {
         format!(
             "Restored {runs} runs to {location}.\n\
              Every unsealed day through {held_through} is held; `fairplay status` lists them.\n\
-             Start the daemon, have the game send those days' runs again, and release each day\n\
-             with `fairplay seal DAY` once it is over."
+             Start the daemon, have the game send those days again with their receipts,\n\
+             and release them with `fairplay seal --restored`."
         ),
     )?;
     Ok(Exit::Done)

@@ -5,48 +5,99 @@ use std::time::Duration;
 use fairplay_protocol::Day;
 use fairplay_protocol::board::Summary;
 use fairplay_protocol::record::DayRecord;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Context, Exit, Result, output};
-use crate::admin::seal::{self, Delay, Outcome, Request};
+use super::{Context, Exit, Failure, Result, output};
+use crate::admin::seal::{Delay, Outcome, Outcomes, Request, Sealing};
 use crate::cycle::sealer::Plan;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A UTC date, as YYYY-MM-DD
-    day: Day,
+    #[arg(required_unless_present = "restored")]
+    day: Option<Day>,
+    /// Release every day that a restore has held, once the game has sent them again
+    #[arg(long, conflicts_with = "day")]
+    restored: bool,
+    /// Freeze a restored day that the chain has sealed, though its receipts are lost. Its runs get
+    /// their proofs back. Its places never do, and it stays held
+    #[arg(long, conflicts_with = "restored")]
+    lost_receipts: bool,
     /// Show what would be sent, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// How long to wait for the seal to be mined
+    /// How long to wait for the seals to be mined
     #[arg(long, default_value = "15m", value_parser = humantime::parse_duration, value_name = "TIME")]
     wait: Duration,
 }
 
-pub async fn run(Args { day, dry_run, wait }: Args, context: &Context) -> Result {
+pub async fn run(
+    Args { day, lost_receipts, dry_run, wait, .. }: Args,
+    context: &Context,
+) -> Result {
     let settings = context.settings()?;
     let clock = settings.clock()?;
-    let request = Request { day, is_dry_run: dry_run, patience: wait };
-    let outcome = seal::seal(settings, clock, request, &mut output::progress_bars()).await?;
-    let report = |record: DayRecord, verb| {
-        let url = record.url.as_deref().unwrap_or_default();
-        context.report(&record, format_args!("{day} {verb} sealed: {url}"))
-    };
-    match outcome {
-        Outcome::AlreadySealed(record) => report(record, "is already")?,
-        Outcome::Sealed(record) => report(record, "is")?,
-        Outcome::DryRun { summary, plan } => report_dry_run(context, day, summary, plan.as_ref())?,
-        Outcome::NotYet(delay) => return Err(Exit::NotYet.because(explain(day, delay))),
+    let request = Request { is_dry_run: dry_run, has_lost_receipts: lost_receipts, patience: wait };
+    let sealing = Sealing::new(settings, clock, request)?;
+    let days = day.map_or_else(|| sealing.restored_days(), |day| Ok(vec![day]))?;
+    let outcomes = sealing.seal(&days, &mut output::progress_bars()).await?;
+    if day.is_none() {
+        return report_restored(outcomes, context);
+    }
+    for (day, outcome) in outcomes {
+        let (report, text) = describe(day, outcome?)?;
+        context.report(&report, text)?;
     }
     Ok(Exit::Done)
 }
 
-fn report_dry_run(
-    context: &Context,
-    day: Day,
-    summary: Summary,
-    plan: Option<&Plan>,
-) -> Result<()> {
+/// One line for each day. A day that is not over needs no more than to lose its hold.
+fn report_restored(outcomes: Outcomes, context: &Context) -> Result {
+    let mut exits = Vec::new();
+    let mut days = Vec::new();
+    let mut lines = Vec::new();
+    for (day, outcome) in outcomes {
+        let described = match outcome {
+            Ok(Outcome::NotYet(Delay::HoldLifted)) => {
+                Ok(format!("{day} is released, and will be sealed on schedule"))
+            }
+            Ok(Outcome::NotYet(Delay::NoSeed)) => Err(Exit::NotYet.because(format!(
+                "{day} has no seed here yet. Run this again once the daemon has published it"
+            ))),
+            Ok(outcome) => describe(day, outcome).map(|(_, text)| text),
+            Err(error) => Err(error.into()),
+        };
+        let (exit, text) = match described {
+            Ok(text) => (Exit::Done, text),
+            Err(Failure { exit, message }) => (exit, message),
+        };
+        exits.push(exit);
+        days.push(json!({"day": day, "done": exit == Exit::Done, "outcome": text}));
+        lines.push(text);
+    }
+    if lines.is_empty() {
+        lines.push("No day is held for a restore.".into());
+    }
+    context.report(&json!({"days": days}), lines.join("\n"))?;
+    let worst = [Exit::Failed, Exit::Usage, Exit::NotYet].into_iter().find(|it| exits.contains(it));
+    Ok(worst.unwrap_or(Exit::Done))
+}
+
+/// The outcome as JSON and as text, unless the day is not sealed yet.
+fn describe(day: Day, outcome: Outcome) -> Result<(Value, String)> {
+    let sealed = |record: DayRecord, verb| {
+        let url = record.url.as_deref().unwrap_or_default();
+        (json!(record), format!("{day} {verb} sealed: {url}"))
+    };
+    match outcome {
+        Outcome::AlreadySealed(record) => Ok(sealed(record, "is already")),
+        Outcome::Sealed(record) => Ok(sealed(record, "is")),
+        Outcome::DryRun { summary, plan } => Ok(describe_dry_run(day, summary, plan.as_ref())),
+        Outcome::NotYet(delay) => Err(Exit::NotYet.because(explain(day, delay))),
+    }
+}
+
+fn describe_dry_run(day: Day, summary: Summary, plan: Option<&Plan>) -> (Value, String) {
     let action = match plan {
         Some(Plan { call, fee, .. }) => {
             format!("It would call {} for a fee of about {fee} µSTX.", call.function)
@@ -61,7 +112,7 @@ fn report_dry_run(
         "function": plan.map(|plan| plan.call.function),
         "fee": plan.map(|plan| plan.fee),
     });
-    context.report(&report, format!("{day} has {summary}.\n{action}"))
+    (report, format!("{day} has {summary}.\n{action}"))
 }
 
 fn explain(day: Day, delay: Delay) -> String {
@@ -75,7 +126,7 @@ fn explain(day: Day, delay: Delay) -> String {
         Delay::HoldLifted => {
             format!("the hold is lifted, and the day will be sealed on schedule; {not_over}")
         }
-        Delay::Contract(why) => why,
+        Delay::Contract(why) => format!("{day} is not released yet: {why}"),
         Delay::Timeout(note) => {
             let why = note.map_or_else(|| "it is in line".into(), |note| note.to_string());
             format!("{day} is released and not sealed yet: {why}. `fairplay run` goes on with it")

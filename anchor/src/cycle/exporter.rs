@@ -54,7 +54,7 @@ impl Exporter {
     fn refresh(&self, now: Timestamp) -> Result<(), MirrorError> {
         let days = self.store.published_days()?;
         for state in &days {
-            let result = if !self.mirror.has_day(state) {
+            let result = if !self.mirror.has_day(&self.store, state)? {
                 self.mirror.write_day(&self.store, state, now, || ())
             } else if state.day() >= now.day().offset(-REVEAL_DAYS) {
                 self.mirror.write_commitments(&self.store, state, now)

@@ -1,14 +1,16 @@
 //! Closes days that are over, and fixes their roots.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use fairplay_protocol::Timestamp;
 use fairplay_protocol::record::HoldKind;
 use fairplay_protocol::seal::{Closing, Status, StillOpen, Uptime};
 
+use fairplay_protocol::{Day, Timestamp};
+
 use super::{Worker, hold, hold_damaged, set_note};
 use crate::config::Seal;
-use crate::day::{DayState, Note};
+use crate::day::{Conflict, DayState, Note, Tally};
 use crate::store::{Error, Result, Store, verify};
 use crate::sys::Clock;
 
@@ -30,6 +32,8 @@ pub struct Freezer {
     settings: Seal,
     created_at: Timestamp,
     takes_runs: Box<dyn Fn(&DayState) -> TakesRuns + Send + Sync>,
+    /// The restored days that were found to lack receipts, each as it was then.
+    incomplete: BTreeMap<Day, Tally>,
 }
 
 /// What a look at an open day came to.
@@ -75,12 +79,13 @@ impl Freezer {
             settings: settings.clone(),
             created_at,
             takes_runs: Box::new(takes_runs),
+            incomplete: BTreeMap::new(),
         })
     }
 
     /// Freezes an open day if it is due. One step writes one heartbeat, and keeps it in `uptime`.
     fn look_at(
-        &self,
+        &mut self,
         state: &DayState,
         now: Timestamp,
         uptime: &mut Option<Uptime>,
@@ -127,6 +132,9 @@ impl Freezer {
             }
         }
         let Err(why) = closing.check(now) else {
+            if self.awaits_receipts(state)? {
+                return Ok(Looked::Until(wake));
+            }
             // From this commit on, runs are refused. After a crash the next step finds the day
             // closed and goes on from there.
             let closed = self.store.advance(state, DayState::close)?;
@@ -140,6 +148,27 @@ impl Freezer {
             set_note(&self.store, state, note)?;
         }
         Ok(Looked::Until(wake))
+    }
+
+    /// Whether a day that the chain has sealed has all its runs back, and not all its results and
+    /// commitments. Those may be on their way, so it is looked at while it still takes them.
+    fn awaits_receipts(&mut self, state: &DayState) -> Result<bool> {
+        let day = state.day();
+        if !state.has_caught_up_with_chain() {
+            return Ok(false);
+        }
+        if self.incomplete.get(&day) == Some(state.tally()) {
+            return Ok(true);
+        }
+        match verify::recompute(&self.store, day, |_| Ok(()), || ()) {
+            Ok(frozen) if state.lacks_receipts(&frozen) => {
+                self.incomplete.insert(day, *state.tally());
+                Ok(true)
+            }
+            // Freezing it finds any other fault again, and holds the day for that.
+            Ok(_) | Err(Error::Damaged(_)) => Ok(false),
+            Err(error) => Err(error),
+        }
     }
 
     /// Says in the day's record why it cannot freeze. The cause's own words may hold a path.
@@ -158,22 +187,21 @@ impl Freezer {
     fn freeze(&self, closed: &DayState) -> Result<()> {
         let store = &self.store;
         let day = closed.day();
-        let frozen = match verify::recompute(
-            store,
-            day,
-            |tree, tiles| store.put_tiles(closed, tree, tiles),
-            || (),
-        ) {
-            Err(Error::Damaged(damage)) => return hold_damaged(store, closed, damage),
-            other => other?,
-        };
+        let frozen =
+            match verify::recompute(store, day, |part| store.put_derived(closed, part), || ()) {
+                Err(Error::Damaged(damage)) => return hold_damaged(store, closed, damage),
+                other => other?,
+            };
         let summary = frozen.summary;
         if let Some(theirs) = closed.on_chain().filter(|theirs| *theirs != summary) {
             let reason =
                 format!("the chain already holds {theirs}, but the stored runs give {summary}");
             return hold(store, closed, HoldKind::Conflict, reason);
         }
-        // This commit fixes the root, and its tiles are all on disk already. A crash before it
+        if closed.lacks_receipts(&frozen) {
+            return hold(store, closed, HoldKind::Conflict, Conflict::Details);
+        }
+        // This commit fixes the root, and all that proofs need is on disk already. A crash before it
         // leaves the day closed, and the next step computes the same root again.
         let state = store.advance(closed, |state| state.freeze(frozen, self.created_at))?;
         tracing::info!(%day, root = %summary.root, entries = summary.entries, "the day is {}", state.status());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fairplay_io::board::{Nodes, Unknown, Unusable};
-use fairplay_protocol::terms::{Announcement, Timeline};
+use fairplay_protocol::terms::Timeline;
 use fairplay_protocol::{Day, Timestamp};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -72,7 +72,7 @@ impl TermsWatch {
         let mut answers: FuturesUnordered<_> = (0..self.nodes.count()).map(ask).collect();
         while let Some(answer) = answers.next().await {
             match answer {
-                Ok(Some(shown)) => self.learn(shown)?,
+                Ok(Some(shown)) => self.store.learn_terms(self.nodes.contract(), shown)?,
                 Ok(None) => {}
                 // The sealer reports what is wrong with the nodes and the contract.
                 Err(why) => tracing::debug!("the terms could not be read: {why}"),
@@ -108,15 +108,5 @@ impl TermsWatch {
         }
         timeline.forget_before(from);
         Ok(Some(BoardTerms::Announced(timeline)))
-    }
-
-    fn learn(&self, shown: BoardTerms) -> Result<()> {
-        let counts_players = |it: &Announcement| it.terms().is_ok_and(|terms| terms.first_run_only);
-        if let BoardTerms::Announced(timeline) = &shown
-            && timeline.since(self.clock.now().day()).any(counts_players)
-        {
-            self.store.index_players()?;
-        }
-        self.store.learn_terms(self.nodes.contract(), shown)
     }
 }

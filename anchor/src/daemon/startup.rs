@@ -1,6 +1,10 @@
 //! What must hold before the daemon starts. `seal` and `doctor` make some of the same checks.
 
+use std::panic;
+use std::time::{Duration, Instant};
+
 use fairplay_protocol::seal::Status;
+use tokio::task::spawn_blocking;
 
 use super::Error;
 use super::intake::Engines;
@@ -9,11 +13,17 @@ use crate::config::Settings;
 use crate::store::{self, Incompatible, Installation, Store};
 use crate::sys::{drafts, durable};
 
+/// How often a migration logs how far it is.
+const PROGRESS_EVERY: Duration = Duration::from_secs(5);
+
 /// Opens the database, and migrates it if it has an older format.
 pub(super) async fn open_store(settings: &Settings) -> Result<Store, Error> {
     let mut has_waited = false;
     loop {
-        match Store::open_and_migrate(settings) {
+        // On a thread of its own, a long migration does not keep the daemon from stopping.
+        let owned = settings.clone();
+        let opening = spawn_blocking(move || Store::open_and_migrate(&owned, &mut log_progress()));
+        match opening.await.unwrap_or_else(|error| panic::resume_unwind(error.into_panic())) {
             // On PostgreSQL the lead may be with a replica that is migrating or about to stop.
             Err(store::Error::Incompatible(Incompatible::MigrationBlocked))
                 if settings.database_url.is_some() =>
@@ -27,6 +37,17 @@ pub(super) async fn open_store(settings: &Settings) -> Result<Store, Error> {
                 tokio::time::sleep(TICK).await;
             }
             opened => return Ok(opened?),
+        }
+    }
+}
+
+/// Logs when each task of a migration begins, and then now and then.
+fn log_progress() -> impl FnMut(&'static str, u64, u64) {
+    let mut last: Option<(&str, Instant)> = None;
+    move |task, done, total| {
+        if last.is_none_or(|(before, at)| before != task || at.elapsed() >= PROGRESS_EVERY) {
+            tracing::info!("migrating: {task}, {done} of {total}");
+            last = Some((task, Instant::now()));
         }
     }
 }

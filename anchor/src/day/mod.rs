@@ -14,16 +14,17 @@ mod transitions;
 
 use fairplay_protocol::anchor::Anchor;
 use fairplay_protocol::board::{SealedDay, Summary};
-use fairplay_protocol::record::HoldKind;
+use fairplay_protocol::results::Leaderboard;
 use fairplay_protocol::seal::Status;
 use fairplay_protocol::terms::Terms;
-use fairplay_protocol::{Day, Game, Header, Seeds, Timestamp};
+use fairplay_protocol::tree::Root;
+use fairplay_protocol::{Board, Day, Digest, Game, Header, Seeds, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub use note::{Hold, Note};
 pub use record::explorer_url;
 pub use seal::{Attempt, Conflict, Frozen, LostSeal, NodeReply, Seal};
-pub use tally::Tally;
+pub use tally::{Row, Tally};
 pub use terms::{BoardTerms, Decision, Discrepancy, KnownTerms, Offer, Unplayable};
 pub use transitions::{OurNonce, Refused};
 
@@ -49,6 +50,10 @@ pub struct DayState {
     lost_seals: Vec<LostSeal>,
     hold: Option<Hold>,
     on_chain: Option<Summary>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    manifest_on_chain: Option<Digest>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    flagged: bool,
     released: bool,
     note: Option<Note>,
 }
@@ -103,6 +108,8 @@ impl DayState {
             lost_seals: Vec::new(),
             hold: None,
             on_chain: None,
+            manifest_on_chain: None,
+            flagged: false,
             released: false,
             note: None,
         }
@@ -158,13 +165,8 @@ impl DayState {
     }
 
     /// The closing time that a run has missed, if it arrives at `now`.
-    ///
-    /// After a restore the game sends runs again that came in time, and those must not be lost.
     pub fn missed_closing(&self, now: Timestamp) -> Option<Timestamp> {
-        let awaits_lost_runs =
-            |hold: &Hold| matches!(hold.kind, HoldKind::Restored | HoldKind::Conflict);
-        self.closes_at()
-            .filter(|closes_at| now > *closes_at && !self.held().is_some_and(awaits_lost_runs))
+        self.closes_at().filter(|closes_at| now > *closes_at)
     }
 
     /// Whether only a player's first run counts. Without announced terms, `setting` decides.
@@ -188,6 +190,21 @@ impl DayState {
     /// It never changes once it is there.
     pub fn frozen(&self) -> Option<&Frozen> {
         self.frozen.as_ref()
+    }
+
+    /// The count and root of its results, unless it is open or was frozen without them.
+    pub fn sealed_results(&self) -> Option<(u64, Root)> {
+        self.frozen.as_ref()?.results()
+    }
+
+    /// What its results are proved against, if it has sealed ones.
+    pub fn leaderboard(&self, board: &Board) -> Option<Leaderboard> {
+        Leaderboard::of(board, &self.frozen.as_ref()?.manifest.parse().ok()?)
+    }
+
+    /// Whether any of its runs has a notice.
+    pub fn is_flagged(&self) -> bool {
+        self.flagged
     }
 
     /// The transaction under way. It is kept until the seal is final, in case of a fork.
@@ -217,6 +234,11 @@ impl DayState {
     /// What the chain has sealed for a day that is still open here, as after a restore.
     pub fn on_chain(&self) -> Option<Summary> {
         self.on_chain
+    }
+
+    /// The hash of the manifest that the chain has sealed for such a day.
+    pub fn manifest_on_chain(&self) -> Option<Digest> {
+        self.manifest_on_chain
     }
 
     pub fn note(&self) -> Option<&Note> {
@@ -264,10 +286,17 @@ impl DayState {
         self.frozen.is_some() || now >= self.day.end() && is_past_closing && next.has_begun()
     }
 
-    /// Whether it has got back at least as many runs as the chain has sealed for it. Freezing it
-    /// then shows whether they are the same runs, and waiting for more could not help.
+    /// Whether it has got back at least as many runs as the chain has sealed for it. Only then
+    /// can its rows give the chain's record.
     pub fn has_caught_up_with_chain(&self) -> bool {
         self.on_chain.is_some_and(|sealed| sealed.entries <= self.tally.runs.count)
+    }
+
+    /// Whether `frozen` has the root that the chain has sealed for it, and another manifest. Then
+    /// a result or a commitment is still missing, or has come back without its receipt.
+    pub fn lacks_receipts(&self, frozen: &Frozen) -> bool {
+        self.on_chain == Some(frozen.summary)
+            && self.manifest_on_chain.is_some_and(|sealed| frozen.as_sealed(sealed).is_none())
     }
 
     /// How the chain's `record` differs from what this day froze with, if it is frozen and does.

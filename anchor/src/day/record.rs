@@ -18,6 +18,7 @@ impl DayState {
             open.closes_at = self.closes_at();
             open.sources = opening.sources.clone();
             open.entries = self.tally().runs.count;
+            open.results = Some(self.tally().results());
             open.top_score = self.tally().top_score();
             open.best = self.tally().best().map(|best| best.fingerprint);
             record.open = Some(open);
@@ -46,6 +47,11 @@ impl DayState {
     fn public_note(&self) -> Option<Note> {
         let waiting = |why: &str| Some(Note::Waiting(why.into()));
         match (self.held(), self.note(), self.status()) {
+            (Some(_), ..) if self.has_caught_up_with_chain() => Some(Note::Problem(
+                "the chain has sealed it, and the database was restored since. It settles by \
+                 itself once the game has sent every run and commitment again with its receipt"
+                    .into(),
+            )),
             (Some(hold), ..) => Some(Note::Problem(hold.reason.clone())),
             (_, Some(note), _) => Some(note.clone()),
             (.., Status::Pending) => waiting("its first Bitcoin block is not confirmed yet"),

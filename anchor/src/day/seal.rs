@@ -1,10 +1,11 @@
 //! What a day is sealed with, the transactions that try, and the seal that results.
 
 use fairplay_chain_clients::stacks::{Fee, Nonce, Transaction, Txid};
-use fairplay_protocol::Timestamp;
 use fairplay_protocol::anchor::Anchor;
 use fairplay_protocol::board::{Details, SealedDay, Summary};
 use fairplay_protocol::seal::Progress;
+use fairplay_protocol::tree::Root;
+use fairplay_protocol::{Digest, Manifest, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// What is fixed when a day freezes.
@@ -20,11 +21,33 @@ pub struct Frozen {
 pub enum Conflict {
     #[error("the chain already holds {theirs}, but ours is {ours}")]
     Summary { theirs: Summary, ours: Summary },
-    #[error("the chain already holds this root, but with another anchor or manifest")]
+    #[error(
+        "the chain already holds this root, but with another anchor or manifest. After a restore, \
+         the game must send every run and commitment again with its receipt"
+    )]
     Details,
 }
 
 impl Frozen {
+    /// The count and root of the results, if the manifest has them.
+    pub fn results(&self) -> Option<(u64, Root)> {
+        self.manifest.parse::<Manifest>().ok()?.results
+    }
+
+    /// As a version without results would have frozen the same runs.
+    pub fn without_results(&self) -> Self {
+        let lines = self.manifest.split_inclusive('\n');
+        let manifest = lines.filter(|line| !line.starts_with("results")).collect();
+        Self { summary: self.summary, manifest }
+    }
+
+    /// With the manifest that has the `sealed` hash, if that is this one with or without its
+    /// results. A restored day may have been sealed by a version that had none.
+    pub fn as_sealed(&self, sealed: Digest) -> Option<Self> {
+        let forms = [self.clone(), self.without_results()];
+        forms.into_iter().find(|form| Digest::of(form.manifest.as_bytes()) == sealed)
+    }
+
     /// `None` if `record` is the seal of these runs, on the day that has this `anchor`.
     pub fn conflict(&self, anchor: Anchor, record: &SealedDay) -> Option<Conflict> {
         if record.summary != self.summary {

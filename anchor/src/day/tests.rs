@@ -55,9 +55,9 @@ fn at(stage: Stage) -> DayState {
     let after = |stage, transition: &dyn Fn(&mut DayState) -> Outcome| then(at(stage), transition);
     match stage {
         Pending => DayState::pending(day()),
-        Open => then(open(day()), |state| state.count_run(rank(5, 1), b"run")),
+        Open => then(open(day()), |state| state.count_result(&row(5, 1))),
         HeldOpen => after(Open, &|state| state.hold(hold(HoldKind::Restored))),
-        CaughtUp => after(HeldOpen, &|state| state.expect_root(frozen(1).summary)),
+        CaughtUp => after(HeldOpen, &|state| state.expect_root(&record(1))),
         Closed => after(Open, &DayState::close),
         Due => after(Closed, &|state| state.freeze(frozen(1), LONG_AGO)),
         DueWithoutRuns => {
@@ -144,6 +144,10 @@ fn rank(score: u64, fingerprint: u8) -> Rank {
     Rank::new(Score::new(score).unwrap(), Fingerprint::from_bytes([fingerprint; 32]))
 }
 
+fn row(score: u64, fingerprint: u8) -> Row {
+    Row::Run(rank(score, fingerprint), vec![fingerprint])
+}
+
 fn frozen(entries: u64) -> Frozen {
     let summary = Summary { root: Root::from_bytes([1; 32]), entries, top_score: 5 * entries };
     Frozen { summary, manifest: "manifest".into() }
@@ -197,9 +201,38 @@ fn a_skipped_day_keeps_nothing_waiting_and_can_still_open() {
 #[test]
 fn runs_are_counted_while_the_day_is_open_even_under_a_hold() {
     let [state, ..] =
-        allowed_at([Open, HeldOpen, CaughtUp], |state| state.count_run(rank(5, 0), b"tie"));
+        allowed_at([Open, HeldOpen, CaughtUp], |state| state.count_result(&row(5, 0)));
     assert_eq!((state.tally().runs.count, state.tally().best()), (2, Some(rank(5, 0))));
     assert_eq!(state.version(), at(Open).version());
+}
+
+#[test]
+fn a_recount_gives_the_tally_that_the_new_row_alone_would() {
+    let new = Row::Run(rank(5, 1), b"earlier".into());
+    let [state, ..] =
+        allowed_at([Open, HeldOpen, CaughtUp], |state| state.recount_result(&row(5, 1), &new));
+    assert_eq!(state.tally(), then(open(day()), |state| state.count_result(&new)).tally());
+}
+
+#[test]
+fn a_flag_is_a_step_at_every_stage_after_the_opening() {
+    let [_, stages @ ..] = STAGES;
+    assert!(step_allowed_at(stages, DayState::flag).iter().all(DayState::is_flagged));
+}
+
+#[test]
+fn a_day_that_was_sealed_without_results_freezes_without_them() {
+    let ours = Frozen { manifest: "day=1\nresults=1\nresults_root=00\n".into(), ..frozen(1) };
+    for sealed in ["day=1\n", &ours.manifest] {
+        let details = fairplay_protocol::board::Details::new(opening().anchor, sealed);
+        let state = then(at(HeldOpen), |state| {
+            state.expect_root(&SealedDay { details: Some(details), ..record(1) })?;
+            state.release(true)?;
+            state.close()?;
+            state.freeze(ours.clone(), LONG_AGO)
+        });
+        assert_eq!(state.frozen().unwrap().manifest, sealed);
+    }
 }
 
 #[test]
@@ -207,6 +240,8 @@ fn commitments_are_counted_until_the_day_closes() {
     let [state, ..] =
         allowed_at([Pending, Open, HeldOpen, CaughtUp], |state| state.count_commitment(b"c"));
     assert_eq!((state.tally().commitments.count, state.version()), (1, 0));
+    assert_eq!(then(state, |state| state.uncount_commitment(b"c")), at(Pending));
+    allowed_at([Pending, Open, HeldOpen, CaughtUp], |state| state.uncount_commitment(b"c"));
 }
 
 #[test]
@@ -214,7 +249,7 @@ fn a_held_day_closes_only_when_it_has_caught_up_with_the_chain() {
     let [state, _] = step_allowed_at([Open, CaughtUp], DayState::close);
     assert!(state.is_closed() && state.status() == Status::Open);
 
-    let mut short = then(at(HeldOpen), |state| state.expect_root(frozen(2).summary));
+    let mut short = then(at(HeldOpen), |state| state.expect_root(&record(2)));
     assert!(short.close().is_err());
 }
 
@@ -369,8 +404,7 @@ fn a_vanished_seal_is_never_forgotten_and_comes_back_as_it_was() {
 
 #[test]
 fn only_a_held_open_day_expects_the_chains_root() {
-    let [state, _] =
-        step_allowed_at([HeldOpen, CaughtUp], |state| state.expect_root(frozen(3).summary));
+    let [state, _] = step_allowed_at([HeldOpen, CaughtUp], |state| state.expect_root(&record(3)));
     assert!(state.on_chain() == Some(frozen(3).summary) && !state.has_caught_up_with_chain());
 }
 

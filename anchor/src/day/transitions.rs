@@ -1,16 +1,18 @@
 //! Every way in which a day can change. `docs/architecture.md` draws them.
 //!
 //! A transition that is refused changes nothing. Most are *steps*, which raise the day's version.
-//! Counting a run or a commitment, leaving a note and watching the anchor are not, so that they
+//! Counting a result or a commitment, leaving a note and watching the anchor are not, so that they
 //! never make a worker's decision out of date.
 
 use fairplay_chain_clients::stacks::{Fee, Txid};
-use fairplay_protocol::board::{SealedDay, Summary};
+use fairplay_protocol::board::SealedDay;
 use fairplay_protocol::record::HoldKind;
 use fairplay_protocol::seal::{Progress, Status};
-use fairplay_protocol::{Day, Rank, Timestamp};
+use fairplay_protocol::{Day, Timestamp};
 
-use super::{Attempt, DayState, Frozen, Hold, LostSeal, NodeReply, Note, Opening, Orphan, Seal};
+use super::{
+    Attempt, DayState, Frozen, Hold, LostSeal, NodeReply, Note, Opening, Orphan, Row, Seal,
+};
 
 /// A transition that the day's state does not allow. Callers look before they ask, so this shows a
 /// mistake in the program, and the day stays as it was.
@@ -55,17 +57,31 @@ impl DayState {
         self.step()
     }
 
-    /// Counts a run that is stored in the same transaction. A held day still takes runs.
-    pub fn count_run(&mut self, rank: Rank, row: &[u8]) -> Result {
-        self.require("count_run", self.takes_runs(), "a day that takes runs")?;
-        self.tally.add_run(rank, row);
+    /// Counts a result that is stored in the same transaction. A held day still takes runs.
+    pub fn count_result(&mut self, row: &Row) -> Result {
+        self.require("count_result", self.takes_runs(), "a day that takes runs")?;
+        self.tally.add(row);
         Ok(())
     }
 
-    /// As [`DayState::count_run`]. A commitment needs no seed, so a pending day takes one too.
+    /// As [`DayState::count_result`], for a result that gets its earlier receipt back.
+    pub fn recount_result(&mut self, old: &Row, new: &Row) -> Result {
+        self.require("recount_result", self.takes_runs(), "a day that takes runs")?;
+        self.tally.replace(old, new);
+        Ok(())
+    }
+
+    /// As [`DayState::count_result`]. A commitment needs no seed, so a pending day takes one too.
     pub fn count_commitment(&mut self, row: &[u8]) -> Result {
         self.require("count_commitment", !self.closed, "a day that is not closed")?;
         self.tally.add_commitment(row);
+        Ok(())
+    }
+
+    /// Takes back the count of a commitment that gets its earlier receipt back.
+    pub fn uncount_commitment(&mut self, row: &[u8]) -> Result {
+        self.require("uncount_commitment", !self.closed, "a day that is not closed")?;
+        self.tally.remove_commitment(row);
         Ok(())
     }
 
@@ -89,8 +105,9 @@ impl DayState {
         self.require("freeze", closed && self.frozen.is_none(), "a closed day without a root")?;
         let is_whole = summary.entries == self.tally.runs.count;
         self.require("freeze", is_whole, "a root of as many runs as were acknowledged")?;
-        let fits_chain = on_chain.is_none_or(|theirs| theirs == summary);
-        self.require("freeze", fits_chain, "the root that the chain has sealed")?;
+        let fits_chain =
+            on_chain.is_none_or(|theirs| theirs == summary) && !self.lacks_receipts(&frozen);
+        self.require("freeze", fits_chain, "the record that the chain has sealed")?;
 
         let may_have_lost_runs = summary.entries == 0 && day.start() < installed_at;
         self.left_empty = may_have_lost_runs && !released && on_chain.is_none();
@@ -100,7 +117,8 @@ impl DayState {
                  really was empty, run `fairplay seal {day}`"
             ))
         });
-        self.frozen = Some(frozen);
+        let as_sealed = self.manifest_on_chain.take().and_then(|hash| frozen.as_sealed(hash));
+        self.frozen = Some(as_sealed.unwrap_or(frozen));
         self.hold = None;
         self.on_chain = None;
         self.step()
@@ -214,11 +232,12 @@ impl DayState {
     }
 
     /// Records that the chain has sealed a day which is held here without a root. The day may then
-    /// close by itself, once the game has sent that many runs again.
-    pub fn expect_root(&mut self, sealed: Summary) -> Result {
+    /// close by itself, once the game has sent all that was sealed again.
+    pub fn expect_root(&mut self, sealed: &SealedDay) -> Result {
         let is_held_open = self.status() == Status::Open && self.hold.is_some();
         self.require("expect_root", is_held_open, "an open day with a hold")?;
-        self.on_chain = Some(sealed);
+        self.on_chain = Some(sealed.summary);
+        self.manifest_on_chain = sealed.details.map(|details| details.manifest);
         self.step()
     }
 
@@ -235,6 +254,13 @@ impl DayState {
             self.on_chain = None;
             self.note = None;
         }
+        self.step()
+    }
+
+    /// Records that one of its runs has a new notice, and may have lost its text.
+    pub fn flag(&mut self) -> Result {
+        self.require("flag", self.opening.is_some(), "a day with a seed")?;
+        self.flagged = true;
         self.step()
     }
 

@@ -7,7 +7,7 @@ use fairplay_protocol::tree::{Tile, TileId};
 use serde::Serialize;
 
 use crate::day::{DayState, Tally};
-use crate::store::{self, Store, TreeKind};
+use crate::store::{self, Notices, Store, TreeKind};
 
 /// How many runs are read at a time. Each may be a megabyte.
 const BATCH: usize = 32;
@@ -26,6 +26,7 @@ pub enum Error {
 pub fn write(
     store: &Store,
     state: &DayState,
+    notices: &Notices,
     out: &mut dyn Write,
     mut progress: impl FnMut(),
 ) -> Result<(), Error> {
@@ -35,7 +36,9 @@ pub fn write(
     let missing = || store::Error::damaged(format!("the headers of {day} are missing"));
     let evidence = store.evidence(day)?.ok_or_else(missing)?;
     let record = state.record(&board);
-    write_line(out, &BundleHead::new(board, record, evidence))?;
+    let mut head = BundleHead::new(board, record, evidence);
+    head.notices = notices.values().cloned().collect();
+    write_line(out, &head)?;
 
     let mut written = Tally::default();
     for index in 0..frozen.summary.entries.div_ceil(Tile::WIDTH as u64) {
@@ -44,7 +47,7 @@ pub fn write(
         for batch in leaves.chunks(BATCH) {
             for stored in store.runs(state, batch)? {
                 stored.verify(&opening.game)?;
-                written.add_run(stored.run.rank(), &stored.tallied_bytes());
+                written.add(&stored.tallied());
                 write_line(out, &stored.run)?;
                 progress();
             }

@@ -1,22 +1,23 @@
-//! The static mirror: bundles and the checking page, for any web server or bucket.
+//! The static mirror: bundles, results and the checking page, for any web server or bucket.
 //!
 //! Every file is replaced whole, and the index last, so it never lists a bundle that is not there.
 
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fairplay_io::{blocking, file};
-use fairplay_protocol::record::DayList;
+use fairplay_protocol::record::{BundleHead, DayList};
 use fairplay_protocol::{Day, Timestamp};
 use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::page::{self, Site};
-use super::{bundle, commitment_record};
+use super::{bundle, commitment_record, results};
 use crate::day::DayState;
-use crate::store::{self, Store};
+use crate::store::{self, Notices, Store};
 use crate::sys::drafts;
 use crate::sys::durable::{self, Access};
 
@@ -51,10 +52,13 @@ impl Mirror {
         drafts::sweep_own(&self.folder.join("days"));
     }
 
-    /// Whether the files that a published day should have by now were written at some time.
-    pub fn has_day(&self, state: &DayState) -> bool {
-        let newest = if state.frozen().is_some() { "jsonl" } else { "headers.json" };
-        self.file(state.day(), newest).exists()
+    /// Whether the files that a published day should have by now were written at some time, and
+    /// with the notices that it has now.
+    pub fn has_day(&self, store: &Store, state: &DayState) -> store::Result<bool> {
+        Ok(match state.frozen() {
+            Some(_) => self.has_bundle(state.day(), &store.notices_of(state)?),
+            None => self.file(state.day(), "headers.json").exists(),
+        })
     }
 
     /// Writes all the files of a published day. `progress` is called for each run.
@@ -103,16 +107,33 @@ impl Mirror {
         put_json(&self.folder.join("days/index.json"), &DayList::new(days, None))
     }
 
+    /// Writes the results and then the bundle, with the same notices. So a bundle that is up to date
+    /// shows that the results are too, also after a crash between the two.
     fn write_bundle(&self, store: &Store, state: &DayState, progress: impl FnMut()) -> Result {
         // The lock is held throughout, since the sealer and the exporter both come here when a day
         // freezes.
         let mut bundled = self.bundled.lock();
-        let path = self.file(state.day(), "jsonl");
-        if !bundled.contains(&state.day()) || !path.exists() {
-            replace(&path, |out| bundle::write(store, state, out, progress))?;
-            bundled.insert(state.day());
+        let day = state.day();
+        let notices = store.notices(day)?;
+        if bundled.contains(&day) && self.has_bundle(day, &notices) {
+            return Ok(());
         }
+        if state.sealed_results().is_some() {
+            let path = self.file(day, "results.jsonl");
+            replace(&path, |out| results::write(store, state, &notices, out))?;
+        }
+        let path = self.file(day, "jsonl");
+        replace(&path, |out| bundle::write(store, state, &notices, out, progress))?;
+        bundled.insert(day);
         Ok(())
+    }
+
+    /// A bundle with other notices may hold a text that has been withheld since.
+    fn has_bundle(&self, day: Day, notices: &Notices) -> bool {
+        let Ok(file) = File::open(self.file(day, "jsonl")) else { return false };
+        let head = || serde_json::from_str(&BufReader::new(file).lines().next()?.ok()?).ok();
+        let is_current = |head: BundleHead| head.notices.iter().eq(notices.values());
+        notices.is_empty() || head().is_some_and(is_current)
     }
 
     fn file(&self, day: Day, extension: &str) -> PathBuf {

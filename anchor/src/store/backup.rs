@@ -7,21 +7,14 @@ use std::path::{Path, PathBuf};
 
 use fairplay_io::file;
 
-use super::schema::SCHEMA;
 use super::sql::{Row, Sql, Value};
-use super::{Error, Incompatible, Location, Result, Sqlite, Store};
+use super::{Error, Incompatible, Location, Progress, Result, Sqlite, Store, schema};
 use crate::day::Tally;
 use crate::sys::drafts::{self, DraftFolder};
 use crate::sys::durable;
 
-/// Every table of every format.
-const TABLES: [&str; 6] = ["meta", "days", "evidence", "runs", "commitments", "tiles"];
-
 /// Rows are inserted in batches of about this many bytes.
 const BATCH_BYTES: usize = 1 << 18;
-
-/// Told how many runs have been copied, and how many there are in all.
-pub type Progress<'a> = &'a mut dyn FnMut(u64, u64);
 
 impl Location {
     /// Copies one snapshot into a draft in `folder`, in the format that the database has, so that a
@@ -31,12 +24,12 @@ impl Location {
         let draft = Draft::new(folder)?;
         let store = draft.open()?;
         source.read(|from| {
-            let format = SCHEMA.existing_format(from, self)?;
+            let format = schema::existing_format(from, self)?;
             let runs = store.write(|to| {
-                SCHEMA.create(to, format)?;
-                copy(from, to, progress)
+                schema::create(to, format)?;
+                copy(from, to, format, progress)
             })?;
-            Ok(Backup { runs, is_current: SCHEMA.is_current(format), store, draft })
+            Ok(Backup { runs, is_current: format == schema::FORMAT, store, draft })
         })
     }
 
@@ -82,7 +75,7 @@ pub struct Restoration {
 
 impl Restoration {
     /// Copies `backup` into `folder`, checks the file's structure, and migrates the copy.
-    pub fn stage(backup: &Path, folder: &Path) -> Result<Self> {
+    pub fn stage(backup: &Path, folder: &Path, progress: Progress<'_>) -> Result<Self> {
         let draft = Draft::new(folder)?;
         duplicate(backup, &draft.file())?;
         // A database that was rescued from a data folder has its newest runs in its log.
@@ -95,10 +88,10 @@ impl Restoration {
         if outcome != "ok" {
             return Err(Error::damaged(outcome.replace('\n', " ")));
         }
-        store.write(|sql| match SCHEMA.existing_format(sql, &backup.display()) {
-            Err(Error::Missing(_)) => Err(Incompatible::NotABackup.into()),
-            format => format.and_then(|_| SCHEMA.migrate(sql)),
-        })?;
+        match store.read(|sql| schema::existing_format(sql, &backup.display())) {
+            Err(Error::Missing(_)) => return Err(Incompatible::NotABackup.into()),
+            format => format.and_then(|_| store.migrate(progress))?,
+        }
         Ok(Self { store, draft })
     }
 
@@ -115,11 +108,8 @@ impl Restoration {
         self.store.read(|from| {
             target.write(|to| {
                 require_unused(to, location)?;
-                SCHEMA.migrate(to)?;
-                for table in TABLES {
-                    to.execute(&format!("DELETE FROM {table}"), &[])?;
-                }
-                copy(from, to, progress).map(drop)
+                schema::create(to, schema::FORMAT)?;
+                copy(from, to, schema::FORMAT, progress).map(drop)
             })
         })
     }
@@ -181,8 +171,8 @@ fn beside(file: &Path, suffix: &str) -> PathBuf {
 }
 
 fn require_unused(sql: &mut dyn Sql, location: &Location) -> Result<()> {
-    for table in ["evidence", "runs", "commitments"] {
-        let query = format!("SELECT day FROM {table} LIMIT 1");
+    for table in ["evidence", "runs", "results", "commitments"] {
+        let query = format!("SELECT 1 FROM {table} LIMIT 1");
         if sql.has_table(table)? && sql.one(&query, &[], |_| Ok(()))?.is_some() {
             return Err(Incompatible::HoldsData(location.to_string()).into());
         }
@@ -190,27 +180,29 @@ fn require_unused(sql: &mut dyn Sql, location: &Location) -> Result<()> {
     Ok(())
 }
 
-/// Copies every row into the same, empty tables, and gives the number of runs.
-fn copy(from: &mut dyn Sql, to: &mut dyn Sql, progress: Progress<'_>) -> Result<u64> {
+/// Copies every row of `format` into the same, empty tables, and gives the number of runs.
+fn copy(
+    from: &mut dyn Sql,
+    to: &mut dyn Sql,
+    format: usize,
+    progress: Progress<'_>,
+) -> Result<u64> {
     let tallies = from.all("SELECT tally FROM days", &[], |row| row.json::<Tally>(0))?;
-    let total = tallies.iter().map(|tally| tally.runs.count).sum();
-    let mut runs = 0;
-    for table in TABLES {
-        if !from.has_table(table)? {
-            continue;
-        }
+    let total = tallies.iter().map(Tally::results).sum();
+    let mut done = 0;
+    for &table in schema::tables(format) {
         let mut batch = Batch::default();
         from.query_each(&format!("SELECT * FROM {table}"), &[&[]], &mut |_, row| {
             batch.push(row);
-            if table == "runs" {
-                runs += 1;
-                progress(runs, total);
+            if matches!(table, "runs" | "results") {
+                done += 1;
+                progress("copying", done, total);
             }
             if batch.bytes < BATCH_BYTES { Ok(()) } else { batch.insert(to, table) }
         })?;
         batch.insert(to, table)?;
     }
-    Ok(runs)
+    Ok(tallies.iter().map(|tally| tally.runs.count).sum())
 }
 
 /// Rows that were copied out of a query, to be inserted together.
@@ -263,18 +255,4 @@ impl Cell {
             Self::Blob(bytes) => Value::Blob(bytes),
         }
     }
-}
-
-#[cfg(test)]
-#[test]
-fn no_table_is_left_out() {
-    let folder = tempfile::tempdir().unwrap();
-    let draft = Draft::new(folder.path()).unwrap();
-    let names = draft.open().unwrap().write(|sql| {
-        SCHEMA.migrate(sql)?;
-        sql.all("SELECT name FROM sqlite_schema WHERE type = 'table'", &[], |row| {
-            row.get::<String>(0)
-        })
-    });
-    assert_eq!(names.unwrap(), TABLES);
 }

@@ -38,11 +38,15 @@ pub enum Committed {
 }
 
 impl Store {
-    /// A crash before the reply leaves a commitment that a retry finds.
-    pub fn add_commitment(&self, commitment: &Commitment) -> Result<Committed> {
+    /// `is_resent` says that its receipt was given before. A crash before the reply leaves a
+    /// commitment that a retry finds.
+    pub fn add_commitment(&self, commitment: &Commitment, is_resent: bool) -> Result<Committed> {
         let terms = &commitment.receipt.terms;
         let outcome = self.write(|sql| {
-            if let Some(known) = load(sql, terms.digest)? {
+            if let Some(mut known) = load(sql, terms.digest)? {
+                if is_resent {
+                    keep_earliest(sql, &mut known, &commitment.receipt)?;
+                }
                 return Ok(Committed::Known(known.into()));
             }
             let mut state = days::load(sql, terms.day)?;
@@ -121,6 +125,34 @@ impl Store {
     }
 }
 
+/// After a restore a commitment may come back first without its receipt, and so get a later one,
+/// perhaps of a later day. When the earlier receipt follows, it takes over, as long as both days are
+/// open: it is the one that the duel was played on.
+fn keep_earliest(
+    sql: &mut dyn Sql,
+    known: &mut Commitment,
+    earlier: &CommitmentReceipt,
+) -> Result<()> {
+    let (old, new) = (&known.receipt.terms, &earlier.terms);
+    let is_same_duel =
+        (old.height, &old.group, old.group_size) == (new.height, &new.group, new.group_size);
+    let mut state = days::load(sql, old.day)?;
+    if !is_same_duel
+        || new.received_at >= old.received_at
+        || state.is_closed()
+        || days::load(sql, new.day)?.is_closed()
+    {
+        return Ok(());
+    }
+    state.uncount_commitment(&known.tallied_bytes())?;
+    days::save(sql, &state)?;
+    known.receipt = earlier.clone();
+    let mut state = days::load(sql, new.day)?;
+    state.count_commitment(&known.tallied_bytes())?;
+    days::save(sql, &state)?;
+    save(sql, known)
+}
+
 fn load(sql: &mut dyn Sql, digest: Digest) -> Result<Option<Commitment>> {
     sql.one("SELECT record FROM commitments WHERE digest = $1", &[digest.value()], |row| {
         row.json(0)
@@ -138,7 +170,8 @@ fn save(sql: &mut dyn Sql, commitment: &Commitment) -> Result<()> {
     sql.execute(
         "INSERT INTO commitments (digest, day, group_name, awaited_height, record)
          VALUES ($1, $2, $3, $4, $5) ON CONFLICT (digest)
-         DO UPDATE SET awaited_height = excluded.awaited_height, record = excluded.record",
+         DO UPDATE SET day = excluded.day, awaited_height = excluded.awaited_height,
+             record = excluded.record",
         &[
             terms.digest.value(),
             terms.day.value(),

@@ -28,7 +28,7 @@ impl Store {
 
     /// Every day that something is known about, oldest first.
     pub fn all_days(&self) -> Result<Vec<DayState>> {
-        self.read(|sql| sql.all(&format!("{SELECT} ORDER BY day"), &[], decode))
+        self.read(all)
     }
 
     /// The days that have a seed, oldest first.
@@ -202,6 +202,15 @@ impl Store {
 
 pub(super) fn require_unchanged(sql: &mut dyn Sql, seen: &DayState) -> Result<()> {
     if load(sql, seen.day())?.version() == seen.version() { Ok(()) } else { Err(Error::Stale) }
+}
+
+pub(super) fn all(sql: &mut dyn Sql) -> Result<Vec<DayState>> {
+    sql.all(&format!("{SELECT} ORDER BY day"), &[], decode)
+}
+
+/// The days that have a seed and no root.
+pub(super) fn open(sql: &mut dyn Sql) -> Result<Vec<DayState>> {
+    sql.all(&format!("{SELECT} WHERE settled = 0 AND status = 'open' ORDER BY day"), &[], decode)
 }
 
 pub(super) fn unsettled(sql: &mut dyn Sql) -> Result<Vec<DayState>> {

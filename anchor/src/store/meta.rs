@@ -230,6 +230,6 @@ fn adoption(
 
 fn has_receipts_or_seals(sql: &mut dyn Sql) -> Result<bool> {
     let query = "SELECT day FROM days WHERE status IN ('sealed', 'final')
-                 UNION ALL SELECT day FROM runs UNION ALL SELECT day FROM commitments LIMIT 1";
+                 UNION ALL SELECT id FROM results UNION ALL SELECT day FROM commitments LIMIT 1";
     Ok(sql.one(query, &[], |_| Ok(()))?.is_some())
 }

@@ -7,14 +7,16 @@ mod agreement;
 mod backup;
 mod commitments;
 mod days;
+mod derived;
 mod error;
 mod leader;
 mod location;
 mod meta;
+mod migration;
 mod nonces;
+mod notices;
 mod postgres;
-mod ranking;
-mod runs;
+mod results;
 mod schema;
 pub mod sql;
 mod sqlite;
@@ -34,17 +36,23 @@ use crate::day::DayState;
 pub use agreement::Agreement;
 pub use backup::Restoration;
 pub use commitments::{Commitment, Committed};
+pub use derived::Derived;
 pub use error::{Difference, Error, Incompatible, Result};
 pub use leader::{Election, Lead};
 pub use location::Location;
 pub use meta::{Installation, SealerReport};
 pub use nonces::{Claim, Holder};
+pub use notices::{Flagged, Notices};
 #[cfg(feature = "internals")]
 pub use postgres::{Postgres, Server};
-pub use runs::{Added, StoredRun};
+use results::Directories;
+pub use results::{Added, Form, Offered, Placed, Standing, StoredRun, Window};
 use sql::{Database, Sql};
 pub use sqlite::Sqlite;
 pub use tiles::TreeKind;
+
+/// Is told, as long work goes on, what is being done, how much is done and how much there is.
+pub type Progress<'a> = &'a mut dyn FnMut(&'static str, u64, u64);
 
 /// A handle to the store. Its operations block, after moving other tasks off the thread.
 #[derive(Clone)]
@@ -60,6 +68,7 @@ struct Shared {
     unsaved: Mutex<Option<DayState>>,
     /// The settings that the database must have for this handle to write.
     agreement: OnceLock<Agreement>,
+    directories: Directories,
 }
 
 impl Store {
@@ -72,6 +81,7 @@ impl Store {
             refusing: false.into(),
             unsaved: Mutex::default(),
             agreement: OnceLock::new(),
+            directories: Directories::default(),
         }))
     }
 

@@ -21,6 +21,11 @@ pub trait Database: Send + Sync {
     /// `Ok` means that the change survives a power cut. After `Err` it has landed whole or not
     /// at all, so every write must be safe to repeat.
     fn write(&self, work: Work<'_>) -> Result<()>;
+
+    /// As [`Database::write`], and overwrites on disk what `work` deletes, if the database can.
+    fn erase(&self, work: Work<'_>) -> Result<()> {
+        self.write(work)
+    }
 }
 
 /// A transaction. Statements are in the SQL that SQLite and PostgreSQL share, with `$1` for a
@@ -46,8 +51,18 @@ impl dyn Sql + '_ {
     }
 
     pub fn execute_each<'v>(&mut self, sql: &str, sets: &[impl AsRef<[Value<'v>]>]) -> Result<()> {
+        self.rows_of_each(sql, sets, |_, _| Ok(()))
+    }
+
+    /// As [`Sql::query_each`], for sets of any type.
+    pub fn rows_of_each<'v>(
+        &mut self,
+        sql: &str,
+        sets: &[impl AsRef<[Value<'v>]>],
+        mut each: impl FnMut(usize, Row<'_>) -> Result<()>,
+    ) -> Result<()> {
         let sets: Vec<_> = sets.iter().map(AsRef::as_ref).collect();
-        self.query_each(sql, &sets, &mut |_, _| Ok(()))
+        self.query_each(sql, &sets, &mut each)
     }
 
     pub fn all<T>(
@@ -77,9 +92,8 @@ impl dyn Sql + '_ {
         keys: &[impl AsRef<[Value<'v>]>],
         mut decode: impl FnMut(Row<'_>) -> Result<T>,
     ) -> Result<Vec<Option<T>>> {
-        let sets: Vec<_> = keys.iter().map(AsRef::as_ref).collect();
-        let mut found: Vec<_> = sets.iter().map(|_| None).collect();
-        self.query_each(sql, &sets, &mut |i, row| decode(row).map(|value| found[i] = Some(value)))?;
+        let mut found: Vec<_> = keys.iter().map(|_| None).collect();
+        self.rows_of_each(sql, keys, |i, row| decode(row).map(|value| found[i] = Some(value)))?;
         Ok(found)
     }
 }

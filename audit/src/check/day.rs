@@ -1,4 +1,4 @@
-//! Everything about one day: its terms, its block, its seed, its runs and its seal.
+//! Everything about one day: its terms, its block, its seed, its runs, its results and its seal.
 
 use std::fmt::Display;
 
@@ -10,6 +10,7 @@ use super::board::{check_seal, require_details, require_sealed_manifest};
 use super::bundle::{require_bundle, require_totals};
 use super::game::note_profile;
 use super::replay::{check_engine, check_replays};
+use super::results::{check_results, note_notices};
 use super::seed::{check_seed, note_seed};
 use super::terms::check_terms;
 use crate::bundle::Head;
@@ -36,7 +37,7 @@ pub fn day(facts: &DayFacts) -> Report {
         None => report.add(
             "bundle",
             Verdict::NotChecked,
-            "the seed, the manifest and the runs need --bundle or --server",
+            "the seed, the manifest, the runs and the results need --bundle or --server",
         ),
     }
     if facts.own_bundle().is_none() {
@@ -65,6 +66,8 @@ fn check_bundle(facts: &DayFacts, bundle: &Bundle, details: Option<Details>, rep
         Some(totals) => check_totals(totals, head, facts.on_chain.sealed(), report),
         None => report.cannot_tell("root", "the runs could not be added up"),
     }
+    check_results(facts, bundle, report);
+    note_notices(bundle, report);
     check_replays(bundle, facts.replays.as_ref(), report);
     check_headers(head, &facts.rules, report);
 }
@@ -121,7 +124,7 @@ fn check_manifest(head: &Head, sealed: Option<Details>, report: &mut Report) {
 fn check_totals(totals: &Totals, head: &Head, seal: Option<SealedDay>, report: &mut Report) {
     let found = totals.summary;
     let sealed = seal.map(|seal| seal.summary);
-    let whole = found.entries - totals.bare;
+    let whole = found.entries - totals.bare - totals.withheld;
     if whole > 0 {
         let whole = grouped(whole);
         let reason =
@@ -133,7 +136,7 @@ fn check_totals(totals: &Totals, head: &Head, seal: Option<SealedDay>, report: &
         _ if totals.bare == 0 => {}
         None => report.note(
             "bare-runs",
-            format!("{bare} runs are only a fingerprint, so nothing but their receipts binds their scores"),
+            format!("{bare} runs are only a fingerprint, so no text vouches for their scores"),
         ),
         Some(_) => report.fail(
             "bare-runs",

@@ -8,9 +8,11 @@ mod bundle;
 mod commitment;
 mod day;
 mod game;
+mod place;
 mod range;
 mod receipt;
 mod replay;
+mod results;
 mod run;
 mod seed;
 mod signer;
@@ -22,6 +24,8 @@ pub use commitment::commitment;
 pub use day::day;
 pub use game::game;
 pub use range::range;
+#[cfg(feature = "fetch")]
+pub(crate) use receipt::needs_placing;
 pub use receipt::receipt;
 pub use run::run;
 #[cfg(feature = "fetch")]

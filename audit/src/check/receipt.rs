@@ -5,13 +5,14 @@ use fairplay_protocol::record::DroppedRun;
 use serde_json::json;
 
 use super::board::check_seal;
+use super::place::{Finding, check_place};
 use super::run::{Inclusion, check_inclusion};
 use super::signer::{Promise, check_binding};
 use super::terms::check_arrival;
 use crate::facts::{Listing, ReceiptFacts};
 use crate::report::{Report, grouped};
 
-/// Checks that a receipt is the operator's, and that its run was sealed as it says.
+/// Checks that a receipt is the operator's, and that its run and its result were sealed as it says.
 pub fn receipt(facts: &ReceiptFacts) -> Report {
     let ReceiptFacts { on_chain, receipt, signer, exhibit, .. } = facts;
     let Receipt { day, fingerprint, key, .. } = *receipt;
@@ -35,15 +36,33 @@ pub fn receipt(facts: &ReceiptFacts) -> Report {
             "inclusion",
             "the run is not in the sealed tree, but this receipt does not show that it should be",
         ),
-        Inclusion::Present(in_bundle) if binds => check_score(facts, in_bundle, &mut report),
-        Inclusion::Present(_) | Inclusion::Unproven => {}
+        _ if !binds => {}
+        Inclusion::Present(in_bundle) => {
+            let finding = check_place(facts, &mut report);
+            check_score(facts, in_bundle, finding, &mut report);
+        }
+        Inclusion::Unproven => drop(check_place(facts, &mut report)),
     }
     report
 }
 
-/// The root covers neither a run's player nor a bare run's score. Only the receipt binds the
-/// operator to them, so they are compared with what the server lists.
-fn check_score(facts: &ReceiptFacts, in_bundle: Option<&Listing>, report: &mut Report) {
+/// Whether a look at the leaderboard could change the report: the receipt binds the operator, its
+/// run is not shown to be dropped, and no proof of its place is at hand.
+#[cfg(feature = "fetch")]
+pub fn needs_placing(facts: &ReceiptFacts) -> bool {
+    let report = receipt(facts);
+    let verdict = |name| report.checks().iter().find(|it| it.name == name).map(|it| it.verdict);
+    verdict(super::place::CHECK).is_some_and(|verdict| verdict != crate::Verdict::Pass)
+}
+
+/// The root of the runs covers neither a run's player nor a bare run's score. So the receipt is also
+/// compared with how the operator lists its run. That names only the first player who sent it.
+fn check_score(
+    facts: &ReceiptFacts,
+    in_bundle: Option<&Listing>,
+    on_leaderboard: Finding,
+    report: &mut Report,
+) {
     let Receipt { score, player, .. } = &facts.receipt;
     let top_score = facts.on_chain.sealed().map(|seal| seal.summary.top_score);
     if let Some(top_score) = top_score.filter(|top_score| score.get() > *top_score) {
@@ -67,15 +86,28 @@ fn check_score(facts: &ReceiptFacts, in_bundle: Option<&Listing>, report: &mut R
         Some(player) => format!("a score of {} by {player}", grouped(score.get())),
         None => format!("a score of {}", grouped(score.get())),
     };
-    if promised == *listed {
-        let reason = format!("the operator lists it with {}, as the receipt says", show(listed));
-        report.pass("score", reason);
-    } else {
-        let reason = format!(
-            "the receipt is for {}, but the operator lists {}",
-            show(&promised),
-            show(listed)
-        );
-        report.fail("score", reason);
+    let differs =
+        format!("the receipt is for {}, but the operator lists {}", show(&promised), show(listed));
+    let is_same_score = promised.score == listed.score;
+    match on_leaderboard {
+        Finding::Broken(how) if report.dropped_result().is_none() => {
+            report.fail("score", format!("by his own leaderboard, the operator {how}"));
+        }
+        _ if promised == *listed => {
+            let reason =
+                format!("the operator lists it with {}, as the receipt says", show(listed));
+            report.pass("score", reason);
+        }
+        Finding::Listed if is_same_score => {
+            let score = grouped(score.get());
+            report.pass("score", format!("the operator lists it with a score of {score}, under another player who made the same moves"));
+        }
+        Finding::MayShare if is_same_score => {
+            report.cannot_tell(
+                "score",
+                format!("{differs}; only the results show whether both made these moves"),
+            );
+        }
+        _ => report.fail("score", differs),
     }
 }

@@ -33,8 +33,9 @@ pub fn check_replays(bundle: &Bundle, replays: Option<&Replays>, report: &mut Re
     if !bundle.head.admits_engine(*engine) {
         return;
     }
-    let is_complete =
-        bundle.totals.as_ref().is_ok_and(|all| *same + all.bare == all.summary.entries);
+    let totals = bundle.totals.as_ref().ok();
+    let withheld = totals.map_or(0, |all| all.withheld);
+    let is_complete = totals.is_some_and(|all| same + all.bare + withheld == all.summary.entries);
     let same = grouped(*same);
     match (&different.first, &crashes.first) {
         (Some(first), _) => report.fail(
@@ -42,6 +43,13 @@ pub fn check_replays(bundle: &Bundle, replays: Option<&Replays>, report: &mut Re
             format!("{} of the runs did not replay as claimed; {first}", grouped(different.count)),
         ),
         (None, Some(first)) => report.cannot_tell("replay", first),
+        _ if is_complete && withheld > 0 => report.cannot_tell(
+            "replay",
+            format!(
+                "{same} runs replay as claimed, but the operator withholds {} more",
+                grouped(withheld)
+            ),
+        ),
         _ if is_complete => report.pass(
             "replay",
             format!(

@@ -9,7 +9,7 @@ use super::board::check_seal;
 use super::bundle::{require_bundle, require_totals};
 use crate::bundle::Flaw;
 use crate::facts::{Bundle, Exhibit, Listing, OnChain, Position, RunFacts};
-use crate::report::{Report, grouped};
+use crate::report::{Report, Verdict, grouped};
 
 /// Checks that a run is among its day's sealed runs.
 pub fn run(RunFacts { on_chain, fingerprint, exhibit }: &RunFacts) -> Report {
@@ -63,6 +63,10 @@ pub fn check_inclusion<'a>(
             Some(Position::Absent(absence)) => return check_absence(absence, report),
             None => return Inclusion::Unproven,
         },
+        Exhibit::NotSought => {
+            report.add("inclusion", Verdict::NotChecked, "give --proof, --bundle or --server");
+            return Inclusion::Unproven;
+        }
         Exhibit::Missing(why) => {
             report.cannot_tell("inclusion", why);
             return Inclusion::Unproven;

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use fairplay_protocol::board::SealedDay;
+use fairplay_protocol::results::{Leaderboard, Place};
 use fairplay_protocol::terms::{Difference, Reading, Terms, cut_off};
 use fairplay_protocol::{Day, Receipt};
 use serde_json::json;
 
 use crate::bundle::Head;
-use crate::facts::{Contract, DayFacts, Fact};
+use crate::facts::{Contract, DayFacts, Fact, ResultFacts};
 use crate::report::{Report, Verdict, grouped};
+use crate::results::ResultTotals;
 
 const CHECK: &str = "terms";
 
@@ -103,16 +105,33 @@ fn breaches(facts: &DayFacts, terms: &Terms) -> Vec<String> {
     let show =
         |Difference { key, from, to, .. }| format!("its {key} is {to:.80}, and not {from:.80}");
     found.extend(terms.differences(&as_played(terms, &bundle.head)).into_iter().map(show));
-    if let (true, Ok(totals), Ok(players)) = (terms.first_run_only, &bundle.totals, &facts.players)
-        && *players < totals.summary.entries
+    if facts.sealed_manifest().is_some_and(|manifest| manifest.results.is_none()) {
+        found.push("it was sealed without results".into());
+    }
+    let Some((results, totals)) = sealed_results(facts) else { return found };
+    let show = |place: Place| grouped(place.get());
+    if let (true, Ok(Some([better, worse]))) = (terms.first_run_only, &results.repeat) {
+        let (better, worse) = (show(*better), show(*worse));
+        found
+            .push(format!("a player may have one result, and one has places {better} and {worse}"));
+    }
+    if let (true, Some(place)) = (terms.first_run_only, totals.first_nameless) {
+        found.push(format!("a player may have one result, and place {} names none", show(place)));
+    }
+    if let (Some(closes_at), Some([_, (last, place)])) =
+        (terms.closes_at(facts.on_chain.day), totals.arrivals)
+        && last > closes_at
     {
-        found.push(format!(
-            "each run must be by another player, and the bundle names {} for {} runs",
-            grouped(*players),
-            grouped(totals.summary.entries)
-        ));
+        found.push(format!("it closed at {closes_at}, and place {} came at {last}", show(place)));
     }
     found
+}
+
+/// The results, if they are the sealed ones. Any others could be anyone's invention.
+fn sealed_results(facts: &DayFacts) -> Option<(&ResultFacts, &ResultTotals)> {
+    let leaderboard = Leaderboard::of(&facts.on_chain.contract.board, &facts.sealed_manifest()?)?;
+    let results = facts.results.as_ref()?;
+    Some((results, results.list.as_ref().ok().filter(|totals| totals.is_of(&leaderboard))?))
 }
 
 /// The terms that a bundle owns to. Its game is that of its manifest, or another check fails.
@@ -124,20 +143,21 @@ fn as_played(announced: &Terms, head: &Head) -> Terms {
     played
 }
 
-/// For a bundle that shows no breach. It says which rules a bundle cannot vouch for.
+/// For a day that shows no breach. Only its sealed results can vouch for the ranked rules.
 fn conclude(facts: &DayFacts, terms: &Terms, standing: &str, report: &mut Report) {
-    if let (true, Err(why)) = (terms.first_run_only, &facts.players) {
-        return report.cannot_tell(CHECK, format!("the players could not be counted: {why}"));
-    }
-    report.pass(CHECK, format!("{standing}. Its manifest keeps to them"));
-    if terms.first_run_only {
-        report.note("first-run-only", "no player id is there twice, but the ids are not sealed");
-    }
-    if let Some(closes_at) = terms.closes_at(facts.on_chain.day) {
-        let reason =
-            format!("arrivals are not sealed, so only a receipt can show one after {closes_at}");
-        report.add("closing-time", Verdict::NotChecked, reason);
-    }
+    let is_ranked = terms.first_run_only || terms.closes_after.is_some();
+    let (verdict, finding) = match sealed_results(facts) {
+        Some((ResultFacts { repeat: Err(why), .. }, _)) if terms.first_run_only => {
+            (Verdict::CannotTell, format!("Its players could not be counted: {why}"))
+        }
+        Some(_) => (Verdict::Pass, "Its manifest and results keep to them".into()),
+        None if is_ranked => (
+            Verdict::NotChecked,
+            "Its manifest keeps to them, and the ranked rules need its sealed results".into(),
+        ),
+        None => (Verdict::Pass, "Its manifest keeps to them".into()),
+    };
+    report.add(CHECK, verdict, format!("{standing}. {finding}"));
 }
 
 /// For a receipt that binds the operator of a board which can hold terms.

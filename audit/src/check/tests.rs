@@ -46,6 +46,7 @@ fn facts(fingerprint: Fingerprint) -> ReceiptFacts {
         },
         terms: not_looked_up(),
         exhibit,
+        placing: None,
         listing: None,
     }
 }

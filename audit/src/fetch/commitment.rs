@@ -106,7 +106,7 @@ async fn look_up(server: &Server, digest: Digest, day: Option<Day>) -> Result<Se
     Ok(match scanned {
         Scanned::Has(record) => Served::Record(record),
         Scanned::Lacks(root) => {
-            Served::Unlisted { root, manifest: server.head(day).await?.manifest }
+            Served::Unlisted { root, manifest: server.bundle(day).head().await?.manifest }
         }
     })
 }

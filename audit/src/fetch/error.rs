@@ -35,6 +35,9 @@ pub enum Error {
     /// There is an engine, and no bundle or server to take the runs from.
     #[error("--engine needs the runs: give --bundle or --server")]
     NoRuns,
+    /// There is a list of results, and no bundle or server to take the manifest from.
+    #[error("--results needs the day's manifest: give --bundle or --server too")]
+    NoManifest,
     /// A commitment was named by its digest, and there is no server to ask.
     #[error("a digest needs --server; or give the commitment's record as a file")]
     NoServer,

@@ -3,12 +3,15 @@
 mod board;
 mod bundle;
 mod commitment;
+mod cross_check;
 mod day;
 mod download;
 mod error;
 mod game;
 mod origin;
 mod range;
+mod receipt;
+mod results;
 mod run;
 mod runs;
 mod server;
@@ -21,7 +24,7 @@ use fairplay_io::bitcoin::Finder;
 use fairplay_io::board::Nodes;
 use fairplay_io::engine::Engine;
 pub use fairplay_io::{Endpoint, EndpointError};
-use fairplay_protocol::{Header, Height, PublicKey, Salts};
+use fairplay_protocol::{Day, Header, Height, PublicKey, Salts};
 
 use crate::facts::{Fact, Unknown};
 pub use error::{Error, Unreadable};
@@ -52,17 +55,19 @@ pub struct Documents {
     pub bundle: Option<Origin>,
     /// A run's proof. Where it is given, the bundle is not searched for that run.
     pub proof: Option<Origin>,
+    /// The day's list of results. It needs the manifest, from a bundle or the server.
+    pub results: Option<Origin>,
 }
 
 impl Documents {
     /// Only a bundle.
     pub fn bundle(origin: Origin) -> Self {
-        Self { bundle: Some(origin), proof: None }
+        Self { bundle: Some(origin), ..Self::default() }
     }
 
     /// Only a proof.
     pub fn proof(origin: Origin) -> Self {
-        Self { bundle: None, proof: Some(origin) }
+        Self { proof: Some(origin), ..Self::default() }
     }
 }
 
@@ -103,7 +108,7 @@ impl Auditor {
         }
     }
 
-    /// Fetches bundles, proofs and commitments from the game's daemon or a static mirror. Nothing
+    /// Fetches bundles, results, proofs and commitments from the game's daemon or a static mirror. Nothing
     /// that it says is believed.
     pub fn with_server(self, url: Endpoint) -> Self {
         Self { server: Some(Server::new(url)), ..self }
@@ -131,6 +136,10 @@ impl Auditor {
     /// Calls `report` now and then during a long task.
     pub fn with_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { on_progress: Box::new(report), ..self }
+    }
+
+    fn results_of(&self, day: Day, documents: &Documents) -> Option<Origin> {
+        documents.results.clone().or_else(|| Some(self.server.as_ref()?.results(day)))
     }
 
     fn show_progress(&self, task: &'static str, done: u64, total: u64) {

@@ -123,7 +123,11 @@ impl Auditor {
         }
         if let Some(server) = &self.server {
             for day in facts.doubtful_gaps() {
-                if server.head(day).await.is_ok_and(|head| head.day == day && head.open.entries > 0)
+                if server
+                    .bundle(day)
+                    .head()
+                    .await
+                    .is_ok_and(|head| head.day == day && head.open.entries > 0)
                 {
                     facts.days_with_runs.insert(day);
                 }

@@ -1,14 +1,14 @@
-//! The facts of a run, and of its receipt.
+//! The facts of a run.
 
 use fairplay_protocol::tree::Proof;
-use fairplay_protocol::{Day, Fingerprint, Receipt};
+use fairplay_protocol::{Day, Fingerprint};
 use serde::Deserialize;
 
 use super::error::{Error, Kind, Unreadable};
 use super::origin::Origin;
 use super::{Auditor, Documents};
-use crate::facts::{Exhibit, OnChain, ReceiptFacts, RunFacts, RunningTotals, Unknown};
-use crate::{HeldReceipt, Report, Verdict, check};
+use crate::facts::{Exhibit, OnChain, RunFacts, RunningTotals, Unknown};
+use crate::{Report, check};
 
 /// A proof as the daemon serves it. Its `root` is only the operator's word, so it is not read.
 #[derive(Debug, Deserialize)]
@@ -25,13 +25,6 @@ enum Offer {
     /// A server was asked for a proof, and gave none.
     Withheld(Unreadable),
     Nothing,
-}
-
-impl Origin {
-    /// Reads a receipt, the reply that one came in, or the file that shows a dropped run.
-    pub async fn read_receipt(&self) -> Result<HeldReceipt, Error> {
-        Ok(self.json("a receipt").await?)
-    }
 }
 
 impl Auditor {
@@ -56,32 +49,15 @@ impl Auditor {
         Ok(check::run(&RunFacts { on_chain, fingerprint, exhibit }))
     }
 
-    /// Checks that a receipt is the operator's, and that its promise was kept. If it was not, the
-    /// report has [the evidence](Report::dropped_run).
-    pub async fn receipt(&self, held: HeldReceipt, documents: &Documents) -> Result<Report, Error> {
-        let HeldReceipt { receipt, absence } = held;
-        let Receipt { day, fingerprint, key, .. } = receipt;
-        let (nodes, on_chain) = self.on_chain(day).await;
-        let signer = self.signer(&nodes, &on_chain, key).await;
-        let exhibit = match absence {
-            Some(absence) => Exhibit::Absence(absence),
-            None if on_chain.sealed().is_none() => not_needed(),
-            None => {
-                let offer = self.find_offer(fingerprint, Some(day), documents).await?;
-                self.exhibit(offer, fingerprint, &on_chain).await?
-            }
-        };
-        let terms = nodes.terms(&on_chain.contract, day).await;
-        let mut facts = ReceiptFacts { on_chain, receipt, terms, signer, exhibit, listing: None };
-        // A daemon that has served the proof is also asked how it lists the run. If the receipt
-        // fails already it is not, since it could keep that verdict back by answering slowly.
-        if let (Exhibit::Proof(_), None, Some(server)) =
-            (&facts.exhibit, &documents.proof, &self.server)
-            && check::receipt(&facts).verdict() != Verdict::Fail
-        {
-            facts.listing = Some(server.run(fingerprint).json("a run").await.map_err(Unknown::new));
-        }
-        Ok(check::receipt(&facts))
+    /// What there is to show where a run of a known day is.
+    pub(super) async fn find_run(
+        &self,
+        fingerprint: Fingerprint,
+        on_chain: &OnChain,
+        documents: &Documents,
+    ) -> Result<Exhibit, Error> {
+        let offer = self.find_offer(fingerprint, Some(on_chain.day), documents).await?;
+        self.exhibit(offer, fingerprint, on_chain).await
     }
 
     /// The auditor's own proof or bundle, or else what the server has.
@@ -119,7 +95,9 @@ impl Auditor {
         on_chain: &OnChain,
     ) -> Result<Exhibit, Error> {
         Ok(match offer {
-            _ if on_chain.sealed().is_none_or(|seal| seal.summary.entries == 0) => not_needed(),
+            _ if on_chain.sealed().is_none_or(|seal| seal.summary.entries == 0) => {
+                Exhibit::NotSought
+            }
             Offer::Proof(served) => Exhibit::Proof(served.proof),
             Offer::Bundle(origin) => {
                 let totals = RunningTotals::seeking(fingerprint);
@@ -133,9 +111,4 @@ impl Auditor {
             }
         })
     }
-}
-
-/// For a day that is not sealed, or is sealed without runs.
-fn not_needed() -> Exhibit {
-    Exhibit::Missing(Unknown::new("there is no sealed run to look for"))
 }

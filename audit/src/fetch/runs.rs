@@ -1,15 +1,15 @@
-//! Goes through a bundle's runs: adds them up, and if need be replays them and counts their players.
+//! Goes through a bundle's runs: adds them up, and if need be replays and cross-checks them.
 
-use fairplay_io::Sorter;
 use fairplay_io::engine::{Engine, Replayed};
-use fairplay_protocol::{Fingerprint, Run, Seeds};
+use fairplay_protocol::{Run, Seeds};
 
 use super::bundle::{self, Runs};
-use super::error::Error;
+use super::cross_check::CrossCheck;
+use super::error::{Error, Unreadable};
 use super::origin::{Origin, Stream};
 use super::{Auditor, unblock};
 use crate::bundle::{Flaw, Head};
-use crate::facts::{Bundle, Fact, OnChain, Replays, RunningTotals, Totals, Unknown, not_looked_up};
+use crate::facts::{Bundle, OnChain, Replays, RunningTotals, Totals, not_looked_up};
 
 /// How many runs beyond the expected number are read. A hostile bundle may be endless.
 const SURPLUS: u64 = 100_000;
@@ -49,24 +49,12 @@ impl<'a> Replayer<'a> {
     }
 }
 
-/// Counts different players in bounded memory, by sorting the hashes of their ids.
-pub struct Players(Fact<Sorter>);
-
-impl Players {
-    pub fn new() -> Self {
-        Self(Ok(Sorter::new(std::env::temp_dir())))
-    }
-
-    fn add(&mut self, run: &Run) {
-        if let (Ok(sorter), Some(player)) = (&mut self.0, &run.player)
-            && let Err(why) = sorter.push(Fingerprint::of(player.as_str().as_bytes()))
-        {
-            self.0 = Err(Unknown::new(why));
-        }
-    }
-
-    pub async fn count(self) -> Fact<u64> {
-        unblock(|| self.0?.into_count().map_err(Unknown::new)).await
+impl Origin {
+    /// The first line of the bundle that is here.
+    pub(super) async fn head(&self) -> Result<Head, Unreadable> {
+        let stream = self.open().await?;
+        let head = unblock(|| bundle::open(stream).map(|(head, _)| head)).await;
+        head.map_err(|flaw| self.unreadable(flaw))
     }
 }
 
@@ -79,7 +67,7 @@ impl Auditor {
         on_chain: &OnChain,
         totals: RunningTotals,
         replayer: Option<&mut Replayer<'_>>,
-        players: Option<&mut Players>,
+        cross_check: Option<&mut CrossCheck>,
     ) -> Result<Result<Bundle, Flaw>, Error> {
         let opened = match origin.open().await {
             Ok(stream) => unblock(|| bundle::open(stream)).await,
@@ -91,7 +79,11 @@ impl Auditor {
         };
         let totals = if head.day == on_chain.day {
             let expected = on_chain.sealed().map_or(head.open.entries, |seal| seal.summary.entries);
-            self.add_up(&head, runs, expected, totals, replayer, players).await
+            let totals = totals.withholding(head.withheld());
+            let has_results =
+                on_chain.manifest(&head.manifest).is_some_and(|it| it.results.is_some());
+            let cross_check = cross_check.filter(|_| has_results);
+            self.add_up(&head, runs, expected, totals, replayer, cross_check).await
         } else {
             not_looked_up().map_err(Flaw::Unavailable)
         };
@@ -105,7 +97,7 @@ impl Auditor {
         expected: u64,
         mut totals: RunningTotals,
         mut replayer: Option<&mut Replayer<'_>>,
-        mut players: Option<&mut Players>,
+        mut cross_check: Option<&mut CrossCheck>,
     ) -> Result<Totals, Flaw> {
         loop {
             self.show_progress("Checking runs", totals.entries(), expected);
@@ -114,8 +106,8 @@ impl Auditor {
             let Some(batch) = batch? else { return Ok(totals.finish()) };
             for (line, run) in &batch {
                 totals.push(run).map_err(|why| Flaw::Unsorted(*line, why))?;
-                if let Some(players) = &mut players {
-                    players.add(run);
+                if let Some(cross_check) = &mut cross_check {
+                    cross_check.add_run(run);
                 }
                 if let Some(replayer) = &mut replayer {
                     replayer.replay(head, *line, run).await;

@@ -1,14 +1,11 @@
 //! Where the operator's daemon, or a static mirror, keeps each document.
 
 use fairplay_io::Endpoint;
-use fairplay_protocol::{Day, Digest, Fingerprint};
+use fairplay_protocol::{Day, Digest, Fingerprint, Receipt};
 
-use super::error::Unreadable;
 use super::origin::Origin;
-use super::{bundle, unblock};
-use crate::bundle::Head;
 
-/// The auditor is not told which of the two it is, so a bundle is looked for in the places of both.
+/// The auditor is not told which of the two it is, so a list is looked for in the places of both.
 pub struct Server(Endpoint);
 
 impl Server {
@@ -17,16 +14,23 @@ impl Server {
     }
 
     pub fn bundle(&self, day: Day) -> Origin {
-        let mirrored = ["jsonl", "jsonl.gz"].map(|end| self.url(&format!("days/{day}.{end}")));
-        Origin::first_of(self.url(&format!("v1/days/{day}/bundle")), mirrored.into())
+        self.list(&format!("v1/days/{day}/bundle"), &format!("days/{day}"))
     }
 
-    /// The first line of `day`'s bundle.
-    pub async fn head(&self, day: Day) -> Result<Head, Unreadable> {
-        let origin = self.bundle(day);
-        let stream = origin.open().await?;
-        let head = unblock(|| bundle::open(stream).map(|(head, _)| head)).await;
-        head.map_err(|flaw| origin.unreadable(flaw))
+    pub fn results(&self, day: Day) -> Origin {
+        self.list(&format!("v1/days/{day}/results.jsonl"), &format!("days/{day}.results"))
+    }
+
+    /// Only a daemon has it.
+    pub fn result_proof(&self, receipt: &Receipt) -> Origin {
+        let fields = [
+            ("fingerprint", receipt.fingerprint.to_string()),
+            ("score", receipt.score.to_string()),
+            ("received_at", receipt.received_at.get().to_string()),
+        ];
+        let player = receipt.result().player.map(|player| ("player", player.to_string()));
+        let route = self.url(&format!("v1/days/{}/results/proof", receipt.day));
+        Origin::url(route.with_query(fields.into_iter().chain(player)))
     }
 
     /// Only a daemon has it.
@@ -47,6 +51,11 @@ impl Server {
     /// Only a mirror has it.
     pub fn commitments(&self, day: Day) -> Origin {
         Origin::url(self.url(&format!("days/{day}.commitments.jsonl")))
+    }
+
+    fn list(&self, route: &str, stem: &str) -> Origin {
+        let mirrored = ["jsonl", "jsonl.gz"].map(|end| self.url(&format!("{stem}.{end}")));
+        Origin::first_of(self.url(route), mirrored.into())
     }
 
     fn url(&self, path: &str) -> Endpoint {

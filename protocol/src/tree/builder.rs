@@ -45,6 +45,12 @@ impl Builder {
         if let Some(previous) = self.last.filter(|previous| *previous >= leaf) {
             return Err(Unsorted { leaf, previous });
         }
+        self.append(leaf);
+        Ok(())
+    }
+
+    /// Adds the next leaf of a tree that has an order of its own, as that of results has.
+    pub fn append(&mut self, leaf: Fingerprint) {
         let tile = match self.waiting.last_mut() {
             Some(tile) if !is_full(tile) => tile,
             _ => self.waiting.push_mut(blank(0, self.entries / Tile::WIDTH as u64)),
@@ -52,7 +58,6 @@ impl Builder {
         tile.hashes.push(leaf.to_bytes());
         self.last = Some(leaf);
         self.entries += 1;
-        Ok(())
     }
 
     /// How many leaves it has taken.
@@ -89,11 +94,11 @@ impl Builder {
         let roots = roots(&tiles, self.threads.map_or(1, NonZero::get));
         for (tile, root) in tiles.into_iter().zip(roots) {
             self.finished.push(tile);
-            self.append(0, root);
+            self.extend_edge(0, root);
         }
     }
 
-    fn append(&mut self, row: usize, hash: [u8; 32]) {
+    fn extend_edge(&mut self, row: usize, hash: [u8; 32]) {
         if row == self.edge.len() {
             self.edge.push(blank(row as u8 + 1, 0));
         }
@@ -108,7 +113,7 @@ impl Builder {
         let tile = mem::replace(&mut self.edge[row], blank(level, index + 1));
         let root = tile.root();
         self.finished.push(tile);
-        self.append(row + 1, root);
+        self.extend_edge(row + 1, root);
     }
 }
 

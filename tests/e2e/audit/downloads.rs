@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::thread;
+use std::{fs, thread};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -40,6 +41,18 @@ impl Host {
             }
         });
         Self { url, heard }
+    }
+
+    /// A static host of the files that a mirror has now for its days.
+    pub fn mirroring(folder: impl AsRef<Path>) -> Self {
+        let files = fs::read_dir(folder.as_ref().join("days")).unwrap().map(Result::unwrap);
+        // A draft may be renamed before it is read.
+        Self::serving(files.filter_map(|file| {
+            Some((
+                format!("/days/{}", file.file_name().display()),
+                ok("", fs::read(file.path()).ok()?),
+            ))
+        }))
     }
 
     pub fn has_heard(&self, words: &str) -> bool {

@@ -6,8 +6,10 @@ mod duels;
 mod honest;
 mod library;
 mod operator;
+mod places;
 mod range;
 mod receipts;
+mod results;
 mod terms;
 mod verify_run;
 
@@ -15,7 +17,7 @@ use fairplay_tests::Installation;
 use serde_json::Value;
 
 /// The report of one audit.
-pub struct Findings(Value);
+pub struct Findings(pub Value);
 
 /// Runs `fairplay audit` with `line`, split at spaces, and asserts its exit status.
 #[track_caller]

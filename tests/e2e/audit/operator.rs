@@ -3,7 +3,8 @@
 use std::fs;
 
 use fairplay_chain_clients::stacks::{Network, PrivateKey};
-use fairplay_protocol::tree::{Root, Tree};
+use fairplay_protocol::results::{Place, PlayerResult, ResultLine};
+use fairplay_protocol::tree::{Builder, Root, Tree};
 use fairplay_protocol::{
     Board, Day, Digest, Game, Manifest, Receipt, ReceiptKey, Run, Salts, Seeds, Submission,
     Timestamp,
@@ -21,6 +22,8 @@ pub struct Operator {
     pub first: Day,
     pub key: ReceiptKey,
     address: String,
+    /// Whether his days have results, as announced ones must.
+    is_ranked: bool,
 }
 
 impl Operator {
@@ -37,7 +40,7 @@ impl Operator {
         for (nth, text) in terms {
             operator.mine("announce", &announce_args(first.offset(*nth), text));
         }
-        operator
+        Self { is_ranked: true, ..operator }
     }
 
     fn deploy(board: &str, first: Day, days: i32, time: Timestamp) -> Self {
@@ -49,7 +52,14 @@ impl Operator {
         let mut auditor = Installation::new(&net, first);
         auditor.contract = format!("{address}.fairplay-board");
         auditor.set("stacks.contract", auditor.contract.clone());
-        let operator = Self { net, auditor, first, key: ReceiptKey::from_bytes(&[1; 32]), address };
+        let operator = Self {
+            net,
+            auditor,
+            first,
+            key: ReceiptKey::from_bytes(&[1; 32]),
+            address,
+            is_ranked: false,
+        };
         if board == "full" {
             operator.call("add-receipt-key", &[format!("0x{}", operator.key.public())]);
         }
@@ -103,7 +113,7 @@ impl Operator {
             "manifest": Manifest::new(day, game.clone(), 0, Root::empty()).to_string(),
             "evidence": {"first_height": height - 30, "headers": headers},
         });
-        let mut book = Book { day, head, runs: Vec::new() };
+        let mut book = Book { day, head, runs: Vec::new(), results: self.is_ranked.then(Vec::new) };
         book.runs = (1..=runs).map(|n| book.run(n)).collect();
         book.recount();
         book
@@ -142,6 +152,13 @@ impl Operator {
         Receipt::sign(&self.key, &self.board(), run, run.day.start())
     }
 
+    /// The receipt that promises `result`.
+    pub fn promise(&self, day: Day, result: &PlayerResult) -> Receipt {
+        let PlayerResult { fingerprint, score, received_at, player, .. } = result.clone();
+        let run = Run { fingerprint, day, score, player, play: None };
+        Receipt::sign(&self.key, &self.board(), &run, received_at)
+    }
+
     pub fn board(&self) -> Board {
         Board {
             chain_id: Network::Testnet.chain_id(),
@@ -162,6 +179,17 @@ impl Operator {
         audit(&self.auditor, line, status)
     }
 
+    /// As [`Operator::audit_day`], with the book's results too, as `results.jsonl`.
+    #[track_caller]
+    pub fn audit_results(&self, book: &Book, status: i32) -> Findings {
+        self.auditor.write("bundle.jsonl", book.bundle());
+        self.auditor.write("results.jsonl", book.list());
+        self.audit(
+            &format!("day {} --bundle bundle.jsonl --results results.jsonl", book.day),
+            status,
+        )
+    }
+
     /// Audits the book's day, with the book as `bundle.jsonl`.
     #[track_caller]
     pub fn audit_day(&self, book: &Book, status: i32) -> Findings {
@@ -176,6 +204,8 @@ pub struct Book {
     pub day: Day,
     pub head: Value,
     pub runs: Vec<Run>,
+    /// In the order that he lists them. A day that is frozen as the first release did has none.
+    pub results: Option<Vec<PlayerResult>>,
 }
 
 impl Book {
@@ -190,13 +220,44 @@ impl Book {
             .unwrap()
     }
 
-    /// Sorts the runs, and makes the head agree with them.
+    /// Sorts the runs, and makes the head and any results agree with them.
     pub fn recount(&mut self) {
         self.runs.sort_by_key(|run| run.fingerprint);
         self.head["root"] = json!(self.tree().root());
         self.head["entries"] = json!(self.runs.len());
         self.head["top_score"] = json!(self.best().map_or(0, |run| run.score.get()));
         self.head["best"] = json!(self.best().map(|run| run.fingerprint));
+        if self.results.is_some() {
+            self.rank();
+        }
+    }
+
+    /// Gives each run one result, which arrived as the day began.
+    pub fn rank(&mut self) {
+        let arrived = |run: &Run| {
+            PlayerResult::new(run.fingerprint, run.score, run.day.start(), run.player.clone())
+        };
+        let results = self.runs.iter().map(arrived).collect();
+        self.edit_results(|list| {
+            *list = results;
+            list.sort();
+        });
+    }
+
+    /// Changes the results, and makes the manifest agree with them.
+    pub fn edit_results(&mut self, change: impl FnOnce(&mut Vec<PlayerResult>)) {
+        change(self.results.get_or_insert_default());
+        self.set_game(self.game());
+    }
+
+    pub fn list(&self) -> String {
+        let line = |(index, result): (_, &PlayerResult)| {
+            ResultLine::new(Some(Place::at(index)), result.clone())
+        };
+        (0..)
+            .zip(self.results.iter().flatten())
+            .map(|it| format!("{}\n", json!(line(it))))
+            .collect()
     }
 
     /// A changed copy.
@@ -209,7 +270,13 @@ impl Book {
     /// Changes the game in both the head and the manifest.
     pub fn set_game(&mut self, game: Game) {
         self.head["game"] = json!(game);
-        self.head["manifest"] = json!(Manifest::new(self.day, game, 0, Root::empty()).to_string());
+        let mut manifest = Manifest::new(self.day, game, 0, Root::empty());
+        manifest.results = self.results.as_ref().map(|results| {
+            let (board, mut tree) = (parse(&self.head), Builder::default());
+            results.iter().for_each(|result| tree.append(result.item(&board, self.day)));
+            (results.len() as u64, tree.finish().0)
+        });
+        self.head["manifest"] = json!(manifest.to_string());
     }
 
     /// As [`Book::set_game`], with the seeds and the runs that go with that game.

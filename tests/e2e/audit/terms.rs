@@ -53,27 +53,43 @@ fn a_change_of_salt_game_or_engine_after_the_block_fails() {
 }
 
 #[test]
-fn a_rule_that_was_dropped_fails() {
+fn a_second_result_a_late_one_or_none_at_all_break_the_terms() {
     let rules = DEFAULT_TERMS.replace("only=false", "only=true").replace("after=none", "after=600");
-    let operator = Operator::announcing(1, &[(0, &rules)]);
-    let by = |players: [Option<&str>; 3]| {
-        operator.day(0, 3).but(|book| {
+    let operator = Operator::announcing(5, &[(0, &rules)]);
+    let sealed = |nth, players: [&str; 3], last_arrival| {
+        let book = operator.day(nth, 3).but(|book| {
             book.head["terms"] = json!(rules);
-            for (run, player) in book.runs.iter_mut().zip(players) {
-                run.player = player.map(|id| id.parse().unwrap());
+            book.runs.sort_by_key(|run| run.score);
+            for (run, player) in book.runs.iter_mut().rev().zip(players) {
+                run.player = (!player.is_empty()).then(|| player.parse().unwrap());
             }
-        })
+            book.recount();
+            let arrival = book.day.end() + Duration::from_secs(last_arrival);
+            book.edit_results(|results| results[1].received_at = arrival);
+        });
+        operator.seal_in_time(&book);
+        book
     };
-    let book = by([Some("a"), Some("b"), Some("c")]);
-    operator.seal_in_time(&book);
-    operator.audit_day(&book, 0).has("first-run-only", "note", "not sealed").has(
-        "closing-time",
-        "not-checked",
-        "",
-    );
-    for players in [[Some("a"), Some("b"), Some("a")], [Some("a"), Some("b"), None]] {
-        operator.audit_day(&by(players), 1).has("terms", "fail", "names 2 for 3 runs");
+    let book = sealed(0, ["a", "b", "c"], 600);
+    operator.audit_results(&book, 0).has("terms", "pass", "and results keep to them");
+    operator.audit_day(&book, 0).has("terms", "not-checked", "need its sealed results");
+    for (cheat, words) in [
+        (sealed(1, ["a", "b", "a"], 0), "one has places 1 and 3"),
+        (sealed(2, ["a", "", "c"], 0), "place 2 names none"),
+        (sealed(3, ["a", "b", "c"], 601), "and place 2 came at"),
+    ] {
+        operator.audit_results(&cheat, 1).has("terms", "fail", words).has("results", "pass", "");
     }
+    let unranked = operator.day(4, 3).but(|book| {
+        book.results = None;
+        book.set_game(book.game());
+    });
+    operator.seal_in_time(&unranked);
+    operator.audit_day(&unranked, 1).has("terms", "fail", "sealed without results");
+
+    // A list that is not the sealed one is no breach of the operator's.
+    let framed = book.but(|book| book.results.as_mut().unwrap()[2].player = "a".parse().ok());
+    operator.audit_results(&framed, 1).has("results", "fail", "").has("terms", "not-checked", "");
     let relaxed = book.but(|book| book.head["terms"] = json!(rules.replace("=600", "=9000")));
     operator.audit_day(&relaxed, 1).has("terms", "fail", "closes_after is 9000");
 

@@ -27,9 +27,9 @@ fn installation(net: &Localnet, first: Day) -> Installation {
 }
 
 fn assert_serves(site: &Installation, first: Day) {
+    let (daemon, records) = (site.start(), serde_json::from_str::<Vec<Value>>(RECORDS).unwrap());
     let report = site.run(&["--json", "check"]).expect(0).json();
     assert_eq!((&report["days"], &report["runs"]), (&json!(4), &json!(12)));
-    let (daemon, records) = (site.start(), serde_json::from_str::<Vec<Value>>(RECORDS).unwrap());
     for (n, status) in (0..).zip(["final", "sealed", "frozen", "open"]) {
         let (day, then) = (first.offset(n.into()), &records[3 - usize::from(n)]);
         let now = daemon.day(day);

@@ -3,6 +3,7 @@
 
 mod exchange;
 mod format_1;
+mod migration;
 mod record;
 mod stored;
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::exchange::find_loss;
 use super::*;
 use crate::audit::audit;
-use crate::audit::downloads::{Host, ok};
+use crate::audit::downloads::Host;
 
 fn list(served: &Value, name: &str) -> Vec<Value> {
     parse(&served[name])
@@ -50,7 +50,7 @@ fn assert_audits_pass(world: &World, served: &Value) {
     }
 }
 
-fn assert_carried_on(world: &World, served: &Value) {
+pub fn assert_carried_on(world: &World, served: &Value) {
     for (nth, then) in (FINAL..).zip(list(served, "days")) {
         assert_kept(&then, &world.daemon.day(day(nth)));
     }
@@ -66,6 +66,18 @@ fn assert_carried_on(world: &World, served: &Value) {
     end_the_open_day(world);
     assert_eq!(world.daemon.wait_for_status(day(OPEN), "sealed")["entries"], 4);
     assert_audits_pass(world, served);
+
+    // Only the day that was open at the upgrade has sealed results.
+    for nth in FINAL..=OPEN {
+        let findings =
+            audit(&world.site, &format!("day {} --server {}", day(nth), world.daemon.url), 0);
+        match nth {
+            OPEN => findings.has("results", "pass", "gives 4 results"),
+            _ => findings.has("results", "note", "has no results"),
+        };
+        let listed = world.daemon.get(&format!("/v1/days/{}/results", day(nth))).expect(200);
+        assert_eq!(listed["results"][2]["place"], 3);
+    }
 }
 
 fn end_the_open_day(world: &World) {
@@ -116,10 +128,7 @@ fn the_backup_is_restored_to_either_store() {
 fn the_mirror_and_the_players_files_are_audited_with_the_operator_gone() {
     let release = Release::first();
     let (_net, site) = release.chains("sqlite");
-    let files = fs::read_dir(release.path("mirror/days")).unwrap().map(Result::unwrap);
-    let host = Host::serving(files.map(|file| {
-        (format!("/days/{}", file.file_name().display()), ok("", fs::read(file.path()).unwrap()))
-    }));
+    let host = Host::mirroring(release.path("mirror"));
     let from_mirror =
         |subject: String, status| audit(&site, &format!("{subject} --server {}", host.url), status);
 

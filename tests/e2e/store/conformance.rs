@@ -5,15 +5,15 @@ use std::sync::Barrier;
 use std::thread;
 
 use fairplay_anchor::internals::day::Hold;
-use fairplay_anchor::internals::store::verify;
 use fairplay_anchor::internals::store::{
-    Commitment, Committed, Election, Error, Location, TreeKind,
+    Commitment, Committed, Derived, Election, Error, Location, TreeKind,
 };
 use fairplay_protocol::commitment::{Secret, Terms};
 use fairplay_protocol::record::HoldKind;
 use fairplay_protocol::tree::Tree;
 use fairplay_tests::{Postgres, wait_for};
 
+use super::results::*;
 use super::*;
 
 macro_rules! cases {
@@ -31,6 +31,9 @@ fn conform(place: impl Fn(&str) -> Place) {
         a_run_that_races_the_close_is_in_or_refused,
         a_player_plays_once_across_handles,
         a_frozen_day_proves_its_runs,
+        places_are_the_same_before_and_after_the_freeze,
+        players_share_a_run_across_handles,
+        the_earliest_receipt_stands,
         commitments_fill_groups_and_get_blocks,
         a_hold_covers_days_that_are_published_later,
         promises_pin_the_board_and_the_key,
@@ -53,7 +56,7 @@ fn postgres_conforms() {
 }
 
 /// Starts four threads at once, and gives their results.
-fn race<T: Send>(work: impl Fn(u64) -> T + Sync) -> Vec<T> {
+pub fn race<T: Send>(work: impl Fn(u64) -> T + Sync) -> Vec<T> {
     let (start, work) = (&Barrier::new(4), &work);
     thread::scope(|scope| {
         let runner = |n| {
@@ -101,19 +104,23 @@ fn one_of_many_takes_a_step(place: &Place) {
     let steps = race(|_| place.open().advance(&seen, DayState::close));
     assert_eq!(steps.iter().filter(|step| matches!(step, Err(Error::Stale))).count(), 3);
     assert_eq!(store.day(day()).unwrap().version(), seen.version() + 1);
-    assert!(matches!(store.put_tiles(&seen, TreeKind::Runs, &[]), Err(Error::Stale)));
+    assert!(matches!(
+        store.put_derived(&seen, Derived::Tiles(TreeKind::Runs, &[])),
+        Err(Error::Stale)
+    ));
 }
 
 fn a_run_is_stored_once(place: &Place) {
     let (store, bare, mut early) = (place.start(), run(1, Some("ann")), run(3, None));
     early.run.day = day().next();
     let known = Added::Known(bare.clone().into());
-    let outcomes = store.add_runs(&[&bare, &early, &bare], false).unwrap();
+    let outcomes = offer(&store, &[bare.clone(), early.clone(), bare.clone()], false).unwrap();
     assert_eq!(outcomes, [Added::New, Added::Closed, known.clone()]);
     let state = store.advance(&store.day(day()).unwrap(), DayState::close).unwrap();
-    assert_eq!([add(&store, 1).unwrap(), add(&store, 2).unwrap()], [known, Added::Closed]);
+    let late = offer(&store, &[bare.clone(), run(1, None), run(2, None)], false).unwrap();
+    assert_eq!(late, [known, Added::Closed, Added::Closed]);
     assert_eq!(state.tally().runs.count, 1);
-    let found = store.receipts(&[early.run.fingerprint, bare.run.fingerprint]).unwrap();
+    let found = store.known(&[&early.run, &bare.run]).unwrap();
     assert_eq!(found, [None, Some(bare)]);
 }
 
@@ -127,7 +134,7 @@ fn runs_come_back_best_first(place: &Place) {
         found.push(stored);
         Ok(())
     };
-    let state = store.scan_runs(day(), keep).unwrap();
+    let state = store.scan_results(day(), keep).unwrap();
     found.sort_by_key(place);
     assert!(found == runs);
     // There are more runs than one segment holds, so each stretch is merged from two.
@@ -139,14 +146,14 @@ fn runs_come_back_best_first(place: &Place) {
     let fingerprints: Vec<_> = runs.iter().map(|stored| stored.run.fingerprint).collect();
     assert!(store.runs(&state, &fingerprints).unwrap() == runs);
 
-    let stopped = store.scan_runs(day(), |_| Err(Error::Stale));
+    let stopped = store.scan_results(day(), |_| Err(Error::Stale));
     assert!(matches!(stopped, Err(Error::Stale)));
     assert_eq!(store.day(day()).unwrap(), state);
 }
 
 fn a_scan_sees_one_snapshot(place: &Place) {
     let store = place.start();
-    let offer = |secret| store.add_commitment(&commitment(secret, None));
+    let offer = |secret| store.add_commitment(&commitment(secret, None), false);
     offer(0).unwrap();
     let state = store.scan_commitments(day(), |_| offer(1).map(drop)).unwrap();
     assert_eq!(state.tally().commitments.count, 1);
@@ -167,7 +174,7 @@ fn a_run_that_races_the_close_is_in_or_refused(place: &Place) {
         numbers.map(|n| run(n, None).run.fingerprint).collect::<Vec<_>>()
     });
     assert_eq!(accepted[0], []);
-    let frozen = verify::recompute(&store, day(), |_, _| Ok(()), || ()).unwrap();
+    let frozen = verify::recompute(&store, day(), |_| Ok(()), || ()).unwrap();
     assert_eq!(frozen.summary.root, accepted.concat().into_iter().collect::<Tree>().root());
 }
 
@@ -175,8 +182,7 @@ fn a_player_plays_once_across_handles(place: &Place) {
     let store = place.start();
     let outcomes = race(|thread| {
         let handle = place.open();
-        handle.index_players().unwrap();
-        let play = |n| handle.add_runs(&[&run(thread * 10 + n, Some(&format!("p{n}")))], true);
+        let play = |n| offer(&handle, &[run(thread * 10 + n, Some(&format!("p{n}")))], true);
         (0..10).flat_map(|n| play(n).unwrap()).collect::<Vec<_>>()
     });
     let refused = outcomes.concat().into_iter().filter(|added| *added == Added::AlreadyPlayed);
@@ -186,20 +192,15 @@ fn a_player_plays_once_across_handles(place: &Place) {
 fn a_frozen_day_proves_its_runs(place: &Place) {
     let store = place.start();
     let runs = fill(&store, 600);
-    let closed = store.advance(&store.day(day()).unwrap(), DayState::close).unwrap();
-    let freeze =
-        || verify::recompute(&store, day(), |t, tiles| store.put_tiles(&closed, t, tiles), || ());
-    // The second time is a retry after a crash.
-    let frozen = freeze().and_then(|_| freeze()).unwrap();
-    let state =
-        store.advance(&closed, |state| state.freeze(frozen.clone(), day().start())).unwrap();
-    verify::check_day(&store, &state, || ()).unwrap();
+    let open = store.day(day()).unwrap();
+    let state = freeze(&store);
+    let frozen = state.frozen().unwrap();
     for leaf in runs.iter().step_by(50).map(|stored| stored.run.fingerprint) {
         let proof = store.proof(day(), TreeKind::Runs, leaf, frozen.summary.root, 600).unwrap();
         assert!(proof.verify(leaf, frozen.summary.root, 600));
     }
     let thawed = store.advance(&state, |state| {
-        *state = closed.clone();
+        *state = open.clone();
         Ok(())
     });
     assert!(matches!(thawed, Err(Error::Incompatible(_))));
@@ -228,11 +229,12 @@ fn commitment(n: u8, group: Option<&str>) -> Commitment {
 
 fn commitments_fill_groups_and_get_blocks(place: &Place) {
     let (store, anchor) = (place.start(), opening(day()).0.anchor);
-    let offers = race(|n| place.open().add_commitment(&commitment(n as u8, Some("duel"))).unwrap());
+    let offers =
+        race(|n| place.open().add_commitment(&commitment(n as u8, Some("duel")), false).unwrap());
     assert_eq!(offers.iter().filter(|offer| **offer == Committed::GroupFull).count(), 2);
     assert_eq!(store.group_members(&"duel".parse().unwrap()).unwrap().len(), 2);
 
-    assert_eq!(store.add_commitment(&commitment(9, None)).unwrap(), Committed::New);
+    assert_eq!(store.add_commitment(&commitment(9, None), false).unwrap(), Committed::New);
     assert_eq!(store.awaited_height().unwrap(), Some(anchor.height.above(2)));
     store.settle_height(anchor.height.above(2), anchor.hash).unwrap();
     assert_eq!(store.awaited_height().unwrap(), None);

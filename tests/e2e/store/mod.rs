@@ -2,12 +2,15 @@
 
 mod conformance;
 mod postgres;
+mod results;
 
 use std::iter;
 
 use fairplay_anchor::internals::config::Settings;
 use fairplay_anchor::internals::day::{DayState, Opening};
-use fairplay_anchor::internals::store::{Added, Installation, Store, StoredRun};
+use fairplay_anchor::internals::store::{
+    Added, Installation, Offered, Result, Store, StoredRun, verify,
+};
 use fairplay_protocol::anchor::Chain;
 use fairplay_protocol::{Board, Day, Game, Header, Height, Network, Play, Receipt, ReceiptKey};
 use fairplay_protocol::{Run, Salts, Score, Steps};
@@ -106,12 +109,34 @@ fn run(n: u64, player: Option<&str>) -> StoredRun {
 /// Adds the runs below `count`, and gives them.
 fn fill(store: &Store, count: u64) -> Vec<StoredRun> {
     let runs: Vec<_> = (0..count).map(|n| run(n, None)).collect();
-    for batch in runs.iter().collect::<Vec<_>>().chunks(1000) {
-        assert_eq!(store.add_runs(batch, false).unwrap(), vec![Added::New; batch.len()]);
-    }
+    add_all(store, &runs);
     runs
 }
 
-fn add(store: &Store, n: u64) -> fairplay_anchor::internals::store::Result<Added> {
-    Ok(store.add_runs(&[&run(n, None)], false)?.remove(0))
+fn add_all(store: &Store, runs: &[StoredRun]) {
+    for batch in runs.chunks(1000) {
+        assert_eq!(offer(store, batch, false).unwrap(), vec![Added::New; batch.len()]);
+    }
+}
+
+fn offer(store: &Store, runs: &[StoredRun], first_run_only: bool) -> Result<Vec<Added>> {
+    let offer = |stored: &StoredRun| Offered { stored: stored.clone(), is_resent: false };
+    let offered: Vec<_> = runs.iter().map(offer).collect();
+    store.add_runs(&offered.iter().collect::<Vec<_>>(), first_run_only)
+}
+
+/// Closes and freezes [`day`].
+fn freeze(store: &Store) -> DayState {
+    let closed = store.advance(&store.day(day()).unwrap(), DayState::close).unwrap();
+    let compute =
+        || verify::recompute(store, day(), |part| store.put_derived(&closed, part), || ());
+    // The second time is a retry after a crash.
+    let frozen = compute().and_then(|_| compute()).unwrap();
+    let state = store.advance(&closed, |state| state.freeze(frozen, day().start())).unwrap();
+    verify::check_day(store, &state, || ()).unwrap();
+    state
+}
+
+fn add(store: &Store, n: u64) -> Result<Added> {
+    Ok(offer(store, &[run(n, None)], false)?.remove(0))
 }

@@ -98,17 +98,19 @@ fn a_commit_is_flushed_whatever_the_default() {
 fn a_scan_reads_each_run_once_without_statistics() {
     let Some(server) = Postgres::start() else { return };
     let store = Place::at(&server.create_database("game")).start();
-    server.sql("game", "ALTER TABLE runs SET (autovacuum_enabled = off)");
+    server.sql("game", "ALTER TABLE results SET (autovacuum_enabled = off)");
     fill(&store, 13_000);
-    store.scan_runs(day(), |_| Ok(())).unwrap();
+    store.scan_results(day(), |_| Ok(())).unwrap();
     // A connection reports what it read as it closes.
     drop(store);
     let open = "SELECT count(*) FROM pg_stat_activity WHERE usename = 'fairplay'";
     wait_for("the connections to close", || (server.sql("game", open) == "0").then_some(()));
     let read =
-        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'runs'";
+        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'results'";
     let read: u64 = server.sql("game", read).parse().unwrap();
-    assert!((13_000..13_100).contains(&read), "{read} rows were read");
+    // The writes have also read the keys of the two segments that were full before the last one.
+    let expected = 13_000 + 2 * 4096;
+    assert!((expected..expected + 100).contains(&read), "{read} rows were read");
 }
 
 #[test]

@@ -20,19 +20,22 @@ pub struct Args {
     subject: Option<Subject>,
     #[command(flatten)]
     trust: Trust,
-    /// The operator's daemon or a static mirror, to fetch bundles, proofs and commitments from
+    /// The operator's daemon or a static mirror, to fetch bundles, results, proofs and commitments from
     #[arg(long, global = true, value_name = "URL")]
     server: Option<Endpoint>,
 }
 
 #[derive(clap::Subcommand)]
 enum Subject {
-    /// Check a day's terms, block, seed, runs and seal
+    /// Check a day's terms, block, seed, runs, results and seal, and name its top ten players
     Day {
         day: Day,
         /// The day's bundle. Without one, only what the chains show is checked
         #[arg(long, value_name = "FILE_OR_URL")]
         bundle: Option<Origin>,
+        /// The day's results, which say who played and in which place
+        #[arg(long, value_name = "FILE_OR_URL")]
+        results: Option<Origin>,
         /// Replay every run with this command, which must be one that you trust
         #[arg(long, value_name = "COMMAND")]
         engine: Option<String>,
@@ -49,13 +52,16 @@ enum Subject {
         #[command(flatten)]
         documents: DocumentArgs,
     },
-    /// Check that a receipt is the operator's and was honoured, or check the evidence that it was not
+    /// Check that a receipt is the operator's and show its place, or check the evidence that it has none
     Receipt {
         #[arg(value_name = "FILE_OR_URL")]
         receipt: Origin,
         #[command(flatten)]
         documents: DocumentArgs,
-        /// Where to write the evidence of a dropped run [default: dropped-DAY-FINGERPRINT.json]
+        /// The day's results, which show the receipt's place or that it has none
+        #[arg(long, value_name = "FILE_OR_URL")]
+        results: Option<Origin>,
+        /// Where to write the evidence of a broken promise [default: dropped-DAY-FINGERPRINT.json]
         #[arg(long, value_name = "FILE")]
         evidence: Option<PathBuf>,
     },
@@ -109,21 +115,25 @@ pub async fn run(Args { subject, trust, server }: Args, context: &Context) -> Re
         return print::report(&auditor.game(clock.now().day()).await, context);
     };
     let report = match subject {
-        Subject::Day { day, bundle, engine, engine_file } => {
+        Subject::Day { day, bundle, results, engine, engine_file } => {
             if let Some(command) = engine.map(Command::Line) {
                 let engine =
                     Engine::new(&command, engine_file.as_deref(), Path::new("."), engine_timeout);
                 auditor = auditor.with_engine(engine.map_err(|why| Exit::Usage.because(why))?);
             }
-            auditor.day(day, &bundle.map(Documents::bundle).unwrap_or_default()).await?
+            let mut documents = bundle.map(Documents::bundle).unwrap_or_default();
+            documents.results = results;
+            auditor.day(day, &documents).await?
         }
         Subject::Run { fingerprint, day, documents } => {
             auditor.run(fingerprint, day, &documents.into()).await?
         }
-        Subject::Receipt { receipt, documents, evidence } => {
+        Subject::Receipt { receipt, documents, results, evidence } => {
             let held = receipt.read_receipt().await?;
-            let is_evidence = held.absence.is_some();
-            let mut report = auditor.receipt(held, &documents.into()).await?;
+            let is_evidence = held.is_evidence();
+            let mut documents = Documents::from(documents);
+            documents.results = results;
+            let mut report = auditor.receipt(held, &documents).await?;
             if !is_evidence || evidence.is_some() {
                 print::save_evidence(&mut report, evidence);
             }

@@ -119,7 +119,7 @@ impl Sealer {
             if chain.reader.sealed_day(chain.edition, day).await?.is_some_and(is_unknown) {
                 let reason = format!(
                     "the chain holds a seal of {day} that this database did not make, so runs may \
-                     be missing here. Have the game send its runs again, then run `fairplay seal` \
+                     be missing here. Have the game send its runs again with their receipts, then run `fairplay seal` \
                      for this day"
                 );
                 let hold = Hold { kind: HoldKind::Restored, reason };
@@ -191,7 +191,7 @@ impl Sealer {
             if state.status() == Status::Frozen {
                 return self.accept_record(chain, state, &record).await;
             }
-            self.store.advance(state, |state| state.expect_root(record.summary))?;
+            self.store.advance(state, |state| state.expect_root(&record))?;
         }
         Ok(Step::Done)
     }

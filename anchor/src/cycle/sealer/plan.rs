@@ -90,7 +90,7 @@ impl Plan {
     }
 }
 
-/// `None` if there is none, it is bare or too large, or it cannot be proved: it never blocks a seal.
+/// `None` if there is none, it is bare, withheld or too large, or it cannot be proved: it never blocks a seal.
 fn best_run(
     store: &Store,
     state: &DayState,

@@ -115,6 +115,9 @@ impl Sealer {
         state: &DayState,
         attempt: &Attempt,
     ) -> Result<Step> {
+        if attempt.has_best_run && self.is_best_run_withheld(state)? {
+            return self.retract_best_run(chain, state, attempt).await;
+        }
         let Some((reply, at)) = attempt.reply else { return self.broadcast(chain, state).await };
         let setback = match reply {
             NodeReply::Accepted => Some(Setback::Unmined),
@@ -137,10 +140,47 @@ impl Sealer {
         self.nodes.prefer_next();
         let Some(min_fee) = next_fee else { return self.broadcast(chain, state).await };
         let keeps_best_run = attempt.has_best_run && reply != NodeReply::Invalid;
-        let mut plan = self.plan(chain, state, min_fee, keeps_best_run).await?;
-        plan.fee = plan.fee.min(cap);
+        self.replace(chain, state, attempt, min_fee, keeps_best_run).await
+    }
+
+    /// Signs and sends a further version of `attempt`, for at least `min_fee`.
+    async fn replace(
+        &mut self,
+        chain: &ChainView,
+        state: &DayState,
+        attempt: &Attempt,
+        min_fee: Fee,
+        allows_best_run: bool,
+    ) -> Result<Step> {
+        let mut plan = self.plan(chain, state, min_fee, allows_best_run).await?;
+        plan.fee = plan.fee.min(fee::cap(self.settings.max_fee, chain.account.balance));
         let signed = self.sign(chain, state, &plan, attempt.nonce(), attempt.versions.clone())?;
         self.broadcast(chain, &signed).await
+    }
+
+    fn is_best_run_withheld(&self, state: &DayState) -> store::Result<bool> {
+        let notices = self.store.notices_of(state)?;
+        let notice = state.tally().best().and_then(|best| notices.get(&best.fingerprint));
+        Ok(notice.is_some_and(|notice| notice.withheld))
+    }
+
+    /// Replaces a transaction whose best run has been withheld since, and never sends it again. A
+    /// node that has it already may still mine it first.
+    async fn retract_best_run(
+        &mut self,
+        chain: &ChainView,
+        state: &DayState,
+        attempt: &Attempt,
+    ) -> Result<Step> {
+        let cap = fee::cap(self.settings.max_fee, chain.account.balance);
+        let offered = attempt.transaction.fee();
+        let Some(min_fee) = fee::rebid(offered, Setback::Refused, cap) else {
+            return Ok(Step::Waiting(format!(
+                "its best run is withheld, and a seal without it must offer over {offered} µSTX, \
+                 which stacks.max_fee or the balance does not allow"
+            )));
+        };
+        self.replace(chain, state, attempt, min_fee, false).await
     }
 
     /// The nonce is spent and the day is not sealed. Either our call was mined and failed, or

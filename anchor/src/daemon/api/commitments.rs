@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use fairplay_chain_clients::bitcoin::Block;
-use fairplay_protocol::commitment::{Secret, Terms};
+use fairplay_protocol::commitment::{CommitmentReceipt, Secret, Terms};
 use fairplay_protocol::record::CommitmentRecord;
 use fairplay_protocol::{Digest, FieldError, Height, Label, Timestamp, json};
 use serde::Deserialize;
@@ -39,6 +39,16 @@ pub struct Commit {
     /// 24 hours from now by default.
     #[serde(default, deserialize_with = "json::unless_zero")]
     deadline: Option<Timestamp>,
+    /// The receipt that it got before, when it is sent again after a restore.
+    receipt: Option<CommitmentReceipt>,
+}
+
+impl Commit {
+    fn asks_for(&self, terms: &Terms) -> bool {
+        (self.digest, self.height, &self.group, self.group_size)
+            == (terms.digest, terms.height, &terms.group, terms.group_size)
+            && self.deadline.is_none_or(|deadline| deadline == terms.deadline)
+    }
 }
 
 /// Commits to a secret. Sending the same terms again is safe.
@@ -49,13 +59,44 @@ pub struct Commit {
 ))]
 pub async fn post(app: State, body: Authorized) -> Reply {
     let asked: Commit = json::object(body.text())?;
+    if let Some(receipt) = &asked.receipt {
+        if !asked.asks_for(&receipt.terms) {
+            return Err(FieldError::new("receipt", "is for other terms than these").into());
+        }
+        app.intake.check_commitment_receipt(receipt)?;
+    }
     // A repeat is answered first: by now its block may exist, or its deadline have passed.
-    if let Some(first) = app.with_store(|store| store.commitment(asked.digest)).await? {
+    let known = app.with_store(|store| store.commitment(asked.digest)).await?;
+    if let Some(first) = known.filter(|_| asked.receipt.is_none()) {
         return repeat(&app, &asked, first).await;
     }
     let _reservation = app.intake.reserve(1)?;
+    let receipt = match &asked.receipt {
+        Some(receipt) => receipt.clone(),
+        None => sign(&app, &asked).await?,
+    };
+    let day = receipt.terms.day;
+    let commitment = Commitment { receipt, block_hash: None, revealed: None };
+    let is_resent = asked.receipt.is_some();
+    match app.with_store(|store| store.add_commitment(&commitment, is_resent)).await? {
+        Committed::New => {
+            Ok((StatusCode::CREATED, record(&app, commitment).await?).into_response())
+        }
+        Committed::Known(first) => repeat(&app, &asked, *first).await,
+        Committed::Closed => Err(Refusal::Frozen(day).into()),
+        Committed::GroupFull => {
+            Err(Problem::new(Code::GroupFull, "this group has all its members"))
+        }
+        Committed::GroupSize(size) => {
+            Err(FieldError::new("group_size", format!("must be this group's, {size}")).into())
+        }
+    }
+}
+
+/// The receipt for a commitment that arrives now, if its terms are sound and its day is played.
+async fn sign(app: &App, asked: &Commit) -> Result<CommitmentReceipt, Problem> {
     let keys = app.intake.keys()?;
-    let tip = tip(&app, asked.height.is_some()).await?;
+    let tip = tip(app, asked.height.is_some()).await?;
     let now = app.clock.now();
     let terms = Terms {
         board: app.cache.board.clone(),
@@ -81,24 +122,7 @@ pub async fn post(app: State, body: Authorized) -> Reply {
             Decision::Announced(_) | Decision::NotAnnounced => {}
         }
     }
-    let commitment = Commitment {
-        receipt: terms.sign(keys.for_day(now.day())),
-        block_hash: None,
-        revealed: None,
-    };
-    match app.with_store(|store| store.add_commitment(&commitment)).await? {
-        Committed::New => {
-            Ok((StatusCode::CREATED, record(&app, commitment).await?).into_response())
-        }
-        Committed::Known(first) => repeat(&app, &asked, *first).await,
-        Committed::Closed => Err(Refusal::Frozen(now.day()).into()),
-        Committed::GroupFull => {
-            Err(Problem::new(Code::GroupFull, "this group has all its members"))
-        }
-        Committed::GroupSize(size) => {
-            Err(FieldError::new("group_size", format!("must be this group's, {size}")).into())
-        }
-    }
+    Ok(terms.sign(keys.for_day(now.day())))
 }
 
 async fn tip(app: &App, must_be_fresh: bool) -> Result<Block, Problem> {
@@ -113,11 +137,7 @@ async fn tip(app: &App, must_be_fresh: bool) -> Result<Block, Problem> {
 }
 
 async fn repeat(app: &App, asked: &Commit, first: Commitment) -> Reply {
-    let terms = &first.receipt.terms;
-    if (asked.height, &asked.group, asked.group_size)
-        != (terms.height, &terms.group, terms.group_size)
-        || asked.deadline.is_some_and(|deadline| deadline != terms.deadline)
-    {
+    if !asked.asks_for(&first.receipt.terms) {
         return Err(Problem::new(
             Code::Conflict,
             "this digest is already committed on other terms",

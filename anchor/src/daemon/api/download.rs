@@ -1,6 +1,7 @@
-//! Bundles, streamed from the store as fast as the client reads.
+//! Bundles and results, streamed from the store as fast as the client reads.
 
 use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, header};
@@ -13,10 +14,12 @@ use tokio::sync::mpsc;
 use super::days::DayName;
 use super::reply::{self, Reply};
 use super::request::Segment;
-use super::{Code, Problem, State};
+use super::results::require_results;
+use super::{App, Code, Problem, State};
+use crate::daemon::day_cache::CachedDay;
 use crate::day::DayState;
-use crate::publish::bundle;
-use crate::store::{self, Store};
+use crate::publish::{self, bundle};
+use crate::store::{self, Notices, Store};
 
 /// A frozen day as JSON Lines: its record with the header evidence, then each run in leaf order.
 #[utoipa::path(get, path = "/v1/days/{day}/bundle", operation_id = "getBundle", params(("day" = Day, Path)), responses(
@@ -31,28 +34,53 @@ pub async fn bundle(app: State, Segment(name): Segment<DayName>, headers: Header
             format!("{} is not frozen yet", entry.state.day()),
         ));
     }
+    let is_final = name.is_fixed() && entry.state.is_settled();
+    stream(&app, &headers, entry, is_final, |store, state, notices, out| {
+        bundle::write(store, state, notices, out, || ())
+    })
+}
+
+/// A frozen day's results as JSON Lines, in the order of their places.
+#[utoipa::path(get, path = "/v1/days/{day}/results.jsonl", operation_id = "getResults", params(("day" = Day, Path)), responses(
+    (status = 200, body = String, content_type = "application/x-ndjson", description = "One result a line"),
+    (status = "default", body = Problem, content_type = "application/problem+json"),
+))]
+pub async fn results(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
+    let entry = name.find(&app)?;
+    require_results(&entry.state, "it has no list to download")?;
+    stream(&app, &headers, entry, name.is_fixed(), publish::results::write)
+}
+
+/// Writes one of a frozen day's files.
+type Writer = fn(&Store, &DayState, &Notices, &mut dyn Write) -> Result<(), bundle::Error>;
+
+fn stream(
+    app: &App,
+    headers: &HeaderMap,
+    entry: Arc<CachedDay>,
+    may_cache: bool,
+    write: Writer,
+) -> Reply {
     let slot = app.slots.downloads.clone().try_acquire_owned();
     let slot =
-        slot.map_err(|_| Problem::new(Code::Overloaded, "too many bundles are being downloaded"))?;
-    let gzip = accepts_gzip(&headers);
-    let settled = entry.state.is_settled();
+        slot.map_err(|_| Problem::new(Code::Overloaded, "too many days are being downloaded"))?;
+    let gzip = accepts_gzip(headers);
 
     let (sender, mut chunks) = mpsc::channel(4);
     let store = app.store.clone();
     tokio::task::spawn_blocking(move || {
         let _slot = slot;
-        if let Err(error) = write_bundle(&store, &entry.state, gzip, Pipe(&sender)) {
-            // The connection is cut, so that a short bundle cannot pass for a whole one.
+        if let Err(error) = send(&store, &entry.state, write, gzip, Pipe(&sender)) {
+            // The connection is cut, so that a short file cannot pass for a whole one.
             if let bundle::Error::Store(store::Error::Damaged(_)) = error {
-                tracing::error!(day = %entry.state.day(), "a bundle was cut short: {error}; run `fairplay check`");
+                tracing::error!(day = %entry.state.day(), "a download was cut short: {error}; run `fairplay check`");
             }
             let _ = sender.blocking_send(Err(io::Error::other(error)));
         }
     });
     let body =
         Body::from_stream(futures_util::stream::poll_fn(move |context| chunks.poll_recv(context)));
-    let mut response =
-        reply::cached_if(name.is_fixed() && settled, reply::typed("application/x-ndjson", body));
+    let mut response = reply::cached_if(may_cache, reply::typed("application/x-ndjson", body));
     response.headers_mut().insert(header::VARY, HeaderValue::from_static("accept-encoding"));
     if gzip {
         response.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
@@ -60,19 +88,21 @@ pub async fn bundle(app: State, Segment(name): Segment<DayName>, headers: Header
     Ok(response)
 }
 
-fn write_bundle(
+fn send(
     store: &Store,
     state: &DayState,
+    write: Writer,
     gzip: bool,
     pipe: Pipe<'_>,
 ) -> Result<(), bundle::Error> {
+    let notices = store.notices(state.day())?;
     let mut out = BufWriter::with_capacity(1 << 16, pipe);
     if gzip {
         let mut encoder = GzEncoder::new(&mut out, Compression::fast());
-        bundle::write(store, state, &mut encoder, || ())?;
+        write(store, state, &notices, &mut encoder)?;
         encoder.finish()?;
     } else {
-        bundle::write(store, state, &mut out, || ())?;
+        write(store, state, &notices, &mut out)?;
     }
     Ok(out.flush()?)
 }

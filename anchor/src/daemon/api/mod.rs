@@ -9,6 +9,7 @@ mod events;
 mod problem;
 mod reply;
 mod request;
+mod results;
 mod runs;
 pub mod server;
 mod site;
@@ -111,6 +112,10 @@ fn router(app: Arc<App>) -> Router {
         .routes(routes!(submit::post))
         .routes(routes!(runs::one))
         .routes(routes!(runs::proof))
+        .routes(routes!(results::list))
+        .routes(routes!(download::results))
+        .routes(routes!(results::proof))
+        .routes(routes!(results::receipt))
         .routes(routes!(commitments::post))
         .routes(routes!(commitments::one))
         .routes(routes!(commitments::reveal))

@@ -1,5 +1,6 @@
 //! Reading runs, and their proofs.
 
+use fairplay_protocol::results::Notice;
 use fairplay_protocol::tree::{Proof, Root};
 use fairplay_protocol::{BlockHash, Day, Fingerprint, Height, Label, Rank, Score, Steps, Text};
 use serde::{Deserialize, Serialize};
@@ -10,12 +11,13 @@ use super::reply::{self, Reply};
 use super::request::{self, Params, Segment};
 use super::{App, Code, Problem, State};
 use crate::day::DayState;
-use crate::store::{self, Store, StoredRun, TreeKind};
+use crate::store::{self, Notices, Store, StoredRun, TreeKind};
 
 /// A page of runs ends early at about this size, since each may be a megabyte.
 const PAGE_BYTES: usize = 4 << 20;
 
-/// A run as it was posted. A bare one has only the first three fields, and perhaps `player`.
+/// A run as it was posted. A bare one has only the first three fields, and perhaps `player`, who is
+/// the first to have made these moves.
 #[derive(Serialize, ToSchema)]
 pub struct PublicRun {
     fingerprint: Fingerprint,
@@ -25,6 +27,8 @@ pub struct PublicRun {
     player: Option<Label>,
     #[serde(flatten)]
     play: Option<PublicPlay>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notice: Option<Notice>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -44,7 +48,12 @@ struct PublicPlay {
 
 impl PublicRun {
     /// Fails if the stored run no longer matches its fingerprint.
-    fn new(app: &App, state: &DayState, stored: StoredRun) -> store::Result<Self> {
+    fn new(
+        app: &App,
+        state: &DayState,
+        stored: StoredRun,
+        notices: &Notices,
+    ) -> store::Result<Self> {
         state.opening().into_iter().try_for_each(|opening| stored.verify(&opening.game))?;
         let run = stored.run;
         let taps_withheld = app.settings.rules.hide_taps && state.frozen().is_none();
@@ -64,6 +73,7 @@ impl PublicRun {
             score: run.score,
             player: run.player,
             play,
+            notice: notices.get(&run.fingerprint).cloned(),
         })
     }
 }
@@ -77,13 +87,9 @@ pub async fn one(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Repl
     let found = app.with_store(|store| {
         let Some(state) = day_of(store, fingerprint)? else { return Ok(None) };
         let stored = store.runs(&state, &[fingerprint])?.remove(0);
-        // Only the receipt covers the player, and a bare run's score.
-        if !stored.receipt(&app.cache.board).is_signed() {
-            return Err(store::Error::damaged(format!(
-                "run {fingerprint} no longer matches its receipt"
-            )));
-        }
-        Ok(Some((state.frozen().is_some(), PublicRun::new(&app, &state, stored)?)))
+        stored.signed_receipt(&app.cache.board)?;
+        let run = PublicRun::new(&app, &state, stored, &store.notices_of(&state)?)?;
+        Ok(Some((state.frozen().is_some(), run)))
     });
     let (frozen, run) = found.await?.ok_or_else(unknown)?;
     Ok(reply::cached_if(frozen, reply::json(&run)))
@@ -118,13 +124,8 @@ pub async fn proof(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Re
     Ok(reply::cached_if(true, reply::json(&found.await??)))
 }
 
-/// A run whose row is lost is still in its day's tree, and must not be called unknown.
 fn day_of(store: &Store, fingerprint: Fingerprint) -> store::Result<Option<DayState>> {
-    let day = match store.receipts(&[fingerprint])?.pop().flatten() {
-        Some(stored) => Some(stored.run.day),
-        None => store.frozen_day_of(fingerprint)?,
-    };
-    day.map(|day| store.day(day)).transpose()
+    store.day_of(fingerprint)?.map(|day| store.day(day)).transpose()
 }
 
 fn unknown() -> Problem {
@@ -168,6 +169,7 @@ pub async fn list(
     let listed = app.with_store(|store| {
         let ranks = store.ranking(entry.state.day(), after, limit + 1)?;
         let wanted: Vec<_> = ranks.iter().take(limit).map(|rank| rank.fingerprint).collect();
+        let notices = store.notices_of(&entry.state)?;
         let mut runs = Vec::new();
         let mut bytes = 0;
         // A few at a time, so that a page of large runs stops before it has read them all.
@@ -176,7 +178,7 @@ pub async fn list(
                 let texts =
                     stored.run.play.iter().flat_map(|p| [&p.path, &p.end, &p.state, &p.taps]);
                 bytes += texts.map(|text| text.as_str().len()).sum::<usize>();
-                runs.push(PublicRun::new(&app, &entry.state, stored)?);
+                runs.push(PublicRun::new(&app, &entry.state, stored, &notices)?);
             }
             if bytes >= PAGE_BYTES {
                 break;

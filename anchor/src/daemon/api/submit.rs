@@ -15,6 +15,9 @@ use super::request::Authorized;
 use super::{App, Code, Problem, State};
 use crate::daemon::intake::{Outcome, off_thread};
 
+/// More than any receipt takes.
+const RECEIPT_BYTES: usize = 2048;
+
 #[derive(ToSchema)]
 #[serde(untagged)]
 #[expect(dead_code, reason = "it only describes the body, which is parsed run by run")]
@@ -87,10 +90,14 @@ pub async fn post(app: State, body: Authorized) -> Reply {
 
 fn parse(app: &App, text: &str) -> Result<Submission, Problem> {
     let limit = app.settings.http.max_run_bytes;
-    if text.len() > limit {
-        return Err(Problem::new(Code::TooLarge, format!("a run may have at most {limit} bytes")));
+    let too_large =
+        || Problem::new(Code::TooLarge, format!("a run may have at most {limit} bytes"));
+    if text.len() <= limit {
+        return Ok(json::object(text)?);
     }
-    Ok(json::object(text)?)
+    // A run that was at the limit must be able to come back with its receipt.
+    let resent = (text.len() - limit <= RECEIPT_BYTES).then(|| json::object(text).ok()).flatten();
+    resent.filter(Submission::has_receipt).ok_or_else(too_large)
 }
 
 fn stored(outcome: Outcome) -> Result<(StatusCode, Stored), Problem> {

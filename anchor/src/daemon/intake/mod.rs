@@ -5,6 +5,7 @@ mod engines;
 mod queue;
 mod rate;
 mod refusal;
+mod resent;
 
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use crate::config::Settings;
 use crate::config::secrets::ReceiptKeys;
 use crate::cycle::TakesRuns;
 use crate::day::{DayState, Opening};
-use crate::store::{self, Added, Store, StoredRun};
+use crate::store::{self, Added, Offered, Store, StoredRun};
 use crate::sys::Clock;
 pub use engine_watch::EngineWatch;
 pub use engines::Engines;
@@ -54,6 +55,8 @@ pub struct Intake {
 /// A run that is well-formed, and what the day's rules make of it.
 struct Examined {
     run: Run,
+    /// The receipt that we gave it before, if it came with one.
+    receipt: Option<Receipt>,
     refusal: Option<Refusal>,
 }
 
@@ -68,9 +71,6 @@ impl Intake {
         settings: &Settings,
     ) -> store::Result<(Self, Writer)> {
         let rules = &settings.rules;
-        if rules.first_run_only {
-            store.index_players()?;
-        }
         let (queue, writer) = Queue::new(
             settings.http.write_queue,
             store.clone(),
@@ -129,13 +129,15 @@ impl Intake {
         off_thread(count, || {
             for item in examined {
                 slots.push(match item {
-                    Ok(Examined { run, refusal: None }) => {
-                        let receipt =
-                            Receipt::sign(keys.for_day(run.day), &self.cache.board, &run, now);
-                        signed.push(StoredRun::new(run, &receipt));
+                    Ok(Examined { run, receipt, refusal: None }) => {
+                        let is_resent = receipt.is_some();
+                        let receipt = receipt.unwrap_or_else(|| {
+                            Receipt::sign(keys.for_day(run.day), &self.cache.board, &run, now)
+                        });
+                        signed.push(Offered { stored: StoredRun::new(run, &receipt), is_resent });
                         None
                     }
-                    Ok(Examined { run, refusal: Some(refusal) }) => {
+                    Ok(Examined { run, refusal: Some(refusal), .. }) => {
                         refused.push((slots.len(), run));
                         Some(Err(refusal))
                     }
@@ -148,8 +150,9 @@ impl Intake {
         if !signed.is_empty() {
             let (runs, added) =
                 self.queue.add(signed, reservation).await.ok_or(Refusal::Overloaded)?;
-            let added =
-                added.inspect_err(|_| runs.iter().for_each(|stored| self.refund(&stored.run)))?;
+            let added = added.inspect_err(|_| {
+                runs.iter().for_each(|offered| self.refund_unless_resent(offered))
+            })?;
             stored = runs
                 .iter()
                 .zip(added)
@@ -159,8 +162,8 @@ impl Intake {
         }
         // A repeat gets its first receipt, whatever the rules would say of it today.
         if !refused.is_empty() {
-            let fingerprints: Vec<_> = refused.iter().map(|(_, run)| run.fingerprint).collect();
-            for ((slot, run), first) in refused.iter().zip(self.store.receipts(&fingerprints)?) {
+            let runs: Vec<_> = refused.iter().map(|(_, run)| run).collect();
+            for ((slot, run), first) in refused.iter().zip(self.store.known(&runs)?) {
                 if let Some(first) = first {
                     slots[*slot] = Some(self.repeat(run, &first));
                 }
@@ -169,7 +172,7 @@ impl Intake {
         Ok(slots.into_iter().filter_map(|slot| slot.or_else(|| stored.next())).collect())
     }
 
-    fn examine(&self, submission: Submission, now: Timestamp) -> Result<Examined, Refusal> {
+    fn examine(&self, mut submission: Submission, now: Timestamp) -> Result<Examined, Refusal> {
         let day = submission.day();
         let entry = self.cache.day(day);
         let Some(Opening { anchor, game, .. }) = entry.state.opening() else {
@@ -180,13 +183,17 @@ impl Intake {
             }
             return Err(FieldError::new("day", format!("must be from {first} to today")).into());
         };
+        let receipt = submission.take_receipt();
         let run = submission.into_run(&game.id, anchor.height, anchor.hash)?;
-        if let Some(closes_at) = entry.state.missed_closing(now) {
-            return Ok(Examined { run, refusal: Some(Refusal::TooLate(day, closes_at)) });
-        }
+        receipt.iter().try_for_each(|receipt| self.check_receipt(receipt, &run))?;
+        // The ranked rules were applied when the receipt was given.
+        let is_new = receipt.is_none();
         let needs_player =
             entry.state.is_first_run_only(self.first_run_only) || self.rate.is_some();
         let refusal = match (&run.player, &self.rate) {
+            _ if is_new && let Some(closes_at) = entry.state.missed_closing(now) => {
+                Some(Refusal::TooLate(day, closes_at))
+            }
             _ if entry.state.frozen().is_some() => Some(Refusal::Frozen(day)),
             _ if game.engine.is_some() && run.play.is_none() => Some(
                 FieldError::new(
@@ -195,20 +202,21 @@ impl Intake {
                 )
                 .into(),
             ),
+            _ if !is_new => None,
             (None, _) if needs_player => {
                 Some(FieldError::new("player", "is required by the ranked rules").into())
             }
             (Some(player), Some(rate)) => rate.take(player).err().map(Refusal::RateLimited),
             _ => None,
         };
-        Ok(Examined { run, refusal })
+        Ok(Examined { run, receipt, refusal })
     }
 
     async fn replay(&self, examined: &mut [Result<Examined, Refusal>]) {
         let mut failures = 0;
-        for Examined { run, refusal } in
-            examined.iter_mut().flatten().filter(|item| item.refusal.is_none())
-        {
+        // A run that has a receipt was replayed before it got that.
+        let is_due = |item: &&mut Examined| item.refusal.is_none() && item.receipt.is_none();
+        for Examined { run, refusal, .. } in examined.iter_mut().flatten().filter(is_due) {
             let entry = self.cache.day(run.day);
             let (Some(opening), Some(play)) = (entry.state.opening(), &run.play) else { continue };
             let Some(hash) = opening.game.engine else { continue };
@@ -239,14 +247,14 @@ impl Intake {
         }
     }
 
-    fn outcome(&self, offered: &StoredRun, added: Added) -> Outcome {
-        let run = &offered.run;
+    fn outcome(&self, offered: &Offered, added: Added) -> Outcome {
+        let run = &offered.stored.run;
         match added {
             Added::New => {
-                Ok(Accepted { receipt: offered.receipt(&self.cache.board), is_new: true })
+                Ok(Accepted { receipt: offered.stored.receipt(&self.cache.board), is_new: true })
             }
             Added::Known(first) => {
-                self.refund(run);
+                self.refund_unless_resent(offered);
                 self.repeat(run, &first)
             }
             Added::Closed => Err(Refusal::Frozen(run.day)),
@@ -259,6 +267,13 @@ impl Intake {
             return Err(Refusal::Conflict(first.run.day, first.run.score));
         }
         Ok(Accepted { receipt: first.receipt(&self.cache.board), is_new: false })
+    }
+
+    /// A run that came with its receipt was not counted against its player's rate.
+    fn refund_unless_resent(&self, offered: &Offered) {
+        if !offered.is_resent {
+            self.refund(&offered.stored.run);
+        }
     }
 
     fn refund(&self, run: &Run) {

@@ -7,15 +7,15 @@ use fairplay_io::blocking;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use crate::daemon::day_cache::DayCache;
-use crate::store::{self, Added, Store, StoredRun};
+use crate::store::{self, Added, Offered, Store};
 
 /// Enough to share one fsync widely, and few enough that the commit stays short.
 const RUNS_PER_COMMIT: usize = 8000;
 
-type Outcome = (Vec<StoredRun>, store::Result<Vec<Added>>);
+type Outcome = (Vec<Offered>, store::Result<Vec<Added>>);
 
 struct Job {
-    runs: Vec<StoredRun>,
+    runs: Vec<Offered>,
     reply: oneshot::Sender<Outcome>,
     reservation: Reservation,
 }
@@ -55,7 +55,7 @@ impl Queue {
     }
 
     /// Gives the runs back with what became of each, once that is on disk.
-    pub async fn add(&self, runs: Vec<StoredRun>, reservation: Reservation) -> Option<Outcome> {
+    pub async fn add(&self, runs: Vec<Offered>, reservation: Reservation) -> Option<Outcome> {
         let (reply, outcome) = oneshot::channel();
         self.jobs.send(Job { runs, reply, reservation }).ok()?;
         outcome.await.ok()

@@ -16,7 +16,7 @@ pub enum Refusal {
     Pending(Day),
     #[error("{0} is frozen and takes no more")]
     Frozen(Day),
-    #[error("{0} took runs until {1}")]
+    #[error("{0} took runs until {1}. One that it took before a restore must carry its `receipt`")]
     TooLate(Day, Timestamp),
     #[error("{0} does not open, because {1}")]
     Unplayable(Day, Unplayable),

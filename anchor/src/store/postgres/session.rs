@@ -155,7 +155,10 @@ impl Session {
 
 impl Sql for Session {
     fn script(&mut self, sql: &str) -> Result<()> {
-        self.link.wait(SCRIPT_PATIENCE, self.client.batch_execute(&sql.replace(" BLOB", " BYTEA")))
+        let dialect = [(" BLOB", " BYTEA"), (" INTEGER", " BIGINT"), (" WITHOUT ROWID", "")];
+        let sql =
+            dialect.iter().fold(sql.to_owned(), |sql, (theirs, ours)| sql.replace(theirs, ours));
+        self.link.wait(SCRIPT_PATIENCE, self.client.batch_execute(&sql))
     }
 
     fn has_table(&mut self, name: &str) -> Result<bool> {

@@ -52,7 +52,8 @@ impl Sqlite {
         writer.execute_batch(DURABLE)?;
         writer.execute_batch(
             "PRAGMA journal_mode = WAL;
-             PRAGMA cache_size = -65536;
+             PRAGMA cache_size = -32768;
+             PRAGMA secure_delete = FAST;
              PRAGMA wal_autocheckpoint = 0;
              PRAGMA journal_size_limit = 268435456;",
         )?;
@@ -65,7 +66,7 @@ impl Sqlite {
 fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(Duration::from_secs(3))?;
-    connection.set_prepared_statement_cache_capacity(48);
+    connection.set_prepared_statement_cache_capacity(64);
     Ok(connection)
 }
 
@@ -91,6 +92,22 @@ impl Database for Sqlite {
         // A freeze writes in a tight loop, and must not starve the runs that wait.
         MutexGuard::unlock_fair(writer);
         result
+    }
+
+    fn erase(&self, work: Work<'_>) -> Result<()> {
+        let mut writer = self.writer.lock();
+        // Every write clears what it frees within a page. This clears whole pages too, which would
+        // double the cost of dropping a large table.
+        writer.execute_batch("PRAGMA secure_delete = ON")?;
+        let result = transact(&mut writer, TransactionBehavior::Immediate, work);
+        writer.execute_batch("PRAGMA secure_delete = FAST")?;
+        result?;
+        // The log holds earlier versions of the pages.
+        let is_busy = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        if is_busy.unwrap_or(true) {
+            tracing::warn!("the database's log is in use, and keeps old pages until it is reused");
+        }
+        Ok(())
     }
 }
 
