@@ -51,7 +51,7 @@ fn a_run_is_one_entry_however_it_is_sent() {
     assert_eq!(daemon.get(&path).expect(200), run);
     daemon.get(&format!("{path}/proof")).expect_problem(202, "not_ready");
 
-    let bare = |score| json!({"day": day, "fingerprint": run["fingerprint"], "score": score});
+    let bare = |score| json!({"day": day, "fingerprint": run["fingerprint"], "score": score, "player": "p-17"});
     assert_eq!(daemon.post("/v1/runs", &bare(10)).expect(200), first);
     daemon.post("/v1/runs", &bare(11)).expect_problem(409, "conflict");
 

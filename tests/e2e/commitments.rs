@@ -85,7 +85,10 @@ fn a_secret_seed_is_committed_revealed_and_sealed_with_its_day() {
     assert_eq!(forgotten.record(api)["status"], "unopened");
     let manifest: String = parse(&world.seal(day)["manifest"]);
     let root = Tree::from_iter([receipt.terms.leaf(), other.terms.leaf()]).root();
-    assert!(manifest.ends_with(&format!("commitments=2\ncommitments_root={root}\n")), "{manifest}");
+    assert!(
+        manifest.contains(&format!("\ncommitments=2\ncommitments_root={root}\n")),
+        "{manifest}"
+    );
     assert!(parse::<Proof>(&duel.record(api)["proof"]).verify(receipt.terms.leaf(), root, 2));
     assert_eq!(world.net.transactions("mined").len(), 1);
     assert_eq!(forgotten.reveal(api).expect(200)["late"], true);

@@ -13,7 +13,7 @@ fn demo(headers: Option<&str>) -> Outcome {
     let outcome = Outcome::of(command.args(headers.map(shared_data))).expect(0);
     assert_eq!(outcome.stdout.matches("get-week (some").count(), 3, "{}", outcome.stdout);
     assert_eq!(outcome.stdout.matches("was on chain before the block").count(), 3);
-    outcome.says("it is too late to announce").says("Its salt, 7,").says("manifest keeps to them")
+    outcome.says("it is too late to announce").says("Its salt, 7,").says("results keep to them")
 }
 
 #[test]

@@ -72,7 +72,8 @@ fn a_withheld_text_is_gone_from_the_store_and_the_mirror_and_no_place_moves() {
             findings.has("notice", "note", &format!("withholds the text of {run}: a slur"));
         };
         world.daemon.wait_until(day, |_| {
-            world.daemon.get(&format!("/v1/runs/{run}")).json["notice"]["withheld"] == true
+            world.daemon.get(&format!("/v1/days/{day}/results")).json["results"][0]["notice"]
+                .is_object()
         });
         assert_served(&world);
         world.daemon.stop();

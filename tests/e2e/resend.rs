@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use fairplay_protocol::{Day, Digest, Receipt, ReceiptKey, Run, Timestamp};
-use fairplay_tests::{World, parse, run_by};
+use fairplay_tests::{World, parse, run_by, wait_for};
 use serde_json::{Value, json};
 
 use crate::audit::audit;
@@ -97,7 +97,14 @@ fn a_sealed_day_waits_for_its_receipts_unless_they_are_declared_lost() {
 
     lose_the_disk(&mut world);
     world.daemon.wait_for_status(day.next(), "open");
-    let fingerprint = world.post_runs(runs.iter().map(without_receipt))[0];
+    let fingerprint = world.post_runs([without_receipt(&runs[0])])[0];
+    // Once the daemon has read the seal, it gives no receipt that the seal cannot hold.
+    let latecomer = |n| run_by(&format!("latecomer {n}"), &before, 1);
+    let mut tries = 0..;
+    wait_for("a refusal", || {
+        let reply = world.daemon.post(RUNS, &latecomer(tries.next()?));
+        (reply.json["code"] == "day_frozen").then_some(())
+    });
     world.site.run(&["seal", &day.to_string()]).expect(1).says("with its receipt");
     assert_eq!(world.daemon.day(day)["status"], "open");
 

@@ -9,7 +9,9 @@ use super::{Difference, Incompatible, Result, Store};
 /// Values by the names of their settings.
 pub type Agreement = BTreeMap<String, String>;
 
-const AGREEMENT: Key<Agreement> = Key::new("agreement");
+const AGREEMENT: Key<Agreement> = Key::new("shared_settings");
+/// Where format 1 keeps it.
+const FORMAT_1_AGREEMENT: Key<Agreement> = Key::new("agreement");
 
 impl Store {
     /// Refuses settings that differ from the database's, and otherwise binds this handle to them:
@@ -44,6 +46,16 @@ impl Store {
     pub(super) fn require_agreement(&self, sql: &mut dyn Sql) -> Result<()> {
         self.0.agreement.get().map_or(Ok(()), |ours| compare(sql, ours).map(drop))
     }
+}
+
+/// Moves the agreement to where format 2 keeps it. A replica of the first release looks at the format
+/// only as it starts, but compares its settings at every write. So it is left with one that it
+/// cannot have, which stops it before it can write a day in the old form.
+pub(super) fn migrate(sql: &mut dyn Sql) -> Result<()> {
+    let Some(agreement) = FORMAT_1_AGREEMENT.get(sql)? else { return Ok(()) };
+    AGREEMENT.set(sql, &agreement)?;
+    let fence = ("game.id".into(), "(upgrade this replica: the database has format 2)".into());
+    FORMAT_1_AGREEMENT.set(sql, &[fence].into())
 }
 
 /// Whether there was anything to compare with. A setting that only one side knows belongs to

@@ -12,7 +12,7 @@ use fairplay_protocol::{Day, Fingerprint, Timestamp};
 
 use super::results::{Form, FrozenKey, INDEX_COLUMNS, Indexed, RowId};
 use super::sql::{Column, Row, Sql, Value, json};
-use super::{Progress, Result, Store, days, derived, meta};
+use super::{Progress, Result, Store, agreement, days, derived, meta};
 use crate::day::DayState;
 
 pub const BOOKMARK_TABLE: &str = "migration";
@@ -176,6 +176,7 @@ fn finish(sql: &mut dyn Sql, copied: &[DayState]) -> Result<bool> {
             days::save(sql, state)?;
         }
     }
+    agreement::migrate(sql)?;
     sql.script("DROP TABLE runs; DROP TABLE migration")?;
     meta::FORMAT.set(sql, &2).map(|()| true)
 }

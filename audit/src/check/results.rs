@@ -25,7 +25,7 @@ pub fn check_results(facts: &DayFacts, bundle: &Bundle, report: &mut Report) {
     };
     let Some(totals) = require_sealed_list(list, &leaderboard, report) else { return };
     let (count, root) = (grouped(totals.count), totals.root);
-    report.pass(CHECK, format!("the list gives {count} results and the root {root}, as sealed"));
+    report.pass(CHECK, format!("the list gives a count of {count} and the root {root}, as sealed"));
     report.pass("places", "they are in order of score, and then of arrival");
     if let Some([(first, place), _]) = totals.arrivals.filter(|[it, _]| it.0 < manifest.day.start())
     {

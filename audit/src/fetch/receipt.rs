@@ -31,11 +31,14 @@ impl Auditor {
         }
         let (nodes, on_chain) = self.on_chain(day).await;
         let signer = self.signer(&nodes, &on_chain, key).await;
+        // Where no manifest is sealed, anyone could have made up the one in a file.
+        let result_proof =
+            result_proof.filter(|_| on_chain.sealed().is_some_and(|it| it.details.is_some()));
+        let sealed_manifest = result_proof.as_ref().and_then(|it| on_chain.manifest(&it.manifest));
+        let speaks_for_itself = sealed_manifest.is_some_and(|it| it.results.is_some()) && !has_runs;
         let exhibit = match absence {
             Some(absence) => Exhibit::Absence(absence),
-            None if on_chain.sealed().is_none() || result_proof.is_some() && !has_runs => {
-                Exhibit::NotSought
-            }
+            None if on_chain.sealed().is_none() || speaks_for_itself => Exhibit::NotSought,
             None => self.find_run(fingerprint, &on_chain, documents).await?,
         };
         let terms = nodes.terms(&on_chain.contract, day).await;
@@ -43,16 +46,18 @@ impl Auditor {
         let mut facts =
             ReceiptFacts { on_chain, receipt, terms, signer, exhibit, placing, listing: None };
 
-        // Once a receipt has failed, the server is asked nothing more unless that may give the
-        // evidence. It could keep the verdict back by answering slowly.
-        if check::needs_placing(&facts) {
-            let found = self.find_placing(&facts, documents).await?;
-            let held = std::mem::replace(&mut facts.placing, found);
-            // A file stands unless the server can answer it, with the result that it has instead.
-            if held.is_some() && check::needs_placing(&facts) {
+        if check::needs_placing(&facts)
+            && let Some(found) = self.find_placing(&facts, documents).await?
+        {
+            let is_proven = check::receipt(&facts).dropped_result().is_some();
+            let held = facts.placing.replace(found);
+            // Evidence stands unless the server can answer it, with the result that it has instead.
+            if is_proven && check::needs_placing(&facts) {
                 facts.placing = held;
             }
         }
+        // A daemon that has served the proof is also asked how it lists the run. If the receipt
+        // fails already it is not, since it could keep that verdict back by answering slowly.
         if let (Exhibit::Proof(_), None, Some(server)) =
             (&facts.exhibit, &documents.proof, &self.server)
             && check::receipt(&facts).verdict() != Verdict::Fail

@@ -60,6 +60,17 @@ fn a_receipt_has_its_place_or_leaves_evidence_that_anyone_can_check() {
     operator.audit(&format!("receipt evidence.json --server {}", server.url), 1);
     assert!(server.has_heard(&route));
 
+    // A proof against a manifest that was never sealed does not hide the sealed one.
+    let left_out = by("z", 9, &results[1199]);
+    let promised = book.but(|book| book.edit_results(|results| *results = vec![left_out.clone()]));
+    let proof = json!({"index": 0, "entries": 1, "path": []});
+    operator.publish(
+        "receipt.json",
+        &json!({"receipt": receipt, "manifest": promised.head["manifest"], "proof": proof}),
+    );
+    operator.audit("receipt receipt.json", 3).has("place", "cannot-tell", "another manifest");
+    assert_eq!(operator.audit(FROM_FILES, 1).0["dropped"], true);
+
     // Nobody can frame the operator with it, for a result that is there or by another manifest.
     let evidence = operator.read("evidence.json");
     let other_manifest = book.but(|book| book.edit_results(Vec::clear)).head["manifest"].clone();
@@ -123,4 +134,15 @@ fn a_board_without_manifests_seals_no_place_but_its_operator_is_held_to_his_word
         findings.has("place", "not-on-this-board", "").has("score", verdict, "");
         assert_eq!((findings.0.get("place"), findings.0.get("evidence")), (None, None));
     }
+
+    // Here nothing ties a file's manifest to the operator, so the file neither clears nor accuses him.
+    let invented = json!({
+        "format": "fairplay-dropped/v2",
+        "receipt": operator.promise(book.day, &book.results.as_ref().unwrap()[0]),
+        "manifest": book.but(|book| book.edit_results(Vec::clear)).head["manifest"],
+        "absence": {},
+    });
+    operator.publish("receipt.json", &invented);
+    operator.audit(&line, 0);
+    operator.audit(&format!("receipt receipt.json --receipt-key {}", operator.key.public()), 3);
 }

@@ -45,7 +45,7 @@ fn an_honest_day_names_its_top_ten_players() {
     });
     operator.seal(&book);
     let findings = operator.audit_results(&book, 0);
-    findings.has("results", "pass", "15 results").has("places", "pass", "").has(
+    findings.has("results", "pass", "a count of 15 ").has("places", "pass", "").has(
         "agreement",
         "pass",
         "",
@@ -64,7 +64,7 @@ fn an_honest_day_names_its_top_ten_players() {
 
     let empty = ranked_day(&operator, 1, 0);
     operator.seal(&empty);
-    operator.audit_results(&empty, 0).has("results", "pass", "0 results");
+    operator.audit_results(&empty, 0).has("results", "pass", "a count of 0 ");
 }
 
 #[test]

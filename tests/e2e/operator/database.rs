@@ -161,5 +161,5 @@ fn through_pgbouncer_in_session_mode_the_role_chooses_the_schema() {
     let today = now().day();
     daemon.wait_for_status(today, "open");
     daemon.post("/v1/runs", &bare_run(today, 1)).expect(201);
-    assert_eq!(server.sql("game", "SELECT count(*) FROM chess.runs"), "1");
+    assert_eq!(server.sql("game", "SELECT count(*) FROM chess.results"), "1");
 }

@@ -97,6 +97,13 @@ fn it_goes_on_from_wherever_it_stopped() {
         for state in store.all_days().unwrap() {
             verify::check_day(&store, &state, || ()).unwrap();
         }
+        if let Some(server) = &old.server {
+            // An older replica finds settings that it cannot have, and a newer one its own.
+            let stored =
+                |name| server.sql("game", &format!("SELECT value FROM meta WHERE name = '{name}'"));
+            assert!(stored("agreement").contains(r#""game.id":"(upgrade"#));
+            assert!(stored("shared_settings").contains(r#""game.id":"blockrun/v1""#));
+        }
     }
 }
 

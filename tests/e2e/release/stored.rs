@@ -72,7 +72,7 @@ pub fn assert_carried_on(world: &World, served: &Value) {
         let findings =
             audit(&world.site, &format!("day {} --server {}", day(nth), world.daemon.url), 0);
         match nth {
-            OPEN => findings.has("results", "pass", "gives 4 results"),
+            OPEN => findings.has("results", "pass", "a count of 4 "),
             _ => findings.has("results", "note", "has no results"),
         };
         let listed = world.daemon.get(&format!("/v1/days/{}/results", day(nth))).expect(200);

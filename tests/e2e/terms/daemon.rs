@@ -202,14 +202,16 @@ fn a_restore_loses_no_run_to_the_closing_time() {
     let mut world = deployed(|site| _ = site.set("rules.closes_after", "0s"));
     let run = whole_run(&open(&world, 0), 1);
     world.site.run(&["backup", "before.db"]).expect(0);
-    let runs = world.post_runs([run.clone()]);
+    let kept = world.keep("/v1/runs", run);
     world.daemon.stop();
     fs::remove_dir_all(world.site.path("data")).unwrap();
     world.set_time(at(1, 12, 0));
     world.site.run(&["restore", "before.db"]).expect(0);
     world.restart();
-    world.post_runs([run]);
+    let runs = world.post_runs([kept]);
     world.open(day(1));
     world.site.run(&["seal", &day(0).to_string()]).expect(0);
     world.assert_sealed(day(0), &runs);
+    audit(&world.site, &format!("day {} --server {}", day(0), world.daemon.url), 0)
+        .has("terms", "pass", "");
 }

@@ -48,7 +48,7 @@ fn every_day_around_each_announced_change_passes_the_audit() {
     open(&world, 7);
     world.daemon.wait_for_status(day(6), "sealed");
     for nth in 0..=6 {
-        audit_day(&world, nth, 0).has("terms", "pass", "Its manifest keeps to them").has(
+        audit_day(&world, nth, 0).has("terms", "pass", "and results keep to them").has(
             "seed",
             "pass",
             "the block and the terms",

@@ -165,22 +165,31 @@ fn show_seal(world: &World, day: Day) {
 
 fn audit(world: &World, day: Day) {
     let bundle = world.daemon.get(&format!("/v1/days/{day}/bundle")).text;
-    let check = |bundle: &str, title: &str, status: i32| {
+    let results = world.daemon.get(&format!("/v1/days/{day}/results.jsonl")).text;
+    let check = |bundle: &str, results: &str, title: &str, status: i32| {
         world.site.write("bundle.jsonl", bundle);
-        let (day, engine) = (day.to_string(), binary("block-puzzle"));
-        let mut command = world.site.command(&["audit", "day", &day, "--bundle", "bundle.jsonl"]);
-        let outcome = Outcome::of(command.arg("--engine").arg(engine)).expect(status);
+        world.site.write("results.jsonl", results);
+        let mut command = world.site.command(&["audit", "day", &day.to_string()]);
+        command.args(["--bundle", "bundle.jsonl", "--results", "results.jsonl", "--engine"]);
+        let outcome = Outcome::of(command.arg(binary("block-puzzle"))).expect(status);
         println!("\n{title}");
         // After a failure, the checks that pass have been seen already.
         let is_news = |text: &&str| !text.is_empty() && (status == 0 || !text.starts_with("pass"));
         outcome.stdout.lines().filter(is_news).for_each(|text| println!("  {text}"));
     };
-    check(&bundle, &format!("An audit of {day}, from its bundle and the two chains"), 0);
+    check(&bundle, &results, &format!("An audit of {day}, from its files and the two chains"), 0);
+    let renamed = results.replacen(r#""player":""#, r#""player":"a friend of "#, 1);
+    check(&bundle, &renamed, "The same audit, after the winner was renamed", 1);
 
     let (rest, last) = bundle.trim_end().rsplit_once('\n').expect("the bundle has runs");
     let mut run: Value = serde_json::from_str(last).expect("each line is JSON");
     run["score"] = json!(parse::<u64>(&run["score"]) + 1);
-    check(&format!("{rest}\n{run}\n"), "The same audit, after one score was raised by a point", 1);
+    check(
+        &format!("{rest}\n{run}\n"),
+        &results,
+        "The same audit, after one score was raised by a point",
+        1,
+    );
 }
 
 fn line(label: &str, text: impl AsRef<str>) {

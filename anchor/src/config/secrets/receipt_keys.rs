@@ -7,7 +7,7 @@
 use std::path::Path;
 
 use fairplay_io::file;
-use fairplay_protocol::{Day, Digest, ReceiptKey};
+use fairplay_protocol::{Day, Digest, PublicKey, ReceiptKey};
 
 use super::Error;
 use crate::sys::durable::{self, Access};
@@ -91,6 +91,13 @@ impl ReceiptKeys {
         self.in_force().next_back().expect("checked in `new`")
     }
 
+    /// Whether a newer key had taken over from `key` before `day`. A key that is not here is older
+    /// than all that are. The day after a rotation is spared, since the chain's clock may lag.
+    pub fn has_retired(&self, key: PublicKey, day: Day) -> bool {
+        let mut newer = self.in_force().rev().take_while(|line| line.key.public() != key);
+        newer.any(|line| matches!(line.validity, Validity::From(first) if first.next() < day))
+    }
+
     /// The key that signs for `day`: the newest that covers it, or else the oldest that we have.
     pub fn for_day(&self, day: Day) -> &ReceiptKey {
         let covers =
@@ -113,4 +120,10 @@ fn each_day_is_signed_by_the_key_that_covers_it() {
     for (day, signer) in [(day.previous(), 0), (day, 1), (day.next(), 1)] {
         assert_eq!(keys.for_day(day).public(), lines[signer].key.public());
     }
+    let [old, new] = [0, 1].map(|nth| lines[nth].key.public());
+    assert_eq!(
+        [0, 1, 2].map(|after| keys.has_retired(old, day.offset(after))),
+        [false, false, true]
+    );
+    assert!(!keys.has_retired(new, day.offset(99)));
 }

@@ -174,12 +174,9 @@ impl Sealer {
     ) -> Result<Step> {
         let cap = fee::cap(self.settings.max_fee, chain.account.balance);
         let offered = attempt.transaction.fee();
-        let Some(min_fee) = fee::rebid(offered, Setback::Refused, cap) else {
-            return Ok(Step::Waiting(format!(
-                "its best run is withheld, and a seal without it must offer over {offered} µSTX, \
-                 which stacks.max_fee or the balance does not allow"
-            )));
-        };
+        // There is room below the cap, unless that was lowered since. A node that lacks the earlier
+        // version takes this one even then.
+        let min_fee = fee::rebid(offered, Setback::Refused, cap).unwrap_or(offered);
         self.replace(chain, state, attempt, min_fee, false).await
     }
 

@@ -125,6 +125,11 @@ impl<'a> Batch<'a> {
             return Ok(Added::Known(self.keep_earliest(known, offered)?.into()));
         }
         let Some((state, next_id)) = self.days.get_mut(&run.day) else { return Ok(Added::Closed) };
+        // A restored day that has all its sealed runs back waits only for receipts. A new one could
+        // never be honoured.
+        if state.has_caught_up_with_chain() && !is_resent {
+            return Ok(Added::Closed);
+        }
         let counted = run.player.as_ref().filter(|_| state.is_first_run_only(self.first_run_only));
         if counted.is_some_and(|player| !self.played.insert((run.day, player))) && !is_resent {
             return Ok(Added::AlreadyPlayed);
