@@ -112,6 +112,19 @@ pub fn against_release(table: &mut Table) {
     compare("Beside the release: one 1 KB run a POST", &singly);
     compare("Beside the release: arrays of such runs", &arrays);
     compare("Beside the release: arrays of bare runs", &bare);
+
+    let (mut world, runs) = today(|site| site.program = Some(release.clone()));
+    load::post_arrays(&world.daemon.api, &runs, 0..2 * ARRAY_RUNS);
+    world.daemon.stop();
+    world.site.program = None;
+    let (seconds, ()) = timed(|| world.restart());
+    assert_eq!(world.daemon.day(world.first)["results"], 2 * ARRAY_RUNS);
+    let peak = daemon_mib(&world.daemon, "VmHWM");
+    world.site.run(&["check"]).expect(0);
+    table.plain(
+        "Migrating the release's million runs of 1 KB",
+        format!("{seconds:.0} s, {peak:.0} MiB"),
+    );
 }
 
 pub fn postgres(table: &mut Table) {

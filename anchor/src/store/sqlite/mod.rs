@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
+use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
@@ -67,6 +68,8 @@ fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(Duration::from_secs(3))?;
     connection.set_prepared_statement_cache_capacity(64);
+    // Otherwise SQLite plans a statement anew for each value of a range's bound or of a limit.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     Ok(connection)
 }
 
@@ -190,4 +193,16 @@ fn every_commit_is_synced() {
     let query = "SELECT * FROM pragma_journal_mode, pragma_synchronous";
     let modes = sqlite.writer.lock().query_row(query, [], |row| row.try_into());
     assert_eq!(modes, Ok(("wal".to_owned(), 2)));
+}
+
+#[cfg(test)]
+#[test]
+fn a_statement_is_planned_once_whatever_its_values() {
+    let connection = connect(Path::new(":memory:"), OpenFlags::SQLITE_OPEN_READ_WRITE).unwrap();
+    connection.execute_batch("CREATE TABLE t (a, b); CREATE INDEX i ON t (a, b)").unwrap();
+    let mut query = connection.prepare("SELECT b FROM t WHERE a = $1 AND b > $2 LIMIT $3").unwrap();
+    for n in 1..4 {
+        query.exists([n, n, n]).unwrap();
+    }
+    assert_eq!(query.get_status(rusqlite::StatementStatus::RePrepare), 0);
 }
