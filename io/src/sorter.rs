@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use fairplay_protocol::Fingerprint;
@@ -61,19 +62,26 @@ impl Record for Fingerprint {
     }
 }
 
-/// A merge sort that keeps in temporary files what does not fit in memory.
+/// A merge sort that keeps in a temporary file what does not fit in memory.
 pub struct Sorter<T = Fingerprint> {
     scratch: PathBuf,
     capacity: usize,
     unsorted: Vec<T>,
-    /// Sorted stretches of `capacity` each. Their files have no name, so a crash leaves none.
-    spilled: Vec<File>,
+    /// Sorted stretches of `capacity` each. The file has no name, so a crash leaves nothing of it.
+    spilled: Option<File>,
+    /// Where in that file each stretch begins.
+    starts: Vec<u64>,
 }
 
 impl<T: Record> Sorter<T> {
-    /// Its temporary files go into the folder `scratch`.
+    /// Its temporary file goes into the folder `scratch`.
     pub fn new(scratch: PathBuf) -> Self {
-        Self { scratch, capacity: T::IN_MEMORY, unsorted: Vec::new(), spilled: Vec::new() }
+        Self::with_capacity(scratch, T::IN_MEMORY)
+    }
+
+    /// As [`Sorter::new`], with at most `capacity` records in memory.
+    pub fn with_capacity(scratch: PathBuf, capacity: usize) -> Self {
+        Self { scratch, capacity, unsorted: Vec::new(), spilled: None, starts: Vec::new() }
     }
 
     pub fn push(&mut self, record: T) -> Result<(), file::Error> {
@@ -90,13 +98,14 @@ impl<T: Record> Sorter<T> {
         mut each: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
         self.sort();
-        if self.spilled.is_empty() {
+        let Some(file) = &self.spilled else {
             return self.unsorted.into_iter().try_for_each(each);
-        }
+        };
         let mut stretches: Vec<Box<dyn Iterator<Item = io::Result<T>>>> =
             vec![Box::new(self.unsorted.into_iter().map(Ok))];
-        for mut file in self.spilled.into_iter().map(BufReader::new) {
-            stretches.push(Box::new((0..self.capacity).map(move |_| T::read(&mut file))));
+        for &position in &self.starts {
+            let mut input = BufReader::new(Stretch { file, position });
+            stretches.push(Box::new((0..self.capacity).map(move |_| T::read(&mut input))));
         }
         let failed = failure_in(&self.scratch);
         let count = stretches.len();
@@ -112,18 +121,21 @@ impl<T: Record> Sorter<T> {
             each(record)?;
             heads.extend(next(stretch)?);
         }
-        Ok(())
+        // Freeing a large file at once would keep a database's commit waiting.
+        let shrink = |&start: &u64| file.set_len(start).and_then(|()| file.sync_data());
+        Ok(self.starts.iter().rev().try_for_each(shrink).map_err(failed)?)
     }
 
     fn spill(&mut self) -> io::Result<()> {
         self.sort();
-        let mut file = tempfile::tempfile_in(&self.scratch)?;
-        let mut out = file::syncing_writer(&file);
+        let file = self.spilled.take().map_or_else(|| tempfile::tempfile_in(&self.scratch), Ok)?;
+        let file = self.spilled.insert(file);
+        self.starts.push(file.stream_position()?);
+        let mut out = file::syncing_writer(file);
         self.unsorted.drain(..).try_for_each(|record| record.write(&mut out))?;
         out.into_inner()?;
-        file.rewind()?;
-        self.spilled.push(file);
-        Ok(())
+        // Unsynced ends of many stretches would add up, and keep a database's commit waiting.
+        file.sync_data()
     }
 
     fn sort(&mut self) {
@@ -146,6 +158,18 @@ impl Sorter<Fingerprint> {
     }
 }
 
+/// Reads from a position of its own, so that all stretches can share one open file.
+struct Stretch<'a> {
+    file: &'a File,
+    position: u64,
+}
+
+impl Read for Stretch<'_> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.file.read_at(bytes, self.position).inspect(|read| self.position += *read as u64)
+    }
+}
+
 fn failure_in(scratch: &Path) -> impl Fn(io::Error) -> file::Error + Copy {
     file::Error::on("use a temporary file in", scratch)
 }
@@ -159,7 +183,7 @@ fn spilling_changes_nothing() {
     let tree: fairplay_protocol::tree::Tree = leaves().collect();
     for capacity in [64, 500, 1000, Fingerprint::IN_MEMORY] {
         let filled = || {
-            let mut sorter = Sorter { capacity, ..Sorter::new(std::env::temp_dir()) };
+            let mut sorter = Sorter::with_capacity(std::env::temp_dir(), capacity);
             leaves().for_each(|leaf| sorter.push(leaf).unwrap());
             sorter
         };

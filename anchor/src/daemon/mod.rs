@@ -15,6 +15,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use fairplay_chain_clients::stacks::PrivateKey;
+use fairplay_io::on_own_thread;
 use futures_util::FutureExt;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
@@ -84,7 +85,7 @@ pub async fn run(
     if replica::agree(&app.store, &app.settings, adopt_settings)? {
         tasks.spawn_fallible(replica::until_outdated(app.store.clone()));
     }
-    tasks.spawn(writer.run());
+    tasks.spawn(on_own_thread(writer.run()));
     tasks.spawn(app.intake.watch.clone().run(tasks::TICK));
     tasks.spawn(app.cache.clone().follow());
     tasks.spawn(app.monitor.clone().follow(app.store.clone()));

@@ -14,6 +14,9 @@ use crate::day::{DayState, Frozen, Tally};
 /// Few enough that storing them stalls no other write.
 const PAGES_PER_COMMIT: usize = 64;
 
+/// 8 MiB, since two more sorts go on beside theirs.
+const LEAVES_IN_MEMORY: usize = 1 << 18;
+
 /// Reads again if the first reading finds damage. SQLite reports one failed read from the disk as
 /// corruption, and damage stops a day until a person acts.
 pub fn look_twice<T>(mut read: impl FnMut() -> Result<T>) -> Result<T> {
@@ -50,7 +53,7 @@ fn recompute_once(
         let scratch = || store.0.scratch.clone();
         let mut found = Tally::default();
 
-        let mut leaves = Sorter::new(scratch());
+        let mut leaves = Sorter::with_capacity(scratch(), LEAVES_IN_MEMORY);
         let mut standings = Sorter::new(scratch());
         let mut keys = Sorter::new(scratch());
         let mut withheld = Vec::new();
@@ -78,7 +81,7 @@ fn recompute_once(
         let results_root = build_leaderboard(standings, &board, day, &mut keep)?;
         derived::in_commits(keys, |keys| keep(Derived::Keys(keys)))?;
 
-        let mut leaves = Sorter::new(scratch());
+        let mut leaves = Sorter::with_capacity(scratch(), LEAVES_IN_MEMORY);
         let acknowledged = store.scan_commitments(day, |commitment| {
             found.add_commitment(&commitment.tallied_bytes());
             Ok(leaves.push(commitment.receipt.terms.leaf())?)

@@ -128,8 +128,8 @@ impl Column for Key {
 pub struct FrozenKey(pub Key, pub RowId);
 
 impl Record for FrozenKey {
-    /// 16 MiB.
-    const IN_MEMORY: usize = 1 << 20;
+    /// 8 MiB.
+    const IN_MEMORY: usize = 1 << 19;
 
     fn write(&self, out: &mut impl Write) -> io::Result<()> {
         out.write_all([self.0.0, self.1.0].map(u64::to_be_bytes).as_flattened())

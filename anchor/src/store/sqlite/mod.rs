@@ -53,7 +53,7 @@ impl Sqlite {
         writer.execute_batch(DURABLE)?;
         writer.execute_batch(
             "PRAGMA journal_mode = WAL;
-             PRAGMA cache_size = -32768;
+             PRAGMA cache_size = -16384;
              PRAGMA secure_delete = FAST;
              PRAGMA wal_autocheckpoint = 0;
              PRAGMA journal_size_limit = 268435456;",
