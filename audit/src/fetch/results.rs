@@ -60,6 +60,12 @@ impl<R: Read> Reader<R> {
                 Unknown::new(format_args!("the results are cut short in line {number}")).into()
             );
         }
+        // A host may answer with a page of its own for a file that it lacks.
+        let (taken, _) = self.results.progress();
+        if taken == 0 {
+            let why = format_args!("it is not a list of results: line {number}: {why}");
+            return Err(Unknown::new(why).into());
+        }
         Err(ListFlaw::BadLine(number, why))
     }
 }

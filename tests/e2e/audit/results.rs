@@ -106,6 +106,7 @@ fn a_change_after_the_seal_fails() {
         (lines[..4].concat(), 3, "results", "stops after 4 of 5"),
         (list[..list.len() - 9].into(), 3, "results", "cut short in line 5"),
         (String::new(), 3, "results", "stops after 0 of 5"),
+        ("<!doctype html>\n<p>Welcome\n".into(), 3, "results", "not a list of results: line 1"),
         (format!("\u{feff}{}\r\n", list.replace('\n', "\r\n")), 0, "results", "as sealed"),
     ] {
         operator.auditor.write("results.jsonl", list);
