@@ -236,11 +236,6 @@ impl DayState {
         self.on_chain
     }
 
-    /// The hash of the manifest that the chain has sealed for such a day.
-    pub fn manifest_on_chain(&self) -> Option<Digest> {
-        self.manifest_on_chain
-    }
-
     pub fn note(&self) -> Option<&Note> {
         self.note.as_ref()
     }
