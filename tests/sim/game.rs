@@ -147,7 +147,10 @@ impl Game {
                     env.require(run.receipt.is_none() || lost_data, || {
                         format!("2: a run of {day} loses its receipt")
                     });
-                    env.require(checker.days[&day].is_closed(), || {
+                    // A restored day that has all its sealed runs back takes only receipts.
+                    let state = &checker.days[&day];
+                    let is_complete = state.has_caught_up_with_chain() && !run.is_resent;
+                    env.require(state.is_closed() || is_complete, || {
                         format!("2: {day} is open and refuses a run")
                     });
                     if seemed_open {
