@@ -124,9 +124,10 @@ fn the_invariants_hold_for_2000_days() {
 #[test]
 fn rare_lives_end_without_a_needless_hold() {
     let woken_a_day_later = [1396, 1690, 1709, 1765, 2772];
-    let woken_after_a_reset = [2146, 2353, 2451];
+    let woken_after_a_reset = [2146, 2353, 2451, 15_900_731];
     let (sealed_across_a_reset, conflict_ended_by_a_reset) = (2614, 1838);
-    let others = [sealed_across_a_reset, conflict_ended_by_a_reset];
+    let late_for_a_restored_day = 15_122_936;
+    let others = [sealed_across_a_reset, conflict_ended_by_a_reset, late_for_a_restored_day];
     for seed in [&woken_a_day_later[..], &woken_after_a_reset, &others].concat() {
         assert_eq!(simulate(seed).violations, [""; 0]);
     }

@@ -72,6 +72,8 @@ pub struct Chain {
     /// When a fork will undo everything since when.
     fork: Option<(u64, u64)>,
     heard: BTreeSet<Txid>,
+    /// The same, before a reset.
+    heard_before_reset: BTreeSet<Txid>,
     /// How often a call failed, for each day and cause.
     failures: BTreeMap<(Day, u64), u32>,
     /// Each transaction that has sealed a day, on any fork.
@@ -208,7 +210,7 @@ impl Chain {
         self.entries = vec![Entry { deposit: FUNDS, ..Entry::default() }];
         self.has_lost_terms = true;
         self.mempool.clear();
-        self.heard.clear();
+        self.heard_before_reset.append(&mut self.heard);
     }
 
     fn mined(&self, as_of: u64) -> impl DoubleEndedIterator<Item = &Sent> {
@@ -313,7 +315,10 @@ impl Chain {
         time: u64,
     ) -> bool {
         let day = call.day;
-        env.require(self.txid(day).is_none(), || {
+        // A process that was paused as it sent may wake after a reset, and cannot know of that.
+        let is_from_a_sleeper =
+            self.heard_before_reset.contains(&txid) && env.weather.has_struck(&[Fault::Paused]);
+        env.require(self.txid(day).is_none() || is_from_a_sleeper, || {
             format!("3: {day} is paid for again after we sealed it")
         });
         let cause = match refusal {
