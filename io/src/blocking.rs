@@ -12,6 +12,17 @@ pub fn blocking<T>(work: impl FnOnce() -> T) -> T {
     if has_threads() { task::block_in_place(work) } else { work() }
 }
 
+/// Runs `work` on a thread that may block. The caller's task stays free meanwhile, and so do the
+/// runtime's own threads, whichever kind of runtime it is.
+pub async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match task::spawn_blocking(work).await.map_err(JoinError::try_into_panic) {
+        Ok(output) => output,
+        Err(Ok(cause)) => panic::resume_unwind(cause),
+        // The runtime is shutting down, and will drop this task too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
 /// Keeps `future` on one thread, which does nothing else. Dropping this ends it at its next await.
 ///
 /// A task that often calls [`blocking`] wanders from thread to thread. The C allocator keeps freed
@@ -25,12 +36,7 @@ pub async fn on_own_thread<T: Send + 'static>(
     let dropped = CancellationToken::new();
     let _guard = dropped.clone().drop_guard();
     let run = || Handle::current().block_on(dropped.run_until_cancelled_owned(future));
-    match task::spawn_blocking(run).await.map_err(JoinError::try_into_panic) {
-        Ok(Some(output)) => output,
-        Err(Ok(cause)) => panic::resume_unwind(cause),
-        // The runtime is shutting down, and will drop the caller too.
-        Ok(None) | Err(Err(_)) => std::future::pending().await,
-    }
+    unblock(run).await.expect("the guard cancels it only once nobody waits")
 }
 
 fn has_threads() -> bool {

@@ -14,7 +14,7 @@ mod sorter;
 pub mod text;
 mod tiler;
 
-pub use blocking::{blocking, on_own_thread};
+pub use blocking::{blocking, on_own_thread, unblock};
 pub use endpoint::{Endpoint, EndpointError};
 pub use sorter::{Record, Sorter};
 pub use tiler::Tiler;

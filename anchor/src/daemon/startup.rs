@@ -1,10 +1,9 @@
 //! What must hold before the daemon starts. `seal` and `doctor` make some of the same checks.
 
-use std::panic;
 use std::time::{Duration, Instant};
 
+use fairplay_io::unblock;
 use fairplay_protocol::seal::Status;
-use tokio::task::spawn_blocking;
 
 use super::Error;
 use super::intake::Engines;
@@ -22,8 +21,8 @@ pub(super) async fn open_store(settings: &Settings) -> Result<Store, Error> {
     loop {
         // On a thread of its own, a long migration does not keep the daemon from stopping.
         let owned = settings.clone();
-        let opening = spawn_blocking(move || Store::open_and_migrate(&owned, &mut log_progress()));
-        match opening.await.unwrap_or_else(|error| panic::resume_unwind(error.into_panic())) {
+        let opening = unblock(move || Store::open_and_migrate(&owned, &mut log_progress()));
+        match opening.await {
             // On PostgreSQL the lead may be with a replica that is migrating or about to stop.
             Err(store::Error::Incompatible(Incompatible::MigrationBlocked))
                 if settings.database_url.is_some() =>

@@ -1,17 +1,17 @@
 //! The facts of a commitment.
 
 use fairplay_io::text::{LineError, Lines};
-use fairplay_io::{Sorter, file};
+use fairplay_io::{Sorter, file, unblock};
 use fairplay_protocol::commitment::Terms;
 use fairplay_protocol::record::CommitmentRecord;
 use fairplay_protocol::tree::Root;
 use fairplay_protocol::{Day, Digest, json};
 use serde::{Deserialize, Deserializer};
 
+use super::Auditor;
 use super::error::{Error, Kind, Unreadable};
 use super::origin::{Origin, Stream};
 use super::server::Server;
-use super::{Auditor, unblock};
 use crate::documents::read_part;
 use crate::facts::{CommitmentFacts, Fact, Served, Unknown, not_looked_up};
 use crate::{Report, check};

@@ -1,5 +1,6 @@
 //! The facts of a day.
 
+use fairplay_io::unblock;
 use fairplay_protocol::Day;
 use fairplay_protocol::results::Leaderboard;
 use fairplay_protocol::terms::Reading;
@@ -8,7 +9,7 @@ use super::cross_check::CrossCheck;
 use super::error::Error;
 use super::origin::Origin;
 use super::runs::Replayer;
-use super::{Auditor, Documents, unblock};
+use super::{Auditor, Documents};
 use crate::facts::{DayFacts, FirstBlock, ResultFacts, RunningTotals, Unknown, not_looked_up};
 use crate::results::RunningResults;
 use crate::{Report, check};

@@ -151,14 +151,3 @@ impl Auditor {
         Ok(self.bitcoin.require_block(height).await.map_err(Unknown::new)?.value.header)
     }
 }
-
-/// Runs `work`, which reads a stream, on a thread that may block. The runtime's own threads stay
-/// free to feed that stream, whichever kind of runtime the caller has.
-async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(output) => output,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and will drop this task too.
-        Err(Err(_)) => std::future::pending().await,
-    }
-}

@@ -5,13 +5,13 @@ use std::io::{self, Cursor, Read};
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use fairplay_io::{Endpoint, EndpointError, text};
+use fairplay_io::{Endpoint, EndpointError, text, unblock};
 use fairplay_protocol::json;
 use flate2::read::MultiGzDecoder;
 use serde::de::DeserializeOwned;
 
+use super::download;
 use super::error::{Kind, Unreadable};
-use super::{download, unblock};
 
 /// No receipt, proof or commitment comes near it, and a run is within it by default.
 const LARGEST_DOCUMENT: u64 = 2 << 20;

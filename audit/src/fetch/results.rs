@@ -3,14 +3,15 @@
 use std::io::Read;
 
 use fairplay_io::text::Lines;
+use fairplay_io::unblock;
 use fairplay_protocol::json;
 use fairplay_protocol::results::ResultLine;
 use serde::de::IgnoredAny;
 
+use super::Auditor;
 use super::cross_check::CrossCheck;
 use super::error::Error;
 use super::origin::Origin;
-use super::{Auditor, unblock};
 use crate::facts::Unknown;
 use crate::results::{ListFlaw, ResultTotals, RunningResults};
 

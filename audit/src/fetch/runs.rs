@@ -1,13 +1,14 @@
 //! Goes through a bundle's runs: adds them up, and if need be replays and cross-checks them.
 
 use fairplay_io::engine::{Engine, Replayed};
+use fairplay_io::unblock;
 use fairplay_protocol::{Run, Seeds};
 
+use super::Auditor;
 use super::bundle::{self, Runs};
 use super::cross_check::CrossCheck;
 use super::error::{Error, Unreadable};
 use super::origin::{Origin, Stream};
-use super::{Auditor, unblock};
 use crate::bundle::{Flaw, Head};
 use crate::facts::{Bundle, OnChain, Replays, RunningTotals, Totals, not_looked_up};
 
