@@ -1,32 +1,23 @@
 // The page's two ways of reading a board, without a browser.
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
 import { Cl } from "@stacks/transactions";
-import { calledBoard } from "../../anchor/assets/page/sources/calls.js";
-import { NotForBrowsers, NotOnBoard } from "../../anchor/assets/page/sources/node.js";
-import { sha512_256 } from "../../anchor/assets/page/sources/sha512-256.js";
-import { boardAt } from "../../anchor/assets/page/sources/stacks.js";
-import { storedBoard } from "../../anchor/assets/page/sources/storage.js";
+import { calledBoard } from "../../anchor/assets/page/client/board/calls.js";
+import { NotForBrowsers, NotOnBoard } from "../../anchor/assets/page/client/board/node.js";
+import { boardAt } from "../../anchor/assets/page/client/board/stacks.js";
+import { storedBoard } from "../../anchor/assets/page/client/board/storage.js";
 import { inRepo } from "../js/world.js";
 import { launch } from "../localnet/test/launch.js";
 import { recording, skip } from "../localnet/test/recorded/files.js";
 
 const sender = "ST1PQHQKV0RJXZFY1DGX8MNSNYVE3VGZJSRTPGZGM";
 
-test("SHA-512/256 agrees with Node's at every length around a block's edge", () => {
-  for (let length = 0; length < 300; length++) {
-    const text = "vm::é".repeat(60).slice(0, length);
-    assert.equal(sha512_256(text), createHash("sha512-256").update(text).digest("hex"));
-  }
-});
-
 test("a board's storage gives what its functions give, and a decoy's is not believed", async (t) => {
   const at = (day, hour) => Date.UTC(2024, 5, day, hour) / 1000;
   const net = await launch("--stacks-time", `${at(10, 12)}`);
   t.after(() => net.stop());
-  const node = new URL(net.stacks[0]);
+  const node = { url: new URL(net.stacks[0]) };
   const { contract } = await net.tell("/stacks/deploy", { sender });
   async function call(name, ...args) {
     const { status } = await net.tell("/stacks/call", { sender, contract, function: name, args: args.map((it) => `=${it}`) });
@@ -74,7 +65,7 @@ test("a board's storage gives what its functions give, and a decoy's is not beli
 
 describe("the replies of a real node", { skip }, () => {
   const real = (name) => recording(`stacks/${name}`);
-  const board = () => boardAt(new URL("http://node.test"), `${sender}.fairplay-board`, "2020-01-01");
+  const board = () => boardAt({ url: new URL("http://node.test") }, `${sender}.fairplay-board`, "2020-01-01");
   const resultOf = (name) => Cl.deserialize(JSON.parse(real(name).body).result).value.value;
 
   /** A board whose requests get these replies in turn, each named or given whole. Nothing goes to the network. */

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { overall } from "../../anchor/assets/page/checks/finding.js";
 import { checkTerms } from "../../anchor/assets/page/checks/terms.js";
-import { NotOnBoard } from "../../anchor/assets/page/sources/node.js";
+import { NotOnBoard } from "../../anchor/assets/page/client/board/node.js";
 
 const MIDNIGHT = Date.UTC(2026, 9, 24) / 1000;
 const TERMS = "fairplay-terms/v1\ngame=g\nseed_salt=7\ndice_salt=8\nengine=none\nfirst_run_only=true\ncloses_after=none\nseal_within=3600\n";
@@ -30,8 +30,8 @@ for (const [name, changes, outcome, words] of [
   ["a day that is still running", { seal: null }, "pass", "first run counts, and there is no closing time"],
   ["a closing time", { announced: TERMS.replace("after=none", "after=900"), shown: undefined }, "pass", "until 2026-10-25 00:15:00 UTC"],
   ["play after the end", { announced: `${TERMS}ended=true\n`, seal: null }, "fail", "played it all the same"],
-  ["a hash with an invisible mark", { announced: TERMS.replace("engine=none", `engine=${ENGINE}\ufeff`) }, "unknown", "engine is not a hash"],
-  ["an id that no run could have", { announced: TERMS.replace("game=g", "game=g|") }, "unknown", "not allowed"],
+  ["a hash with an invisible mark", { announced: TERMS.replace("engine=none", `engine=${ENGINE}\ufeff`) }, "unknown", "engine must be 64 hex digits"],
+  ["an id that no run could have", { announced: TERMS.replace("game=g", "game=g|") }, "unknown", "game must not hold"],
   ["a wallet's spelling", { announced: `${TERMS.replace("engine=none", `engine=0x${ENGINE.toUpperCase()}`).replaceAll("\n", "\r\n")}prize=1`, game: { ...GAME, engine: ENGINE } }, "pass", ""],
   ["another salt", { game: { ...GAME, seed_salt: 9 } }, "fail", "announced: seed_salt."],
   ["another game", { game: { ...GAME, id: "h" } }, "fail", "announced: id."],

@@ -1,4 +1,5 @@
 const encoder = new TextEncoder();
+const SPACE = /\p{White_Space}/u;
 const DIGITS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
 
 /** @param {string} text */
@@ -8,13 +9,25 @@ export const utf8 = (text) => encoder.encode(text);
 export const toHex = (bytes) => Array.from(bytes, (byte) => DIGITS[byte]).join("");
 
 /**
+ * Drops outer white space as Unicode defines it, and so as auditors do. The built-in `trim` keeps U+0085
+ * and drops U+FEFF, and one pattern for both ends would take quadratic time on a long gap.
+ * @param {string} text
+ */
+export function trim(text) {
+  let [start, end] = [0, text.length];
+  while (start < end && SPACE.test(text[start])) start++;
+  while (start < end && SPACE.test(text[end - 1])) end--;
+  return text.slice(start, end);
+}
+
+/**
  * Reads hex in either case, with or without `0x`. Errors leave the text out, as it may be a secret.
  * @param {string} text
  * @param {string} name What to call the value in an error.
  * @param {number} [length] The number of bytes, where it is fixed.
  */
 export function fromHex(text, name, length) {
-  const digits = typeof text === "string" ? text.trim().replace(/^0x/i, "") : "?";
+  const digits = typeof text === "string" ? trim(text).replace(/^0x/i, "") : "?";
   const fits = length === undefined ? digits.length % 2 === 0 : digits.length === 2 * length;
   if (!fits || /[^0-9a-f]/i.test(digits)) {
     throw new TypeError(`${name} must be ${length === undefined ? "an even number of" : 2 * length} hex digits`);

@@ -1,5 +1,5 @@
 import { cleanHash, toHex } from "./bytes.js";
-import { commitmentDigest, secretBytes } from "./commitment.js";
+import { commitmentDigest, playerSeedBytes, secretBytes } from "./commitment.js";
 import { FairplayError } from "./error.js";
 import { countField, dayField, textField } from "./fields.js";
 import { prune } from "./prune.js";
@@ -235,13 +235,17 @@ export class FairplayClient {
   /**
    * Safe to repeat. Fails with the code `too_early` until the commitment's terms are met.
    * @param {Uint8Array | string} secret Bytes, or hex.
-   * @param {{signal?: AbortSignal}} [options]
+   * @param {object} [options]
+   * @param {(Uint8Array | string)[]} [options.playerSeeds] One for each of the commitment's `player_digests`, in the same order.
+   * @param {AbortSignal} [options.signal]
    * @returns {Promise<Commitment>}
    */
-  async reveal(secret, { signal } = {}) {
-    const hex = toHex(secretBytes(secret));
-    const { body } = await this.#request(`v1/commitments/${commitmentDigest(hex)}/reveal`, { secret: hex }, signal);
-    await this.#keep([{ receipt: body.receipt, secret: hex }]);
+  async reveal(secret, { playerSeeds, signal } = {}) {
+    const player_seeds = playerSeedBytes(playerSeeds).map(toHex);
+    // A daemon of the first release refuses a field that it does not know, even an empty one.
+    const opening = { secret: toHex(secretBytes(secret)), ...(player_seeds.length > 0 && { player_seeds }) };
+    const { body } = await this.#request(`v1/commitments/${commitmentDigest(opening.secret)}/reveal`, opening, signal);
+    await this.#keep([{ receipt: body.receipt, ...opening }]);
     return body;
   }
 

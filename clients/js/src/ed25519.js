@@ -64,17 +64,34 @@ function multiply(point, times) {
 const equal = ([x1, y1, z1], [x2, y2, z2]) => mod(x1 * z2 - x2 * z1) === 0n && mod(y1 * z2 - y2 * z1) === 0n;
 
 /**
- * The strict check: it refuses points of small order, with which one signature fits many messages.
+ * A key or an R that may stand in a signature. With a point of small order one signature fits many messages.
+ * Both points with x = 0 are of small order, so a sign bit on zero needs no check of its own.
+ * @param {Uint8Array} bytes
+ */
+function largeOrderPoint(bytes) {
+  const point = decode(littleEndian(bytes));
+  return point && !equal(multiply(point, 8n), NEUTRAL) ? point : undefined;
+}
+
+/**
+ * Whether any signature can hold under this key.
+ * @param {Uint8Array} key 32 bytes.
+ */
+export const isUsableKey = (key) => largeOrderPoint(key) !== undefined;
+
+/**
+ * The rule that auditors use too: canonical points of large order, S below the group's order, and the
+ * equation without the cofactor. Any difference would let an operator sign what only one side accepts.
  * @param {Uint8Array} key 32 bytes.
  * @param {Uint8Array} message
  * @param {Uint8Array} signature 64 bytes.
  */
 export function verifySignature(key, message, signature) {
   const first = signature.subarray(0, 32);
-  const a = decode(littleEndian(key));
-  const r = decode(littleEndian(first));
+  const a = largeOrderPoint(key);
+  const r = largeOrderPoint(first);
   const s = littleEndian(signature.subarray(32));
-  if (!a || !r || s >= ORDER || [a, r].some((point) => equal(multiply(point, 8n), NEUTRAL))) return false;
+  if (!a || !r || s >= ORDER) return false;
   const challenge = littleEndian(sha512(concat(first, key, message))) % ORDER;
   return equal(multiply(BASE, s), add(r, multiply(a, challenge)));
 }

@@ -20,7 +20,7 @@ export class FairplayError extends Error {
     this.name = "FairplayError";
     /** The HTTP status. Absent if no usable reply came. */
     this.status = problem.status;
-    /** The daemon's stable name for the problem. Absent if the reply was not the daemon's. */
+    /** The problem's stable name, from the daemon or from `checkReceipt`. Absent if the reply was not the daemon's. */
     this.code = problem.code;
     /** The field at fault, if there is one. */
     this.field = problem.field;

@@ -1,4 +1,5 @@
 // The rules for values that are joined by `|` into a hashed or signed text.
+import { utf8 } from "./bytes.js";
 
 /**
  * @param {unknown} value
@@ -14,6 +15,17 @@ export function textField(value, name) {
 }
 
 /**
+ * The id of a player or a group.
+ * @param {unknown} value
+ * @param {string} name
+ */
+export function labelField(value, name) {
+  const text = textField(value, name);
+  if (utf8(text).length > 128) throw new TypeError(`${name} must be at most 128 bytes of UTF-8`);
+  return text;
+}
+
+/**
  * @param {unknown} value
  * @param {string} name
  */
@@ -24,13 +36,42 @@ export function countField(value, name) {
   return value;
 }
 
+/**
+ * A chain id, a height or a group's size.
+ * @param {unknown} value
+ * @param {string} name
+ */
+export function uint32Field(value, name) {
+  if (typeof value !== "number" || value !== value >>> 0) throw new TypeError(`${name} must be a whole number from 0 to 2^32-1`);
+  return value;
+}
+
 /** @param {unknown} value */
 export function dayField(value) {
+  const hasForm = typeof value === "string" && /^\d{4}-\d\d-\d\d$/.test(value) && value >= "1970";
   // `Date` rolls 30 February over into March, hence the round trip.
-  if (typeof value !== "string" || new Date(`${value}T00:00:00Z`).toJSON()?.slice(0, 10) !== value) {
-    throw new TypeError("day must be a real date, written YYYY-MM-DD");
+  if (!hasForm || new Date(`${value}T00:00:00Z`).toJSON()?.slice(0, 10) !== value) {
+    throw new TypeError("day must be a real date from 1970 on, written YYYY-MM-DD");
   }
   return value;
+}
+
+/**
+ * Lua cannot tell an empty list from an empty object, and writes `{}` for both.
+ * @param {unknown} value
+ */
+export const isEmptyTable = (value) => typeof value === "object" && value !== null && Object.keys(value).length === 0;
+
+/**
+ * A list that may be left out. Unity then writes `[]`, Lua `{}`, and others null.
+ * @param {unknown} value
+ * @param {string} name
+ * @returns {any[]}
+ */
+export function listField(value, name) {
+  if (Array.isArray(value)) return Array.from(value);
+  if (value === undefined || value === null || isEmptyTable(value)) return [];
+  throw new TypeError(`${name} must be a list`);
 }
 
 /**

@@ -1,5 +1,6 @@
+export { checkReceipt } from "./check-receipt.js";
 export { FairplayClient } from "./client.js";
-export { commitmentDigest, duelSeed, verifyCommitment } from "./commitment.js";
+export { commitmentDigest, duelSeed, playerDigest, verifyCommitment } from "./commitment.js";
 export { FairplayError } from "./error.js";
 export { MemoryJournal } from "./journal.js";
 export { MemoryOutbox } from "./outbox.js";
@@ -10,6 +11,7 @@ export { mulberry32, seeds } from "./seed.js";
 export { RunSender } from "./sender.js";
 export { treeProof, treeRoot, verifyProof } from "./tree.js";
 
+/** @typedef {import("./check-receipt.js").ReceiptCheck} ReceiptCheck */
 /** @typedef {import("./client.js").Accepted} Accepted */
 /** @typedef {import("./client.js").Day} Day */
 /** @typedef {import("./client.js").OpenDay} OpenDay */

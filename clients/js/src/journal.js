@@ -3,7 +3,7 @@
 /** @import { BareRun, Run } from "./run.js" */
 
 /** @typedef {{run: Run | BareRun, receipt: Receipt}} RunEntry */
-/** @typedef {{receipt: CommitmentReceipt, secret?: string}} CommitmentEntry It has `secret` if it records a reveal. */
+/** @typedef {{receipt: CommitmentReceipt, secret?: string, player_seeds?: string[]}} CommitmentEntry It has `secret`, and any seeds, if it records a reveal. */
 /** @typedef {RunEntry | CommitmentEntry} JournalEntry Plain JSON. */
 
 /**

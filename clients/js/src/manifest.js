@@ -1,18 +1,15 @@
+import { dayField } from "./fields.js";
+import { Lines } from "./lines.js";
+
 /**
- * A manifest's lines by name. Throws a `TypeError` on another format, or on a name that could be read two ways.
+ * A day's manifest. Throws a `TypeError` on another format, or on a known line that is missing, malformed or given twice.
  * @param {string} text
  */
 export function readManifest(text) {
-  const [format, ...lines] = text.split("\n");
-  if (format !== "fairplay-manifest/v1") throw new TypeError("the manifest is not fairplay-manifest/v1");
-  /** @type {Map<string, string>} */
-  const facts = new Map();
-  for (const line of lines) {
-    const at = line.indexOf("=");
-    if (at < 0) continue;
-    const name = line.slice(0, at);
-    if (facts.has(name)) throw new TypeError(`the manifest gives ${name} twice`);
-    facts.set(name, line.slice(at + 1));
-  }
-  return facts;
+  const lines = new Lines(text, "fairplay-manifest/v1");
+  /** @param {string} name */
+  const tree = (name) => ({ entries: lines.number(name, 64), root: lines.hash(`${name}_root`) });
+  // A day that the first release froze has neither line.
+  const results = lines.has("results") || lines.has("results_root") ? tree("results") : undefined;
+  return { day: dayField(lines.text("day")), game: lines.game(), commitments: tree("commitments"), results };
 }

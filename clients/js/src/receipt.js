@@ -1,6 +1,7 @@
 import { cleanHash, fromHex, utf8 } from "./bytes.js";
+import { namesBoard } from "./contract.js";
 import { verifySignature } from "./ed25519.js";
-import { countField, dayField, holds, textField } from "./fields.js";
+import { countField, dayField, holds, labelField, textField, uint32Field } from "./fields.js";
 
 /**
  * What every receipt holds.
@@ -22,7 +23,7 @@ import { countField, dayField, holds, textField } from "./fields.js";
  * @param {(string | number)[]} terms The fields that belong to this format.
  */
 export function signedText(format, receipt, terms) {
-  const board = [countField(receipt.chain_id, "chain_id"), textField(receipt.contract, "contract")];
+  const board = [uint32Field(receipt.chain_id, "chain_id"), textField(receipt.contract, "contract")];
   return [format, ...board, dayField(receipt.day), ...terms, countField(receipt.received_at, "received_at")].join("|");
 }
 
@@ -31,7 +32,7 @@ export function receiptText(receipt) {
   return signedText("fairplay-receipt/v1", receipt, [
     cleanHash(receipt.fingerprint, "fingerprint"),
     countField(receipt.score, "score"),
-    textField(receipt.player ?? "", "player"),
+    labelField(receipt.player ?? "", "player"),
   ]);
 }
 
@@ -51,7 +52,8 @@ export function isSigned(receipt, text, key) {
  * Whether a run's receipt was signed by `key`. Malformed input is false.
  * @param {Receipt} receipt
  * @param {string} key A key that the contract lists. Anyone can sign with a key of their own.
+ * @param {{contract?: string}} [board] With `contract`, a receipt for another board is false, though that board may list the same key.
  */
-export function verifyReceipt(receipt, key) {
-  return holds(() => isSigned(receipt, receiptText(receipt), key));
+export function verifyReceipt(receipt, key, board) {
+  return holds(() => namesBoard(receipt, board?.contract) && isSigned(receipt, receiptText(receipt), key));
 }

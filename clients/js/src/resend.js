@@ -88,9 +88,9 @@ export class Resend {
     const digests = new Set();
     for await (const entry of this.#journal.entries(day)) {
       if ("run" in entry || entry.secret === undefined || digests.has(entry.receipt.digest)) continue;
-      const { secret, receipt } = entry;
+      const { secret, player_seeds, receipt } = entry;
       digests.add(receipt.digest);
-      await this.#sendOne("reveals", entry, () => this.#reveal(secret, receipt));
+      await this.#sendOne("reveals", entry, () => this.#reveal(secret, player_seeds, receipt));
     }
   }
 
@@ -154,8 +154,8 @@ export class Resend {
 
   /** @param {CommitmentEntry} entry */
   #commit({ receipt }) {
-    const { digest, height, group, group_size, deadline } = receipt;
-    const terms = { height, group, group_size, deadline, receipt };
+    const { digest, height, group, group_size, deadline, player_digests } = receipt;
+    const terms = { height, group, group_size, deadline, player_digests, receipt };
     return this.#client.commit(digest, terms, this.#options);
   }
 
@@ -163,12 +163,13 @@ export class Resend {
    * A restored daemon fetches a missing block by itself, so that is worth the wait. A group's missing
    * member will never come, so that `too_early` is a refusal.
    * @param {string} secret
+   * @param {string[] | undefined} playerSeeds
    * @param {CommitmentEntry["receipt"]} receipt
    */
-  async #reveal(secret, { digest, height }) {
+  async #reveal(secret, playerSeeds, { digest, height }) {
     const lacksBlock = height !== undefined && (await this.#client.commitment(digest, this.#options)).block_hash === undefined;
     try {
-      return await this.#client.reveal(secret, this.#options);
+      return await this.#client.reveal(secret, { playerSeeds, signal: this.#options.signal });
     } catch (error) {
       if (lacksBlock && error instanceof FairplayError && error.code === "too_early") error.transient = true;
       throw error;

@@ -58,10 +58,9 @@ export function verifyPlace(standing, seal) {
   return holds(() => {
     const { receipt, place, manifest, proof } = standing;
     if (typeof manifest !== "string" || !proof || hashOf(manifest) !== cleanHash(seal.manifest, "manifest")) return false;
-    const facts = readManifest(manifest);
-    const count = facts.get("results") ?? "";
+    const { day, results } = readManifest(manifest);
+    if (day !== receipt.day || !results) return false;
     // One path can fit other positions in trees of other sizes, so the size must be the sealed one.
-    const tree = { root: facts.get("results_root") ?? "", entries: /^\d+$/.test(count) ? Number(count) : NaN };
-    return facts.get("day") === receipt.day && verifyProof(hashOf(receiptText(receipt)), proof, tree) && place === proof.index + 1;
+    return verifyProof(hashOf(receiptText(receipt)), proof, results) && place === proof.index + 1;
   });
 }

@@ -1,5 +1,5 @@
 import { cleanHash, toHex, utf8 } from "./bytes.js";
-import { countField, dayField, textField } from "./fields.js";
+import { countField, dayField, textField, uint32Field } from "./fields.js";
 import { sha256 } from "./sha2.js";
 
 /**
@@ -35,7 +35,7 @@ export function fingerprint(gameId, run) {
   const fields = [
     textField(gameId, "game id"),
     dayField(run.day),
-    countField(run.block, "block"),
+    uint32Field(run.block, "block"),
     cleanHash(run.hash, "hash"),
     textField(run.path, "path"),
     countField(run.steps, "steps"),

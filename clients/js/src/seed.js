@@ -1,4 +1,5 @@
 import { cleanHash } from "./bytes.js";
+import { uint32Field } from "./fields.js";
 
 /**
  * @typedef {object} Seeds
@@ -31,8 +32,8 @@ export function mixPieces(blockHash) {
  */
 export function seeds(blockHash, salts = DEFAULT_SALTS) {
   const map_number = mixPieces(blockHash)[7].mixed;
-  const seed = (map_number ^ uint32(salts.seed_salt, "seed_salt")) >>> 0;
-  return { map_number, seed, dice_seed: (seed ^ uint32(salts.dice_salt, "dice_salt")) >>> 0 };
+  const seed = (map_number ^ uint32Field(salts.seed_salt, "seed_salt")) >>> 0;
+  return { map_number, seed, dice_seed: (seed ^ uint32Field(salts.dice_salt, "dice_salt")) >>> 0 };
 }
 
 /**
@@ -41,21 +42,12 @@ export function seeds(blockHash, salts = DEFAULT_SALTS) {
  * @returns {() => number}
  */
 export function mulberry32(seed) {
-  let state = uint32(seed, "seed");
+  // A pending day has no seed, and JavaScript would quietly take that for 0.
+  let state = uint32Field(seed, "seed");
   return () => {
     state = (state + 0x6d2b79f5) >>> 0;
     const once = Math.imul(state ^ (state >>> 15), state | 1);
     const twice = once ^ (once + Math.imul(once ^ (once >>> 7), once | 61));
     return ((twice ^ (twice >>> 14)) >>> 0) / 2 ** 32;
   };
-}
-
-/**
- * A pending day has no seed, and JavaScript would quietly take that for 0.
- * @param {number} value
- * @param {string} name
- */
-function uint32(value, name) {
-  if (value !== value >>> 0) throw new TypeError(`${name} must be a whole number from 0 to 2^32-1`);
-  return value;
 }

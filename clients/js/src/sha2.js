@@ -1,5 +1,6 @@
-// SHA-256 and SHA-512 (FIPS 180-4). Browsers hide `crypto.subtle` on plain HTTP, and it is
+// SHA-256, SHA-512 and SHA-512/256 (FIPS 180-4). Browsers hide `crypto.subtle` on plain HTTP, and it is
 // asynchronous elsewhere, so this one implementation serves everywhere.
+import { utf8 } from "./bytes.js";
 
 /** @type {bigint[]} */
 const PRIMES = [];
@@ -74,12 +75,13 @@ export function sha256(message) {
 const rotate64 = (word, by) => BigInt.asUintN(64, (word >> by) | (word << (64n - by)));
 
 /**
- * Only signature checks use this, on a few short blocks each, so it is plain rather than fast.
+ * Only signatures and storage keys need this, on a few short blocks each, so it is plain rather than fast.
+ * @param {Iterable<bigint>} start
  * @param {Uint8Array} message
  */
-export function sha512(message) {
+function absorb512(start, message) {
   const data = new DataView(pad(message, 128).buffer);
-  const state = BigUint64Array.from(START_512);
+  const state = BigUint64Array.from(start);
   const w = new BigUint64Array(80);
   for (let at = 0; at < data.byteLength; at += 128) {
     const v = state.slice();
@@ -98,7 +100,24 @@ export function sha512(message) {
     }
     v.forEach((word, i) => (state[i] += word));
   }
-  const digest = new DataView(new ArrayBuffer(64));
-  state.forEach((word, i) => digest.setBigUint64(8 * i, word));
+  return state;
+}
+
+/** @param {BigUint64Array} words */
+function bigEndian(words) {
+  const digest = new DataView(new ArrayBuffer(words.byteLength));
+  words.forEach((word, i) => digest.setBigUint64(8 * i, word));
   return new Uint8Array(digest.buffer);
 }
+
+/** @param {Uint8Array} message */
+export const sha512 = (message) => bigEndian(absorb512(START_512, message));
+
+// The standard derives this first state by hashing the function's own name.
+const START_512_256 = absorb512(START_512.map((word) => word ^ 0xa5a5a5a5a5a5a5a5n), utf8("SHA-512/256"));
+
+/**
+ * A Stacks node files what it stores by this hash.
+ * @param {Uint8Array} message
+ */
+export const sha512_256 = (message) => bigEndian(absorb512(START_512_256, message).subarray(0, 4));

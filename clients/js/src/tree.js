@@ -1,5 +1,5 @@
 import { cleanHash, concat, fromHex, toHex } from "./bytes.js";
-import { countField, holds } from "./fields.js";
+import { countField, holds, isEmptyTable } from "./fields.js";
 import { sha256 } from "./sha2.js";
 
 /**
@@ -82,8 +82,7 @@ export function treeProof(fingerprints, fingerprint) {
 export function climb(fingerprint, { index, entries, path }) {
   if (countField(index, "index") >= countField(entries, "entries")) throw new TypeError("index must be below entries");
   const ranges = siblingRanges(index, entries);
-  // Lua writes an empty list as `{}`.
-  if (JSON.stringify(path) === "{}") path = [];
+  if (isEmptyTable(path)) path = [];
   if (!Array.isArray(path) || path.length !== ranges.length) throw new TypeError(`path must have ${ranges.length} hashes`);
   /** @type {Uint8Array} */
   let hash = leafHash(fingerprint);

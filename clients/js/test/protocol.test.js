@@ -124,7 +124,7 @@ function revealedCommitment(terms, rest) {
     receipt: { ...common, ...terms, digest, tip_height: 100, tip_hash: tip, deadline: 1792887400, signature: signature(text) },
     secret: secret.toString("hex"),
     dice_seed: diceFrom("00".repeat(32)),
-    manifest: `fairplay-manifest/v1\nday=2026-10-24\nlater=fact\ncommitments=3\ncommitments_root=${treeRoot(leaves)}\n`,
+    manifest: `fairplay-manifest/v1\nday=2026-10-24\ngame=g\nseed_salt=1\ndice_salt=2\nengine=none\nlater=fact\ncommitments=3\ncommitments_root=${treeRoot(leaves)}\n`,
     proof: treeProof(leaves, leaves[0]),
     ...rest,
   };

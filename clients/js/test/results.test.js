@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { commitmentLeaf } from "../src/commitment.js";
 import { FairplayClient, verifyCommitment, verifyPlace, verifyReceipt } from "../src/index.js";
-import { readManifest } from "../src/manifest.js";
 import { receiptText } from "../src/receipt.js";
 import { json, sha256Hex, vectors } from "./fixtures.js";
 
@@ -17,14 +16,11 @@ const standings = ({ chain_id, contract, day, results, manifest }) =>
 const sealOf = ({ manifest }) => ({ manifest: sha256Hex(manifest) });
 const board = standings(vectors.results.at(-1));
 
-test("receipt, commitment and manifest vectors", () => {
+test("receipt and commitment vectors", () => {
   for (const { receipt, text } of vectors.receipts) assert.deepEqual([receiptText(receipt), verifyReceipt(receipt, receipt.key)], [text, true]);
   for (const { receipt, item } of vectors.commitments) {
     assert.equal(commitmentLeaf(receipt), item);
     assert.equal(verifyCommitment({ digest: receipt.digest, day: receipt.day, status: "committed", receipt }, receipt.key), true);
-  }
-  for (const { text, game, results_root } of vectors.manifests) {
-    assert.deepEqual([readManifest(text).get("game"), readManifest(text).get("results_root")], [game.id, results_root]);
   }
 });
 

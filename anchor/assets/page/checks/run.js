@@ -57,7 +57,7 @@ function checkReceipt({ receipt, run, day }) {
  * Only a day that was frozen without results is known to have given each run one receipt.
  * @param {Day} day
  */
-const mayShareRuns = ({ manifest }) => manifest === undefined || holds(() => readManifest(manifest).has("results_root"));
+const mayShareRuns = ({ manifest }) => manifest === undefined || holds(() => readManifest(manifest).results !== undefined);
 
 /** @param {Subject} subject */
 const remarks = ({ notice }) => (notice ? [note(`The game flagged this run. That changes no place, and no seal covers its reason: “${notice.reason}”`)] : []);

@@ -1,3 +1,4 @@
+import { NotOnBoard } from "../client/board/node.js";
 import { cleanHash, toHex, utf8 } from "../client/bytes.js";
 import { commitmentChecks } from "../client/commitment.js";
 import { holds } from "../client/fields.js";
@@ -6,13 +7,12 @@ import { verifyReceipt } from "../client/receipt.js";
 import { sha256 } from "../client/sha2.js";
 import { verifyProof } from "../client/tree.js";
 import { counted, grouped, messageOf } from "../format.js";
-import { NotOnBoard } from "../sources/node.js";
 import { failure, finding, note, unknown } from "./finding.js";
 import { runLeaf } from "./run.js";
 import { checkTerms } from "./terms.js";
 
 /** @import { Day } from "fairplay-client" */
-/** @import { Board, Seal } from "../sources/stacks.js" */
+/** @import { Board, Seal } from "../client/board/stacks.js" */
 /** @import { Finding } from "./finding.js" */
 /** @import { Subject } from "./subject.js" */
 
@@ -65,8 +65,12 @@ async function checkDetails(board, day) {
   const details = (await board.record())?.details;
   if (!details) return [unknown("This day was sealed without its block and the game’s settings, so those cannot be compared.")];
   const manifest = day.manifest ?? "";
-  const shown = { day: day.day, game: day.game?.id, seed_salt: day.game?.seed_salt, dice_salt: day.game?.dice_salt, engine: day.game?.engine ?? "none" };
-  const sameSettings = holds(() => Object.entries(shown).every(([name, value]) => readManifest(manifest).get(name) === String(value)));
+  const sameSettings = holds(() => {
+    const sealed = readManifest(manifest);
+    /** @type {Record<string, unknown>} */
+    const shown = { ...day.game };
+    return sealed.day === day.day && Object.entries(sealed.game).every(([name, value]) => (shown[name] ?? undefined) === value);
+  });
   return [
     finding(
       details["anchor-hash"] === day.hash && details["anchor-height"] === BigInt(day.height ?? 0),

@@ -1,59 +1,16 @@
+import { NotOnBoard } from "../client/board/node.js";
 import { DEFAULT_SALTS } from "../client/seed.js";
+import { readTerms } from "../client/terms.js";
 import { messageOf, midnight } from "../format.js";
-import { NotOnBoard } from "../sources/node.js";
 import { failure, finding, note, unknown } from "./finding.js";
 
 /** @import { Day } from "fairplay-client" */
-/** @import { Board, Seal } from "../sources/stacks.js" */
+/** @import { Board, Seal } from "../client/board/stacks.js" */
 /** @import { Finding } from "./finding.js" */
 
 const DAY_SECONDS = 86_400;
 /** A day's terms can be announced until this many seconds before it begins. */
 const NOTICE = 14_400;
-
-/** @type {(text: string, name: string) => number} */
-function wholeNumber(text, name) {
-  if (!/^\+?\d+$/.test(text) || Number(text) >= 2 ** 32) throw new TypeError(`${name} is not a number below 2^32`);
-  return Number(text);
-}
-
-/** @type {(text: string, name: string) => string} */
-function hash(text, name) {
-  const [, digits] = /^\p{White_Space}*(?:0[xX])?([0-9a-fA-F]{64})\p{White_Space}*$/u.exec(text) ?? [];
-  if (!digits) throw new TypeError(`${name} is not a hash`);
-  return digits.toLowerCase();
-}
-
-/**
- * It takes exactly the texts that `fairplay audit` takes. Throws a `TypeError` on another format, or on a
- * line that is missing or could be read two ways.
- * @param {string} text
- */
-export function readTerms(text) {
-  const [format, ...lines] = text.split(/\r?\n/);
-  if (format !== "fairplay-terms/v1") throw new TypeError("they are not fairplay-terms/v1");
-  /** @type {(name: string, absent?: string) => string} */
-  function value(name, absent) {
-    const [first = absent, ...more] = lines.filter((line) => line.startsWith(`${name}=`)).map((line) => line.slice(name.length + 1));
-    if (first === undefined || more.length > 0) throw new TypeError(`they must have exactly one ${name}`);
-    return first;
-  }
-  /** @type {(name: string, absent?: string) => boolean} */
-  function flag(name, absent) {
-    if (!/^(true|false)$/.test(value(name, absent))) throw new TypeError(`${name} is neither true nor false`);
-    return value(name, absent) === "true";
-  }
-  /** @type {<T>(name: string, read: (text: string, name: string) => T) => T | undefined} */
-  const unlessNone = (name, read) => (value(name) === "none" ? undefined : read(value(name), name));
-  /** @param {string} name */
-  const number = (name) => wholeNumber(value(name), name);
-  if (/[|\p{Cc}]/u.test(value("game"))) throw new TypeError("game has a character that is not allowed");
-  return {
-    game: { id: value("game"), seed_salt: number("seed_salt"), dice_salt: number("dice_salt"), engine: unlessNone("engine", hash) },
-    rules: { first_run_only: flag("first_run_only"), closes_after: unlessNone("closes_after", wholeNumber), seal_within: number("seal_within") },
-    ended: flag("ended", "false"),
-  };
-}
 
 /**
  * Compares what the game says of a day with the terms that the contract held before that day's block.

@@ -37,7 +37,7 @@ export async function mirrorSource() {
 
     async commitment(digest, day) {
       const manifest = byDay.get(day)?.manifest;
-      if (!manifest || readManifest(manifest).get("commitments") === "0") return undefined;
+      if (!manifest || readManifest(manifest).commitments.entries === 0) return undefined;
       for await (const record of getLines(`days/${day}.commitments.jsonl`)) if (record.digest === digest) return record;
       return undefined;
     },

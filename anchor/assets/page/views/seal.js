@@ -1,10 +1,10 @@
 // Step 5.
 import { squeeze } from "../checks/pasted.js";
 import { checkSeal } from "../checks/seal.js";
+import { NoReply, NotForBrowsers } from "../client/board/node.js";
+import { boardAt } from "../client/board/stacks.js";
 import { byId, fieldById, fill, h, outLink, webUrl } from "../dom.js";
 import { grouped } from "../format.js";
-import { NoReply, NotForBrowsers } from "../sources/node.js";
-import { boardAt } from "../sources/stacks.js";
 import { banner, code, couldNotCheck, facts, verdict } from "./parts.js";
 
 /** @import { Day } from "fairplay-client" */
@@ -66,7 +66,7 @@ export function startSealStep(site) {
 
     fill("seal-verdict", banner("live", `Asking ${node.host}…`));
     try {
-      const { seal, findings } = await checkSeal(boardAt(node, contract, day.day), { contract, chain_id: site.chain_id }, day, subject);
+      const { seal, findings } = await checkSeal(boardAt({ url: node }, contract, day.day), { contract, chain_id: site.chain_id }, day, subject);
       if (mine !== turn) return;
       const held =
         seal &&

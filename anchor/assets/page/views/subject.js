@@ -103,12 +103,16 @@ function tapsEditor(original, onEdit) {
 /** @param {string} taps */
 const nudged = (taps) => (/\d/.test(taps) ? taps.replace(/\d/, (digit) => String((Number(digit) + 1) % 10)) : `${taps}1`);
 
+/** @type {(name: string, values: string[]) => Parameters<typeof facts>[0]} */
+const perPlayer = (name, values) => values.map((value, i) => [`${name} of player ${i + 1}`, code(String(value)), "wide"]);
+
 /** @type {(commitment: Commitment, subject: Subject) => void} */
 function showDuel(commitment, subject) {
-  const { receipt, secret, dice_seed, block_hash, members } = commitment;
+  const { receipt, secret, player_seeds, dice_seed, block_hash, members } = commitment;
   const { hash, day, proof } = subject;
-  const kinds = [receipt.height !== undefined && "Future block", receipt.group !== undefined && "Sealed scores"].filter(Boolean);
-  const root = day.manifest === undefined ? undefined : readManifest(day.manifest).get("commitments_root");
+  const [digests, seeds] = [receipt.player_digests, player_seeds].map((list) => (Array.isArray(list) ? list : []));
+  const kinds = [receipt.height !== undefined && "Future block", receipt.group !== undefined && "Sealed scores", digests.length > 0 && "Player seeds"].filter(Boolean);
+  const root = day.manifest === undefined ? undefined : readManifest(day.manifest).commitments.root;
   fill(
     "subject",
     h("h4", {}, `Duel commitment of ${longDate(day.day)}`),
@@ -123,6 +127,8 @@ function showDuel(commitment, subject) {
       ["Dice seed", dice_seed],
       ["Digest", code(hash), "wide"],
       ["Secret", secret, "wide"],
+      ...perPlayer("Digest", digests),
+      ...perPlayer("Seed", seeds),
       ["That block’s hash, by the game’s word", block_hash !== undefined && code(block_hash), "wide"],
       ["First dice numbers", dice_seed !== undefined && firstDraws(mulberry32(dice_seed)), "wide"],
     ]),

@@ -1,5 +1,5 @@
 // The part of Clarity's wire format (SIP-005) that a board's read-only functions use.
-import { fromHex, toHex } from "../client/bytes.js";
+import { fromHex, toHex } from "../bytes.js";
 
 /** @param {number | bigint} value */
 export const uint = (value) => `0x01${value.toString(16).padStart(32, "0")}`;

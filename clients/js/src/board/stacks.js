@@ -1,7 +1,9 @@
-// A day on a board, asked of a node by this browser in whichever way that node allows.
+// A day on a board, asked of a node in whichever way that node allows.
 import { calledBoard } from "./calls.js";
-import { NoReply, readJson, request, unlikeNode } from "./node.js";
+import { NoReply, readInfo } from "./node.js";
 import { storedBoard } from "./storage.js";
+
+/** @import { Node } from "./node.js" */
 
 /** @typedef {{root: string, entries: bigint, "top-score": bigint, "sealed-at": bigint}} Seal */
 /** @typedef {{"anchor-height": bigint, "anchor-hash": string, manifest: string}} Details */
@@ -14,16 +16,7 @@ import { storedBoard } from "./storage.js";
  * @property {(key: string) => Promise<boolean>} covers Whether this key's receipts count for the day.
  */
 
-/**
- * A browser reports a refused preflight just as it does a server that is down. A GET tells the two apart.
- * @param {URL} node
- */
-async function requireRunning(node) {
-  const info = await readJson(node, await request(node, "/v2/info"));
-  if (typeof info?.stacks_tip_height !== "number") throw unlikeNode(node);
-}
-
-/** @type {(node: URL, contract: string, day: string) => Board} */
+/** @type {(node: Node, contract: string, day: string) => Board} */
 export function boardAt(node, contract, day) {
   /** @type {Promise<Board> | undefined} */
   let stored;
@@ -35,7 +28,8 @@ export function boardAt(node, contract, day) {
     } catch (error) {
       if (!(error instanceof NoReply)) throw error;
     }
-    stored ??= requireRunning(node).then(() => storedBoard(node, contract, day));
+    // A browser reports a refused preflight just as it does a server that is down. A GET tells the two apart.
+    stored ??= readInfo(node).then(() => storedBoard(node, contract, day));
     return question(await stored);
   }
 

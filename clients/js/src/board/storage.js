@@ -1,53 +1,34 @@
 // A board, read straight from what it has stored. This takes only GET requests, which a plain node allows a browser.
-import { toHex, utf8 } from "../client/bytes.js";
-import { sha256 } from "../client/sha2.js";
-import { midnight } from "../format.js";
+import { toHex, utf8 } from "../bytes.js";
+import { sha512_256 } from "../sha2.js";
 import { buffer, dayKey, decode, uint } from "./clarity.js";
-import { NotForBrowsers, NotOnBoard, readJson, request, unknownContract, unlikeNode } from "./node.js";
-import { sha512_256 } from "./sha512-256.js";
+import { NotForBrowsers, NotOnBoard, readJson, request, unlikeNode } from "./node.js";
+import { editionOf, readSource } from "./source.js";
 
-/**
- * The SHA-256 of each edition's source, whose maps mean what this file takes them to mean. Any other contract
- * could keep a decoy under the same names, and give an auditor who calls its functions another root.
- */
-const EDITIONS = [
-  "af86c91aa63a029e2060c4931904350df34b4922cec6f90f69743286eeb108ba",
-  "5b978740e9b9813fc8e56b95af06fc4c14d4348550ee50dcc1a1070991b95c38",
-];
+/** @import { Node } from "./node.js" */
 
 // The contract's constants of the same names.
 const DAY_SECONDS = 86_400n;
-const CLOCK_LAG = 7200n;
+export const CLOCK_LAG = 7200n;
 
-/** @param {URL} node */
-const refusal = (node) => `${node.host} is running, but like any plain Stacks node it does not take a web page’s questions for a contract`;
+/** @param {Node} node */
+const refusal = (node) => `${node.url.host} is running, but like any plain Stacks node it does not take a web page’s questions for a contract`;
 
-/** @type {(node: URL, contract: string) => Promise<number>} From 1. */
-async function readEdition(node, contract) {
-  const response = await request(node, `/v2/contracts/source/${contract.replace(".", "/")}?proof=0`);
-  if (response.status === 404 && (await response.text()).includes("No contract source")) throw unknownContract(node);
-  const reply = await readJson(node, response);
-  if (typeof reply?.source !== "string") throw unlikeNode(node);
-  const edition = EDITIONS.indexOf(toHex(sha256(utf8(reply.source)))) + 1;
-  if (edition === 0) {
-    throw new NotForBrowsers(`${refusal(node)}, and this contract is not of a kind that the page can read without them`);
-  }
-  return edition;
-}
-
-/** @type {(node: URL, contract: string, day: string) => Promise<import("./stacks.js").Board>} */
+/** @type {(node: Node, contract: string, day: string) => Promise<import("./stacks.js").Board>} */
 export async function storedBoard(node, contract, day) {
-  const edition = await readEdition(node, contract);
+  // Any other contract could keep a decoy under the same names, and give an auditor who calls its functions another root.
+  const edition = editionOf(await readSource(node, contract));
+  if (!edition) throw new NotForBrowsers(`${refusal(node)}, and this contract is not of a kind that the page can read without them`);
 
   /** @type {(key: string) => Promise<string | null>} A node files each value under the hash of a key. */
   async function stored(key) {
-    const response = await request(node, `/v2/clarity/marf/${sha512_256(key)}?proof=0`);
+    const response = await request(node, `/v2/clarity/marf/${toHex(sha512_256(utf8(key)))}?proof=0`);
     if (response.status === 404) {
       // Only these words mean that nothing is stored. An old node, or a proxy, gives 404 for the route itself.
-      if ((await response.text()).includes("Marf key hash not found")) return null;
+      if (response.text.includes("Marf key hash not found")) return null;
       throw new NotForBrowsers(`${refusal(node)}, nor did it show what the contract has stored`);
     }
-    const reply = await readJson(node, response);
+    const reply = readJson(node, response);
     if (typeof reply?.data !== "string") throw unlikeNode(node);
     return reply.data;
   }
@@ -95,7 +76,7 @@ export async function storedBoard(node, contract, day) {
       // The contract writes both maps at once, so half an answer is the node's fault and no verdict on the key.
       if (typeof record?.["added-at"] !== "bigint") throw unlikeNode(node);
       const { "added-at": added, "retired-at": retired } = record;
-      const start = BigInt(midnight(day));
+      const start = BigInt(Date.parse(day) / 1000);
       return (index === 0n || added < start + DAY_SECONDS) && (retired === null || start <= retired + CLOCK_LAG);
     },
   };

@@ -1,20 +1,22 @@
-// A board, read by calling its read-only functions. This works for any board, but not on a plain node.
+// A board, read by calling its read-only functions. This works for any board, but not from a browser on a plain node.
 import { buffer, dayKey, decode } from "./clarity.js";
-import { NotOnBoard, readJson, request, unknownContract, unlikeNode } from "./node.js";
+import { NotOnBoard, UnknownContract, readJson, request, unlikeNode } from "./node.js";
 
-/** @type {(node: URL, contract: string, day: string) => import("./stacks.js").Board} */
+/** @import { Node } from "./node.js" */
+
+/** @type {(node: Node, contract: string, day: string) => import("./stacks.js").Board} */
 export function calledBoard(node, contract, day) {
   const [address, name] = contract.split(".");
 
   /** @type {(func: string, ...args: string[]) => Promise<any>} */
   async function call(func, ...args) {
     const path = `/v2/contracts/call-read/${address}/${name}/${func}`;
-    const reply = await readJson(node, await request(node, path, { sender: address, arguments: args }));
+    const reply = readJson(node, await request(node, path, { sender: address, arguments: args }));
     if (reply?.okay === true) return decode(reply.result);
     if (reply?.okay !== false) throw unlikeNode(node);
     const cause = String(reply.cause).slice(0, 200);
     if (/UndefinedFunction|NoSuchPublicFunction/.test(cause)) throw new NotOnBoard(`the contract has no ${func} function`);
-    throw /NoSuchContract/.test(cause) ? unknownContract(node) : new Error(`${node.host} said “${cause}”`);
+    throw /NoSuchContract/.test(cause) ? new UnknownContract(node) : new Error(`${node.url.host} said “${cause}”`);
   }
 
   return {
