@@ -1,16 +1,76 @@
+// Our hashes and signature check, held to an audited library and to Node's own.
 import assert from "node:assert/strict";
 import { createHash, sign } from "node:crypto";
 import { test } from "node:test";
-import { littleEndian } from "../src/bytes.js";
-import { verifySignature } from "../src/ed25519.js";
-import { sha256, sha512 } from "../src/sha2.js";
-import { keyPair, noise } from "./fixtures.js";
+import { ed25519 } from "@noble/curves/ed25519.js";
+import { bytesToNumberLE, equalBytes } from "@noble/curves/utils.js";
+import * as noble from "@noble/hashes/sha2.js";
+import { isUsableKey, verifySignature } from "../src/ed25519.js";
+import { receiptText } from "../src/receipt.js";
+import * as ours from "../src/sha2.js";
+import { keyPair, noise, vectors } from "./fixtures.js";
 
-test("both hashes match node:crypto at every padding length", () => {
-  for (const length of [...Array(300).keys(), 70_001]) {
-    const message = noise("message", length);
-    assert.deepEqual(Buffer.from(sha256(message)), createHash("sha256").update(message).digest());
-    assert.deepEqual(Buffer.from(sha512(message)), createHash("sha512").update(message).digest());
+const { Point } = ed25519;
+const ORDER = Point.Fn.ORDER;
+
+for (const name of ["sha256", "sha512", "sha512_256"]) {
+  test(`${name} matches noble and node:crypto at every padding length`, () => {
+    for (const length of [...Array(400).keys(), 8191, 8192, 70_001]) {
+      const message = noise("message", length);
+      assert.deepEqual(ours[name](message), noble[name](message), `${length} bytes`);
+      assert.deepEqual(Buffer.from(ours[name](message)), createHash(name.replace("_", "-")).update(message).digest());
+    }
+  });
+}
+
+/** A point that is written in its one canonical way and is not of small order, by noble's arithmetic. */
+function noblePoint(bytes) {
+  let point;
+  try {
+    // This is noble's laxest reading, so that the two conditions below decide.
+    point = Point.fromBytes(bytes, true);
+  } catch {
+    return undefined;
+  }
+  return equalBytes(point.toBytes(), bytes) && !point.isSmallOrder() ? point : undefined;
+}
+
+/** The protocol's rule, stated a second time. Noble's own `verify` multiplies by the cofactor, and ours must not. */
+function nobleRule(key, message, signature) {
+  const first = signature.subarray(0, 32);
+  const [a, r, s] = [noblePoint(key), noblePoint(first), bytesToNumberLE(signature.subarray(32))];
+  if (!a || !r || s >= ORDER) return false;
+  const challenge = bytesToNumberLE(noble.sha512(Buffer.concat([first, key, message]))) % ORDER;
+  return Point.BASE.multiplyUnsafe(s).equals(r.add(a.multiplyUnsafe(challenge)));
+}
+
+test("on every edge case, our check and the rule in noble's arithmetic give the vector's verdict", () => {
+  for (const { note, receipt, valid, usable_key } of vectors.signatures) {
+    const parts = [Buffer.from(receipt.key, "hex"), Buffer.from(receiptText(receipt)), Buffer.from(receipt.signature, "hex")];
+    assert.deepEqual([verifySignature(...parts), nobleRule(...parts)], [valid, valid], note);
+    assert.deepEqual([isUsableKey(parts[0]), noblePoint(parts[0]) !== undefined], [usable_key, usable_key], note);
+  }
+});
+
+test("the vectors that hold only with the cofactor do pass a cofactored check", () => {
+  const cases = vectors.signatures.filter(({ note }) => note.includes("only the cofactored"));
+  const passes = ({ receipt }) => ed25519.verify(Buffer.from(receipt.signature, "hex"), Buffer.from(receiptText(receipt)), Buffer.from(receipt.key, "hex"));
+  assert.deepEqual(cases.map(passes), [true, true]);
+});
+
+test("any 32 bytes are a usable key for us exactly if they are for noble", () => {
+  const keys = Array.from({ length: 200 }, (_, i) => noise(`point ${i}`, 32));
+  const usable = keys.map(isUsableKey);
+  assert.deepEqual(usable, keys.map((key) => noblePoint(key) !== undefined));
+  assert.ok(usable.includes(true) && usable.includes(false));
+});
+
+test("signatures from noble pass at every padding length, and not for another message", () => {
+  for (let length = 0; length <= 128; length++) {
+    const [secret, message] = [noise(`secret ${length}`, 32), noise("signed", length)];
+    const [key, signature] = [ed25519.getPublicKey(secret), ed25519.sign(message, secret)];
+    assert.equal(verifySignature(key, message, signature), true, `${length} bytes`);
+    if (length % 16 === 0) assert.equal(verifySignature(key, noise("signed", length + 1), signature), false);
   }
 });
 
@@ -26,19 +86,4 @@ test("signatures from node:crypto pass, and fail with one bit changed anywhere",
       assert.equal(verifySignature(...changed), false);
     }
   }
-});
-
-test("a signature with the group order added to it fails", () => {
-  const { secret, key } = keyPair(0);
-  const message = noise(0, 40);
-  const signature = sign(null, message, secret);
-  const s = littleEndian(signature.subarray(32)) + 2n ** 252n + 27742317777372353535851937790883648493n;
-  signature.set(Buffer.from(s.toString(16).padStart(64, "0"), "hex").reverse(), 32);
-  assert.equal(verifySignature(Buffer.from(key, "hex"), message, signature), false);
-});
-
-test("the neutral key, which would sign anything, fails", () => {
-  const neutral = Buffer.alloc(32);
-  neutral[0] = 1;
-  assert.equal(verifySignature(neutral, noise(0, 40), Buffer.concat([neutral, Buffer.alloc(32)])), false);
 });
