@@ -6,7 +6,7 @@ import { extname, join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { gzipSync } from "node:zlib";
 import AxeBuilder from "@axe-core/playwright";
-import { commitmentDigest, fingerprint } from "fairplay-client";
+import { commitmentDigest, duelSeed, fingerprint, playerDigest } from "fairplay-client";
 import { World, daysAgo, madeUpRun, until } from "../js/world.js";
 import { LAN_HOST, launch, skip } from "./browser.js";
 import { askNode, expectVerdict, paste } from "./steps.js";
@@ -14,12 +14,14 @@ import { askNode, expectVerdict, paste } from "./steps.js";
 const MARKUP = `<img src=x onerror="document.title='owned'"><b id="owned">hi</b>`;
 const STRANGER = "ST1PQHQKV0RJXZFY1DGX8MNSNYVE3VGZJSRTPGZGM";
 const SECRET = Buffer.from("a seed against a bot");
+const SEEDED = Buffer.from("a secret against two players");
+const PLAYER_SEEDS = ["11", "22"].map((byte) => byte.repeat(32));
 const UNREVEALED = "ef".repeat(32);
 const KNOWN_HASH = "000000000000000000009d3d02bcbc8257429485e4026d15ddf82f85cfa36d63";
 
 describe("the checking page", { skip }, () => {
   const world = new World();
-  let browser, day, earlier, runs, replies, earlierReply, duel;
+  let browser, day, earlier, runs, replies, earlierReply, duel, seeded;
 
   before(async () => {
     // The page suggests Hiro's API by default. plain-node.test.js has a node without it.
@@ -34,6 +36,8 @@ describe("the checking page", { skip }, () => {
     await world.yesterday(async () => {
       for (const digest of [commitmentDigest(SECRET), UNREVEALED]) await world.client.commit(digest);
       duel = await world.client.reveal(SECRET);
+      await world.client.commit(commitmentDigest(SEEDED), { player_digests: PLAYER_SEEDS.map(playerDigest) });
+      seeded = await world.client.reveal(SEEDED, { playerSeeds: PLAYER_SEEDS });
     });
     day = await world.seal(day.day);
     await world.reach(earlier.day, "sealed");
@@ -152,10 +156,24 @@ describe("the checking page", { skip }, () => {
     const page = await visit(t, `#commitment=${duel.digest}`);
     await expectVerdict(page, "#subject-verdict", "pass", "root of the day’s commitments");
     assert.ok((await page.innerText("#subject")).includes(duel.dice_seed));
+    assert.match(await page.innerText("#subject-verdict"), /the game alone chose/);
     await askNode(page, "pass", "The commitment in step 4 is among those duels");
     await paste(page, UNREVEALED, "unknown", "without revealing");
     await paste(page, duel.receipt, "pass");
     await paste(page, { ...duel, secret: "00".repeat(16) }, "fail", "not the one that was promised");
+  });
+
+  test("a duel with player seeds shows each, and fails on one that the game chose", async (t) => {
+    const page = await visit(t, `#commitment=${seeded.digest}`);
+    await expectVerdict(page, "#subject-verdict", "pass", "Each player’s seed");
+    assert.doesNotMatch(await page.innerText("#subject-verdict"), /the game alone chose/);
+    const shown = await page.innerText("#subject");
+    for (const fact of [...PLAYER_SEEDS, ...seeded.receipt.player_digests, seeded.dice_seed]) assert.ok(shown.includes(fact), fact);
+    await askNode(page, "pass", "The commitment in step 4 is among those duels");
+    const player_seeds = [PLAYER_SEEDS[0], "33".repeat(32)];
+    await paste(page, { ...seeded, player_seeds, dice_seed: duelSeed(SEEDED, undefined, player_seeds) }, "fail", "seeds are not the ones");
+    await paste(page, seeded.receipt, "pass");
+    await paste(page, { ...seeded.receipt, player_digests: [] }, "fail", "signature does not fit");
   });
 
   test("markup in a run's fields stays text", async (t) => {

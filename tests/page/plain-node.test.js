@@ -1,8 +1,11 @@
 // Step 5 against a node with nothing in front of it, which refuses a browser's preflight.
 // No test here may intercept requests: Playwright would then grant every preflight by itself.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { after, before, describe, test } from "node:test";
-import { World, daysAgo, madeUpRun } from "../js/world.js";
+import { World, daysAgo, inRepo, madeUpRun } from "../js/world.js";
 import { launch, skip } from "./browser.js";
 import { skip as noProxy, startProxy } from "./nginx.js";
 import { askNode, paste } from "./steps.js";
@@ -49,6 +52,24 @@ describe("the checking page and a plain node", { skip }, () => {
     const shown = await page.innerText("#seal-verdict");
     for (const fact of [day.root, "It names the block from step 1", "under the sealed root", "since before its block"]) assert.ok(shown.includes(fact), fact);
     assert.deepEqual([...new Set((await requests()).map(({ method }) => method))], ["OPTIONS", "GET"]);
+  });
+
+  test("a game's own page checks a receipt with the client, though the preflight is refused", async (t) => {
+    const site = createServer(async (request, response) => {
+      const { pathname } = new URL(request.url, "http://game.test");
+      const script = pathname.endsWith(".js") && (await readFile(inRepo(`clients/js/src${pathname}`)));
+      response.writeHead(200, { "content-type": script ? "text/javascript" : "text/html" }).end(script || "<title>A game</title>");
+    }).listen(0, "127.0.0.1");
+    t.after(() => site.close());
+    await once(site, "listening");
+    const page = await browser.newPage();
+    t.after(() => page.close());
+    await page.goto(`http://127.0.0.1:${site.address().port}/`);
+    await requests();
+    const asked = [reply.receipt, { contract: world.contract, node: world.network.stacks[1] }];
+    const { code, reason } = await page.evaluate(async (args) => (await import("/index.js")).checkReceipt(...args), asked);
+    assert.equal(code, "binds", reason);
+    assert.deepEqual(new Set((await requests()).map(({ method }) => method)), new Set(["GET", "OPTIONS"]));
   });
 
   test("a day without a seal and a contract that is not there are told apart", async (t) => {
