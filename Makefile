@@ -3,12 +3,12 @@
 NODE_MODULES := node_modules/.package-lock.json
 CARGO_FLAGS := --workspace --locked
 # Our own crates optimized, with their overflow checks and the dependencies as they are.
-OPTIMIZED := $(foreach crate,chain-clients io anchor tests,--config profile.dev.package.fairplay-$(crate).opt-level=1)
+OPTIMIZED := $(foreach crate,chain-clients io audit anchor tests,--config profile.dev.package.fairplay-$(crate).opt-level=1)
 
 # End-to-end tests mostly wait, and each holds a Clarity VM, so the number of cores is no guide.
 export RUST_TEST_THREADS ?= 6
 
-.PHONY: help demo dev test soak replay bench lint build dist check-install record-release tools
+.PHONY: help demo dev test soak replay lies bench lint build dist check-install record-release tools
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 20
@@ -27,11 +27,14 @@ test: $(NODE_MODULES) ## Run every test
 	npm run test:daemon
 	npm run test:page
 
-soak: ## Simulate a hundred years of faults. SEED=N starts from another seed
-	cargo test $(CARGO_FLAGS) $(OPTIMIZED) --test sim -- --ignored --exact --nocapture soak
+soak: ## Simulate a hundred years of faults, and 200,000 lies. SEED=N starts from another seed
+	cargo test $(CARGO_FLAGS) $(OPTIMIZED) --test sim -- --ignored --nocapture --test-threads 1 soak
 
 replay: ## Show the log of one simulated life: make replay SEED=N
 	cargo test $(CARGO_FLAGS) --test sim -- --ignored --exact --nocapture replay
+
+lies: ## Tell the lies of one seed again: make lies SEED=N
+	cargo test $(CARGO_FLAGS) --test sim -- --ignored --exact --nocapture audit::liar::replay
 
 bench: $(NODE_MODULES) ## Measure the release build beside its baselines. PARTS=... picks some, and BASELINE=FILE is a release
 	cargo build $(CARGO_FLAGS) --release --bin fairplay --bin fairplay-bench

@@ -43,5 +43,5 @@ pub mod internals {
         )*};
     }
 
-    expose!(admin, config, cycle, daemon, day, store, sys);
+    expose!(admin, config, cycle, daemon, day, publish, store, sys);
 }

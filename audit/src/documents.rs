@@ -1,6 +1,6 @@
 //! The small JSON files that players keep and servers send.
 
-use fairplay_protocol::record::DroppedRun;
+use fairplay_protocol::record::{CommitmentRecord, DroppedCommitment, DroppedRun};
 use fairplay_protocol::results::{DroppedResult, ResultProof};
 use fairplay_protocol::tree::Absence;
 use fairplay_protocol::{Label, Receipt, Score, json};
@@ -47,6 +47,9 @@ impl<'de> Deserialize<'de> for HeldReceipt {
                 let DroppedResult { manifest, absence, .. } = read_part::<_, D::Error>(&file)?;
                 result_proof = Some(ResultProof::absent(manifest, absence));
             }
+            Some(format) if format == DroppedCommitment::FORMAT => {
+                return Err(Error::custom("it is about a duel, so give it to `audit commitment`"));
+            }
             Some(_) => {
                 let known = [DroppedRun::FORMAT, DroppedResult::FORMAT].join(" or ");
                 return Err(Error::custom(format_args!("format: expected {known}")));
@@ -57,8 +60,43 @@ impl<'de> Deserialize<'de> for HeldReceipt {
     }
 }
 
+/// A commitment as a player keeps it. It deserializes from its record, from its receipt alone, and
+/// from the file that shows that it was [dropped](DroppedCommitment).
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct HeldCommitment {
+    /// As much of its record as the file has.
+    pub record: CommitmentRecord,
+    /// From the file of a dropped commitment, the proof that the record's manifest lacks it.
+    pub absence: Option<Absence>,
+}
+
+impl From<CommitmentRecord> for HeldCommitment {
+    fn from(record: CommitmentRecord) -> Self {
+        Self { record, absence: None }
+    }
+}
+
+impl<'de> Deserialize<'de> for HeldCommitment {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let file = serde_json::Value::deserialize(deserializer)?;
+        match (file.get("format"), file.get("receipt")) {
+            (None, None) => read_part(&file).map(CommitmentRecord::new).map(Self::from),
+            (None, Some(_)) => read_part::<CommitmentRecord, _>(&file).map(Self::from),
+            (Some(format), _) if format == DroppedCommitment::FORMAT => {
+                let DroppedCommitment { receipt, manifest, absence, .. } =
+                    read_part::<_, D::Error>(&file)?;
+                let mut record = CommitmentRecord::new(receipt);
+                record.manifest = Some(manifest);
+                Ok(Self { record, absence: Some(absence) })
+            }
+            _ => Err(Error::custom(format_args!("format: expected {}", DroppedCommitment::FORMAT))),
+        }
+    }
+}
+
 /// Reads part of a document, so that an error names the field that is at fault.
-pub fn read_part<T: DeserializeOwned, E: Error>(part: &serde_json::Value) -> Result<T, E> {
+fn read_part<T: DeserializeOwned, E: Error>(part: &serde_json::Value) -> Result<T, E> {
     json::object(&part.to_string()).map_err(E::custom)
 }
 

@@ -2,11 +2,11 @@
 //!
 //! **Unstable.** Each new check needs new facts, so these types may change in any version.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use fairplay_protocol::anchor::{Evidence, Rules};
-use fairplay_protocol::board::{Edition, Profile, SealedDay};
+use fairplay_protocol::anchor::{Chain, Evidence, Rules};
+use fairplay_protocol::board::{Edition, Profile, RegisteredKey, SealedDay};
 use fairplay_protocol::record::CommitmentRecord;
 use fairplay_protocol::results::{Place, ResultProof};
 use fairplay_protocol::terms::Reading;
@@ -17,6 +17,7 @@ use fairplay_protocol::{
 
 use crate::bundle::{Flaw, Head};
 pub use crate::documents::Listing;
+use crate::duels::{DuelTotals, GroupFindings};
 use crate::results::{Disagreement, ListFlaw, ResultTotals, Standing};
 pub use crate::totals::{Position, RunningTotals, Totals};
 
@@ -26,13 +27,31 @@ pub type Fact<T> = Result<T, Unknown>;
 
 /// Why a fact is not known, in words for the report.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Unknown(String);
+#[error("{reason}")]
+pub struct Unknown {
+    reason: String,
+    is_refusal: bool,
+}
 
 impl Unknown {
     /// It is not known, for this reason.
     pub fn new(reason: impl Display) -> Self {
-        Self(reason.to_string())
+        Self { reason: reason.to_string(), is_refusal: false }
+    }
+
+    /// A server was up and answered, but not with what it was asked for.
+    pub fn refused(reason: impl Display) -> Self {
+        Self { reason: reason.to_string(), is_refusal: true }
+    }
+
+    /// Whether it is of that kind.
+    pub fn is_refusal(&self) -> bool {
+        self.is_refusal
+    }
+
+    /// The same, with some words before its reason.
+    pub fn after(self, words: &str) -> Self {
+        Self { reason: format!("{words}: {self}"), ..self }
     }
 }
 
@@ -48,10 +67,21 @@ pub struct Contract {
     pub board: Board,
     /// Unknown also if nothing is deployed, or something other than a board.
     pub edition: Fact<Edition>,
-    /// Whether it has fairplay-board's own source.
-    pub has_our_source: Fact<bool>,
-    /// The height of the newest Stacks block that any of the nodes has.
+    /// Whose code it runs.
+    pub source: Fact<Source>,
+    /// The height of the newest Stacks block that all of the nodes have.
     pub tip_height: u64,
+}
+
+/// A contract's source. The names of its functions say nothing of what they do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// It is an edition of fairplay-board.
+    Ours,
+    /// It has this hash, which the auditor vouches for.
+    Trusted(Digest),
+    /// It has this hash, and nobody vouches for it.
+    Other(Digest),
 }
 
 impl Contract {
@@ -84,6 +114,9 @@ pub struct OnChain {
     pub contract: Contract,
     /// The day.
     pub day: Day,
+    /// The day's terms. They are not looked up on a board that cannot hold any. They must be read
+    /// before the seal, so that a seal which was not there was not there by their time either.
+    pub terms: Fact<Reading>,
     /// `None` if the contract itself says that the day is not sealed.
     pub seal: Fact<Option<SealedDay>>,
 }
@@ -126,6 +159,21 @@ pub struct ResultFacts {
     pub repeat: Fact<Option<[Place; 2]>>,
 }
 
+/// A day's list of commitments, read to its end.
+#[derive(Debug, Clone)]
+pub struct DuelFacts {
+    /// What its lines add up to.
+    pub totals: DuelTotals,
+    /// The root of their tree.
+    pub root: Root,
+    /// How many different digests they have.
+    pub digests: u64,
+    /// How their groups stand.
+    pub groups: GroupFindings,
+    /// The best chain around the blocks that they name, as far as it was looked up.
+    pub best_chain: Vec<Fact<Chain>>,
+}
+
 /// For [`check::day`](crate::check::day).
 #[derive(Debug, Clone)]
 pub struct DayFacts {
@@ -133,14 +181,16 @@ pub struct DayFacts {
     pub on_chain: OnChain,
     /// What the contract says of its game.
     pub profile: Fact<Profile>,
-    /// The day's terms. They are not looked up on a board that cannot hold any.
-    pub terms: Fact<Reading>,
+    /// Whether the documents were asked of the site that the board names.
+    pub is_from_site: bool,
     /// The salts that the auditor takes to be the game's, for a day without announced terms.
     pub trusted_salts: Salts,
     /// `None` if the auditor has no bundle.
     pub bundle: Option<Result<Bundle, Flaw>>,
     /// `None` if the auditor has no list of results, or the day has none under its seal.
     pub results: Option<ResultFacts>,
+    /// `None` if the auditor has no list of commitments, or the day has none under its seal.
+    pub duels: Option<Result<DuelFacts, ListFlaw>>,
     /// `None` if the auditor has no replay engine.
     pub replays: Option<Replays>,
     /// What the auditor requires of a Bitcoin header.
@@ -148,15 +198,30 @@ pub struct DayFacts {
     /// The day's true anchor.
     pub first_block: Fact<FirstBlock>,
     /// The best chain's header at the height of the [claimed anchor](DayFacts::claimed_anchor).
-    /// It is needed only where that is not the true anchor, and there is no bundle.
+    /// It is needed only where that is not the true anchor.
     pub at_claimed_height: Fact<Header>,
     /// The text of the run that was sealed as the best, if one was.
     pub best_run: Fact<Option<Vec<u8>>>,
-    /// Whether any receipt key is registered.
-    pub has_receipt_key: Fact<bool>,
+    /// The keys whose receipts count for the day: all of them, or one more than [`MOST_KEYS`].
+    pub receipt_keys: Fact<Vec<RegisteredKey>>,
 }
 
+/// More receipt keys than this for one day are not read.
+pub const MOST_KEYS: usize = 8;
+
 impl DayFacts {
+    /// What the bundle's runs add up to, if they are the sealed ones. Their fingerprints are then
+    /// the operator's. Their players, and which of them are bare, still are not.
+    pub fn sealed_runs(&self) -> Option<&Totals> {
+        let root = self.on_chain.sealed()?.summary.root;
+        self.own_bundle()?.totals.as_ref().ok().filter(|totals| totals.summary.root == root)
+    }
+
+    /// Whether the sealed runs are at hand and all are whole, so that every score is sealed.
+    pub fn has_sealed_scores(&self) -> bool {
+        self.sealed_runs().is_some_and(|runs| runs.bare + runs.withheld == 0)
+    }
+
     /// The bundle, if it could be opened and is this day's.
     pub fn own_bundle(&self) -> Option<&Bundle> {
         let bundle = self.bundle.as_ref()?.as_ref().ok()?;
@@ -206,12 +271,12 @@ pub struct Replays {
 pub struct Cases {
     /// How often.
     pub count: u64,
-    /// The first case, with its line in the bundle.
+    /// The first case, with its line.
     pub first: Option<String>,
 }
 
 impl Cases {
-    /// Counts the run on this line of the bundle.
+    /// Counts the case on this line of a file.
     pub fn add(&mut self, line: u64, what: impl Display) {
         self.count += 1;
         self.first.get_or_insert_with(|| format!("line {line}: {what}"));
@@ -279,6 +344,8 @@ pub struct RunFacts {
     pub fingerprint: Fingerprint,
     /// Where it is said to be.
     pub exhibit: Exhibit,
+    /// Whether that was asked of the site that the board names.
+    pub is_from_site: bool,
 }
 
 /// Whether the key on a receipt is the operator's.
@@ -299,8 +366,6 @@ pub struct ReceiptFacts {
     pub on_chain: OnChain,
     /// The promise to check.
     pub receipt: Receipt,
-    /// The terms of its day. They are not looked up on a board that cannot hold any.
-    pub terms: Fact<Reading>,
     /// Whose key signed it.
     pub signer: Signer,
     /// Where its run is said to be.
@@ -309,20 +374,17 @@ pub struct ReceiptFacts {
     pub placing: Option<Fact<Placing>>,
     /// How the operator's server lists the run, if it was asked.
     pub listing: Option<Fact<Listing>>,
+    /// Whether the proofs were asked of the site that the board names.
+    pub is_from_site: bool,
 }
 
-/// What the operator's server or mirror has under a commitment's digest.
+/// Where a commitment is said to be among its day's.
 #[derive(Debug, Clone)]
-pub enum Served {
-    /// This record.
-    Record(Box<CommitmentRecord>),
-    /// A mirror's list of the day's commitments lacks it.
-    Unlisted {
-        /// The root of that list.
-        root: Root,
-        /// The manifest in the mirror's bundle of the day.
-        manifest: String,
-    },
+pub struct Listed {
+    /// The text that is said to be the day's manifest.
+    pub manifest: String,
+    /// The proof that its tree of commitments has this one, or that it has not.
+    pub position: Result<Proof, Absence>,
 }
 
 /// For [`check::commitment`](crate::check::commitment).
@@ -334,12 +396,20 @@ pub struct CommitmentFacts {
     pub record: CommitmentRecord,
     /// Whose key signed its receipt.
     pub signer: Signer,
-    /// What the server says of it now, if that was asked.
-    pub served: Option<Fact<Served>>,
-    /// For a duel that is tied to a block, the best chain's header at the receipt's `tip_height`.
+    /// The record that the server has under its digest now, if that was asked.
+    pub served: Option<Fact<Option<CommitmentRecord>>>,
+    /// Where the day's list or a file of evidence puts it. It is needed only if no record has a
+    /// good proof.
+    pub listed: Option<Fact<Listed>>,
+    /// Whether those were asked of the site that the board names.
+    pub is_from_site: bool,
+    /// What the auditor requires of a Bitcoin header.
+    pub rules: Rules,
+    /// For a duel that is tied to a block and has no player seeds, the best chain's header at the
+    /// receipt's `tip_height`.
     pub tip: Fact<Header>,
-    /// For such a duel, the best chain's header at its `height`.
-    pub block: Fact<Header>,
+    /// For a duel that is tied to a block, the best chain around its `height`.
+    pub best_chain: Fact<Chain>,
 }
 
 /// For [`check::range`](crate::check::range).
@@ -351,33 +421,7 @@ pub struct RangeFacts {
     pub today: Day,
     /// Each day of the range with its seal, oldest first.
     pub seals: Vec<(Day, Fact<Option<SealedDay>>)>,
-    /// Each day's terms. It is empty for a board that cannot hold any.
+    /// Each day's terms. It is empty for a board that cannot hold any. They must be read before the
+    /// seals.
     pub terms: BTreeMap<Day, Fact<Reading>>,
-    /// Days before or after the range that were found to be sealed.
-    pub sealed_nearby: Vec<Day>,
-    /// The [doubtful gaps](RangeFacts::doubtful_gaps) for which the operator's server lists runs.
-    pub days_with_runs: BTreeSet<Day>,
-}
-
-impl RangeFacts {
-    /// The days that are unsealed though a later one is sealed, and that the board alone does not
-    /// show to be skipped: they may have had no runs, or be from before the game began.
-    pub fn doubtful_gaps(&self) -> Vec<Day> {
-        let Some((earliest, latest)) = self.sealed_span() else { return Vec::new() };
-        let records_empty_days = self.contract.has_details();
-        let unsealed = self.seals.iter().filter(|(_, seal)| matches!(seal, Ok(None)));
-        let has_begun = |day: &Day| {
-            earliest < *day
-                || matches!(self.terms.get(day), Some(Ok(Reading { announcement: Some(_), .. })))
-        };
-        let is_doubtful = |day: &Day| *day < latest && !(records_empty_days && has_begun(day));
-        unsealed.map(|(day, _)| *day).filter(is_doubtful).collect()
-    }
-
-    /// The earliest and the latest day that is known to be sealed.
-    pub(crate) fn sealed_span(&self) -> Option<(Day, Day)> {
-        let within = self.seals.iter().filter(|(_, seal)| matches!(seal, Ok(Some(_))));
-        let sealed = within.map(|(day, _)| *day).chain(self.sealed_nearby.iter().copied());
-        sealed.clone().min().zip(sealed.max())
-    }
 }

@@ -17,6 +17,7 @@
 
 pub mod bundle;
 pub mod check;
+pub mod duels;
 pub mod facts;
 pub mod results;
 
@@ -27,12 +28,12 @@ mod paths;
 mod report;
 mod totals;
 
-pub use documents::HeldReceipt;
+pub use documents::{HeldCommitment, HeldReceipt};
 /// The types of days, runs and receipts.
 pub use fairplay_protocol as protocol;
 #[cfg(feature = "fetch")]
 pub use fetch::{
-    Auditor, ContractId, Documents, Endpoint, EndpointError, Error, Origin, Progress, Trust,
-    Unreadable,
+    Auditor, ContractId, Copies, Documents, Endpoint, EndpointError, Error, Origin, Progress,
+    Survey, Trust, Unreadable,
 };
-pub use report::{Check, DayRow, RangeReport, Report, Verdict};
+pub use report::{Blame, Check, DayRow, RangeReport, Report, Verdict};

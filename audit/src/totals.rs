@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use fairplay_protocol::board::Summary;
-use fairplay_protocol::tree::{Absence, Builder, Neighbor, Proof, Tile, Unsorted};
+use fairplay_protocol::tree::{Absence, Builder, Proof, Unsorted};
 use fairplay_protocol::{Fingerprint, Rank, Run};
 
 use crate::documents::Listing;
-use crate::paths::Paths;
+use crate::paths::LeafSearch;
 
 /// What a day's runs add up to.
 #[derive(Debug, Clone)]
@@ -16,6 +16,8 @@ pub struct Totals {
     pub summary: Summary,
     /// The best of them.
     pub best: Option<Fingerprint>,
+    /// The last of them in the tree.
+    pub last: Option<Fingerprint>,
     /// How many are only a fingerprint and a score, with no notice to say why.
     pub bare: u64,
     /// How many are so because the operator says that he has withheld their text.
@@ -38,30 +40,18 @@ pub enum Position {
 pub struct RunningTotals {
     tree: Builder,
     best: Option<Rank>,
+    last: Option<Fingerprint>,
     bare: u64,
     withheld: u64,
     said_to_be_withheld: BTreeSet<Fingerprint>,
-    search: Option<Search>,
-}
-
-/// Follows one fingerprint.
-#[derive(Debug)]
-struct Search {
-    target: Fingerprint,
-    /// How many leaves are below the target.
-    index: u64,
-    /// The last of those.
-    below: Option<Fingerprint>,
-    /// The first run that is not below the target.
-    next: Option<(Fingerprint, Listing)>,
-    paths: Paths,
+    search: Option<LeafSearch>,
+    listing: Option<Listing>,
 }
 
 impl RunningTotals {
     /// Also finds the [`Position`] of `target`.
     pub fn seeking(target: Fingerprint) -> Self {
-        let search = Search { target, index: 0, below: None, next: None, paths: Paths::default() };
-        Self { search: Some(search), ..Self::default() }
+        Self { search: Some(LeafSearch::new(target)), ..Self::default() }
     }
 
     /// Counts these runs apart, where they are bare.
@@ -77,6 +67,7 @@ impl RunningTotals {
     /// Takes the next run, unless its fingerprint is not above the last one's.
     pub fn push(&mut self, run: &Run) -> Result<(), Unsorted> {
         self.tree.push(run.fingerprint)?;
+        self.last = Some(run.fingerprint);
         self.best = self.best.max(Some(run.rank()));
         match run.play {
             Some(_) => {}
@@ -85,14 +76,9 @@ impl RunningTotals {
         }
         let tiles = self.tree.take_tiles();
         if let Some(search) = &mut self.search {
-            if run.fingerprint < search.target {
-                search.index += 1;
-                search.below = Some(run.fingerprint);
-            } else if search.next.is_none() {
-                let listing = Listing { score: run.score, player: run.player.clone() };
-                search.next = Some((run.fingerprint, listing));
+            if search.see(run.fingerprint, tiles) {
+                self.listing = Some(Listing { score: run.score, player: run.player.clone() });
             }
-            search.keep(tiles);
         }
         Ok(())
     }
@@ -105,31 +91,13 @@ impl RunningTotals {
         Totals {
             summary: Summary { root, entries, top_score },
             best: self.best.map(|best| best.fingerprint),
+            last: self.last,
             bare: self.bare,
             withheld: self.withheld,
-            position: self.search.map(|mut search| {
-                search.keep(tiles);
-                search.finish(entries)
+            position: self.search.and_then(|search| match search.finish(tiles, entries) {
+                Ok(proof) => Some(Position::Present(proof, self.listing?)),
+                Err(absence) => Some(Position::Absent(absence)),
             }),
-        }
-    }
-}
-
-impl Search {
-    fn keep(&mut self, tiles: Vec<Tile>) {
-        self.paths.keep(tiles, [self.index.saturating_sub(1), self.index].into_iter());
-    }
-
-    fn finish(self, entries: u64) -> Position {
-        let proof = |index| self.paths.proof(index, entries);
-        match self.next {
-            Some((found, listing)) if found == self.target => {
-                Position::Present(proof(self.index), listing)
-            }
-            next => Position::Absent(Absence::between(
-                self.below.map(|below| Neighbor::new(below, proof(self.index - 1))),
-                next.map(|(above, _)| Neighbor::new(above, proof(self.index))),
-            )),
         }
     }
 }

@@ -124,6 +124,17 @@ impl Gate {
         })
     }
 
+    /// Waits until the budget has `requests` slots free, or all of them if it has fewer. It reserves
+    /// none, so it suits a caller who is alone and would rather start late than be refused halfway.
+    pub async fn wait_for_room(&self, requests: u32) {
+        let Some((budget, window)) = self.0.limits.budget else { return };
+        let may_stay = budget.saturating_sub(requests) as usize;
+        let last_to_go = self.0.state().spent.iter().nth_back(may_stay).copied();
+        if let Some(start) = last_to_go {
+            sleep_until(start + window.min(FOREVER) + MARGIN).await;
+        }
+    }
+
     /// Rests an endpoint that was caught lying. A longer rest that is under way stands.
     pub fn set_aside(&self, reason: &str, duration: Duration) {
         self.0.state().rest_for(duration, format!("set aside: {reason}"));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::anchor::Anchor;
 use crate::terms::Announcement;
 use crate::tree::Root;
-use crate::{BlockHash, Day, Digest, Height, Timestamp};
+use crate::{BlockHash, Day, Digest, Height, PublicKey, Timestamp};
 
 /// Which functions a board has. Each has all those of the one before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,6 +45,15 @@ pub struct Profile {
     pub newest: Option<Announcement>,
     /// Where the owner says that the game's data is.
     pub site: Option<String>,
+}
+
+/// A receipt key on a board's list.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct RegisteredKey {
+    /// The key.
+    pub key: PublicKey,
+    /// The time of the Stacks block that listed it.
+    pub added_at: Timestamp,
 }
 
 /// The three values that every board stores for a day.

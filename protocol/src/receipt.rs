@@ -17,12 +17,22 @@ hex_bytes! {
 }
 
 impl PublicKey {
-    /// Verifies by RFC 8032. A stricter check would let an operator pick a key whose receipts
-    /// players accept and auditors do not.
+    /// Whether it can sign at all: it is the one encoding of a point that is not of small order.
+    /// With a point of small order, anyone can make a signature that fits.
+    pub fn is_usable(&self) -> bool {
+        self.point().is_some()
+    }
+
+    /// Verifies by the rule in `docs/protocol.md`. Players' and auditors' programs must share it
+    /// exactly, or an operator could sign a receipt that the one accepts and the other does not.
     pub(crate) fn signed(&self, text: &str, signature: &Signature) -> bool {
-        use ed25519_dalek::Verifier;
-        VerifyingKey::from_bytes(&self.0)
-            .is_ok_and(|key| key.verify(text.as_bytes(), &signature.0.into()).is_ok())
+        self.point()
+            .is_some_and(|key| key.verify_strict(text.as_bytes(), &signature.0.into()).is_ok())
+    }
+
+    fn point(&self) -> Option<VerifyingKey> {
+        let is_canonical = |key: &VerifyingKey| key.to_edwards().compress().0 == self.0;
+        VerifyingKey::from_bytes(&self.0).ok().filter(|key| is_canonical(key) && !key.is_weak())
     }
 }
 
@@ -105,6 +115,6 @@ impl Receipt {
 
     /// Whether [`Receipt::key`] made the signature.
     pub fn is_signed(&self) -> bool {
-        self.key.signed(&self.text(), &self.signature)
+        self.received_at.is_exact() && self.key.signed(&self.text(), &self.signature)
     }
 }

@@ -18,8 +18,8 @@
 //! |---|---|
 //! | Always | `digest`, `day`, `status` and the signed `receipt` |
 //! | It is in a group | The digests of the `members` so far |
-//! | The block that it names is confirmed | `block_hash` |
-//! | It is revealed | `secret`, `revealed_at`, `dice_seed` and `late` |
+//! | The block that it names is confirmed | `block_hash`, the headers up to it as `evidence`, and `orphaned` if it has gone stale |
+//! | It is revealed | `secret`, any `player_seeds`, `revealed_at`, `dice_seed` and `late` |
 //! | Its day is frozen | The day's `manifest`, and its `proof` in the tree of commitments |
 
 #![allow(
@@ -30,7 +30,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::anchor::{Anchor, Chain};
-use crate::commitment::{CommitmentReceipt, Secret};
+use crate::commitment::{DuelReceipt, PlayerSeed, Secret};
 use crate::parse::hex_bytes;
 use crate::results::Notice;
 use crate::seal::Status;
@@ -153,7 +153,7 @@ impl OpenFields {
     }
 }
 
-/// The anchor left the best chain after its seed was published.
+/// A day's anchor, or a duel's block, left the best chain after it was used.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
@@ -164,7 +164,7 @@ pub struct Orphaned {
 }
 
 impl Orphaned {
-    /// The anchor's `header`, and the one that the best chain now has at its height.
+    /// The block's `header`, and the one that the best chain now has at its height.
     pub fn new(header: Header, replacement: Header) -> Self {
         Self { header, replacement_hash: replacement.hash(), replacement_header: replacement }
     }
@@ -249,15 +249,23 @@ pub struct CommitmentRecord {
     pub digest: Digest,
     pub day: Day,
     pub status: CommitmentStatus,
-    pub receipt: CommitmentReceipt,
+    pub receipt: DuelReceipt,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members: Option<Vec<Digest>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(default, deserialize_with = "crate::json::unless_empty")]
     pub block_hash: Option<BlockHash>,
+    /// That block and a few before it. They show where it stood, should it go stale.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Chain>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub orphaned: Option<Orphaned>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(default, deserialize_with = "crate::json::unless_empty")]
     pub secret: Option<Secret>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "crate::json::optional_list")]
+    pub player_seeds: Vec<PlayerSeed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(default, deserialize_with = "crate::json::unless_zero")]
     pub revealed_at: Option<Timestamp>,
@@ -275,7 +283,7 @@ pub struct CommitmentRecord {
 
 impl CommitmentRecord {
     /// All that the receipt alone says.
-    pub fn new(receipt: CommitmentReceipt) -> Self {
+    pub fn new(receipt: DuelReceipt) -> Self {
         Self {
             digest: receipt.terms.digest,
             day: receipt.terms.day,
@@ -283,7 +291,10 @@ impl CommitmentRecord {
             receipt,
             members: None,
             block_hash: None,
+            evidence: None,
+            orphaned: None,
             secret: None,
+            player_seeds: Vec::new(),
             revealed_at: None,
             dice_seed: None,
             late: false,
@@ -310,5 +321,27 @@ impl DroppedRun {
     /// A file in [`DroppedRun::FORMAT`].
     pub fn new(receipt: Receipt, absence: Absence) -> Self {
         Self { format: Self::FORMAT.into(), receipt, absence }
+    }
+}
+
+/// The file that shows a dropped commitment: its receipt, the day's manifest, and the proof that
+/// the tree of commitments in that manifest lacks it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DroppedCommitment {
+    pub format: String,
+    pub receipt: DuelReceipt,
+    pub manifest: String,
+    #[serde(flatten)]
+    pub absence: Absence,
+}
+
+impl DroppedCommitment {
+    /// The value of `format`.
+    pub const FORMAT: &str = "fairplay-dropped/v3";
+
+    /// A file in [`DroppedCommitment::FORMAT`].
+    pub fn new(receipt: DuelReceipt, manifest: String, absence: Absence) -> Self {
+        Self { format: Self::FORMAT.into(), receipt, manifest, absence }
     }
 }

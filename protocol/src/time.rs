@@ -29,6 +29,11 @@ impl Timestamp {
         self.0
     }
 
+    /// Whether JavaScript reads it exactly. A player could not check a receipt with any other time.
+    pub(crate) const fn is_exact(self) -> bool {
+        self.0 < 1 << 53
+    }
+
     /// The UTC date.
     pub fn day(self) -> Day {
         Day((self.0 / SECONDS_PER_DAY).min(Day::MAX.0.into()) as u32)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fairplay_protocol::commitment::CommitmentReceipt;
+use fairplay_protocol::commitment::{CommitmentReceipt, DuelReceipt};
 use fairplay_protocol::tree::{Proof, Tree};
 use fairplay_protocol::{Day, Digest};
 use fairplay_tests::{Api, Installation, Localnet, Reply, World, parse, wait_for};
@@ -44,6 +44,51 @@ impl Duel {
 /// Commitments belong to the day on the clock, so these tests set it to the first day.
 fn at_dawn(site: &mut Installation, _: &Localnet) {
     site.set_clock(World::first_day().start() + Duration::from_secs(3600));
+}
+
+#[test]
+fn a_reveal_needs_every_player_seed_in_its_order() {
+    let world = World::without_stacks(World::first_day(), at_dawn);
+    let (api, duel) = (&world.daemon.api, Duel(1));
+    world.open(world.first);
+    let seeds = [[2; 32], [3; 32]];
+    let [ann, bo] = seeds.map(const_hex::encode);
+    let digests = seeds.map(|seed| Digest::of(&seed));
+    for bad in [json!(vec![digests[0]; 17]), json!(["00"]), json!(digests[0])] {
+        let problem = duel.commit(api, json!({"player_digests": bad})).expect(422);
+        assert!(problem["field"].as_str().unwrap().starts_with("player_digests"), "{problem}");
+    }
+    let receipt: DuelReceipt =
+        parse(&duel.commit(api, json!({"player_digests": digests})).expect(201)["receipt"]);
+    assert!(receipt.is_signed() && receipt.text().starts_with("fairplay-commitment/v2|"));
+    duel.commit(api, json!({"player_digests": digests})).expect(200);
+    for other in [json!({}), json!({"player_digests": [digests[1], digests[0]]})] {
+        duel.commit(api, other).expect_problem(409, "conflict");
+    }
+
+    let reveal = |duel: Duel, seeds: Value| {
+        let body = json!({"secret": const_hex::encode([duel.0; 16]), "player_seeds": seeds});
+        api.post(&format!("/v1/commitments/{}/reveal", duel.digest()), &body)
+    };
+    for wrong in [json!(null), json!([ann]), json!([bo, ann]), json!([ann, bo, bo])] {
+        let reply = reveal(duel, wrong);
+        assert_eq!(reply.json["field"], "player_seeds");
+        assert!(!reply.text.contains(&ann) && !reply.text.contains(&bo));
+        reply.expect_problem(422, "wrong_secret");
+    }
+    assert_eq!(duel.record(api)["status"], "committed");
+    let revealed = reveal(duel, json!([ann, bo])).expect(200);
+    let hash = Digest::of(&[&[0; 32][..], &[1; 16], &seeds[0], &seeds[1]].concat());
+    assert_eq!(revealed["dice_seed"], u32::from_be_bytes(*hash.as_bytes().first_chunk().unwrap()));
+    assert_eq!(duel.record(api)["player_seeds"], json!([ann, bo]));
+
+    // Unity writes an empty list for one that is not set, and Lua an empty table.
+    for (duel, none) in [(Duel(4), json!([])), (Duel(5), json!({}))] {
+        let record = duel.commit(api, json!({"player_digests": none})).expect(201);
+        assert!(parse::<CommitmentReceipt>(&record["receipt"]).is_signed());
+        reveal(duel, json!([ann])).expect_problem(422, "wrong_secret");
+        reveal(duel, none).expect(200);
+    }
 }
 
 #[test]

@@ -143,6 +143,7 @@ fn every_operation_answers_as_it_is_described() {
             "/results?limit=1",
             "/results?around=0",
             "/results.jsonl",
+            "/commitments.jsonl",
         ]
         .map(|end| format!("{day}{end}"));
         let fixed = "/v1/days/today /v1/days?limit=1 /v1/days/x /v1/days/2001-01-01 /v1/runs/x /api/anchor /api/seal /healthz /readyz /metrics /site.json";

@@ -75,11 +75,20 @@ fn a_restore_by_the_manual_leaves_every_receipt_passing() {
 
     let server = format!("--server {}", world.daemon.url);
     let places = [4, 5, 6, 1, 2, 3, 1, 2, 3, 1, 2, 3];
-    for (kept, place) in runs.iter().zip(places).chain([(&retried, 2)]) {
+    for (kept, place) in runs.iter().zip(places) {
         world.site.write("receipt.json", kept["receipt"].to_string());
         let findings = audit(&world.site, &format!("receipt receipt.json {server}"), 0);
         assert_eq!(findings.0["place"], place);
     }
+    // By itself, her second receipt looks like one whose arrival was brought forward as a favour.
+    world.site.write("receipt.json", retried["receipt"].to_string());
+    audit(&world.site, &format!("receipt receipt.json {server}"), 3).has(
+        "place",
+        "cannot-tell",
+        "up from place 3 to 2",
+    );
+    world.site.write("duel.json", commitment["receipt"].to_string());
+    audit(&world.site, &format!("commitment duel.json {server}"), 3).has("inclusion", "pass", "");
     for day in [sealed, unsealed, running] {
         audit(&world.site, &format!("day {day} {server}"), 0).has("agreement", "pass", "");
     }

@@ -27,7 +27,7 @@ export async function startProxy(t, node) {
   const sample = (await readFile(inRepo("config/nginx-stacks-node.conf"), "utf8"))
     .replace("listen 443", `listen 127.0.0.1:${port}`)
     .replaceAll("/etc/ssl/fairplay", folder)
-    .replace("http://127.0.0.1:20443", node);
+    .replaceAll("http://127.0.0.1:20443", node);
   // The default places for these belong to root.
   const scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${folder};`).join(" ");
   const file = join(folder, "nginx.conf");

@@ -106,7 +106,7 @@ describe("the checking page and a plain node", { skip }, () => {
     await askNode(page, "pass", "lists the key that signed the receipt");
   });
 
-  test("the sample proxy passes on nothing but the page's calls", { skip: noProxy }, async (t) => {
+  test("the sample proxy passes on nothing but a player's questions", { skip: noProxy }, async (t) => {
     const { request } = await visit(t);
     const proxy = await startProxy(t, world.network.stacks[1]);
     const calls = `/v2/contracts/call-read/${world.contract.replace(".", "/")}`;
@@ -115,7 +115,8 @@ describe("the checking page and a plain node", { skip }, () => {
       ["POST", "/v2/transactions", 404],
       ["POST", `${calls}/seal-day`, 404],
       ["POST", `${calls}/get-day/more`, 404],
-      ["GET", "/v2/info", 404],
+      ["GET", "/v2/pox", 404],
+      ["POST", "/v2/info", 403],
       ["GET", `${calls}/get-day`, 403],
       ["OPTIONS", `${calls}/get-day`, 204],
     ]) {
@@ -123,5 +124,8 @@ describe("the checking page and a plain node", { skip }, () => {
     }
     await request.post(`${proxy}${calls}/get-day?tip=latest`, { data: {} });
     assert.deepEqual((await requests()).map(({ method, path }) => `${method} ${path}`), [`POST ${calls}/get-day`]);
+    for (const [path, field] of [["/v2/info", "network_id"], [`/v2/contracts/source/${world.contract.replace(".", "/")}`, "source"]]) {
+      assert.ok(field in (await (await request.get(proxy + path)).json()), path);
+    }
   });
 });

@@ -1,11 +1,13 @@
-//! The six invariants, judged from outside at every commit, receipt and broadcast.
+//! The seven invariants, judged from outside at every commit, receipt and broadcast.
 //!
 //! 1. A published seed is the one that the rule gives, and never changes.
-//! 2. Every receipt is in its day's sealed results, and its run in the sealed root.
+//! 2. Every receipt is in its day's sealed results, its run in the sealed root, and every
+//!    commitment under the seal.
 //! 3. A day is written once, with the root that is served, for at most `max_fee`.
 //! 4. When the faults stop, every due day gets sealed, unless it is rightly held.
 //! 5. Whatever is waiting or held says why.
 //! 6. A day opens with its announced terms. `terms.rs` judges this one.
+//! 7. An audit blames the operator only for a promise that he missed. `audit/` judges this one.
 //!
 //! A violation starts with its invariant's number.
 
@@ -17,6 +19,7 @@ use fairplay_anchor::internals::day::{DayState, Frozen, Hold, Opening, Seal};
 use fairplay_anchor::internals::store::{Sqlite, Store, StoredRun};
 use fairplay_chain_clients::stacks::{Transaction, Txid};
 use fairplay_protocol::board::{Details, Summary};
+use fairplay_protocol::commitment::DuelReceipt;
 use fairplay_protocol::record::HoldKind;
 use fairplay_protocol::seal::Status;
 use fairplay_protocol::tree::Root;
@@ -41,6 +44,7 @@ pub struct Checker {
     /// The scores of the runs that the game made.
     pub played: BTreeMap<Fingerprint, u64>,
     pub receipts: BTreeMap<Day, Vec<Receipt>>,
+    pub duels: BTreeMap<Day, Vec<DuelReceipt>>,
     /// The receipts that each frozen day's results were made of.
     frozen: BTreeMap<Day, Vec<Receipt>>,
     stored: BTreeSet<Txid>,
@@ -72,6 +76,7 @@ impl Checker {
             since: BTreeMap::new(),
             played: BTreeMap::new(),
             receipts: BTreeMap::new(),
+            duels: BTreeMap::new(),
             frozen: BTreeMap::new(),
             stored: BTreeSet::new(),
             tampered: BTreeSet::new(),
@@ -138,9 +143,17 @@ impl Checker {
     }
 
     /// Whether every receipt of `day` is among its results: the frozen ones, or else those stored.
+    /// Its commitments must be stored too.
     ///
     /// After a loss of data a play may have been given two receipts. The earlier one honours both.
     pub fn is_whole(&self, day: Day) -> bool {
+        let has_duel = |receipt: &DuelReceipt| {
+            let stored = self.store.commitment(receipt.terms.digest).unwrap();
+            stored.is_some_and(|stored| stored.receipt == *receipt)
+        };
+        if !self.duels.get(&day).into_iter().flatten().all(has_duel) {
+            return false;
+        }
         let Some(receipts) = self.receipts.get(&day) else { return true };
         let results = self.frozen.get(&day).cloned().unwrap_or_else(|| self.rows(day));
         let honours = |result: &Receipt, receipt: &Receipt| {
@@ -430,7 +443,7 @@ impl World {
 
     /// The first day that has not come to a right end, if any.
     pub fn unfinished(&self) -> Option<String> {
-        let Self { env, checker, stacks, bitcoin: chain } = self;
+        let Self { env, checker, stacks, bitcoin: chain, .. } = self;
         let lost_data = env.weather.has_struck(&Fault::DATA_LOSS);
         env.scenario.first_day.through(env.scenario.last_day).find_map(|day| {
             let Some(state) = checker.days.get(&day) else {
@@ -449,7 +462,9 @@ impl World {
                     (may_be_lost || !env.scenario.edition.has_details())
                         && (checker.is_whole(day) || lost_data)
                 }
-                (_, Some(HoldKind::Conflict)) => theirs.is_some() && ours != theirs,
+                (_, Some(HoldKind::Conflict)) => {
+                    theirs.is_some() && (ours != theirs || lost_data && !checker.is_whole(day))
+                }
                 (_, Some(HoldKind::Restored)) => {
                     !checker.is_whole(day) && state.is_closed()
                         || theirs.is_some_and(|s| s.entries > 100)

@@ -10,7 +10,7 @@ use crate::scenario::Scenario;
 use crate::world::{DAY, HOUR, MINUTE};
 
 /// What a fault happens to.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Place {
     Bitcoin,
     Source,

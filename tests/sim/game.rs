@@ -9,6 +9,7 @@ use fairplay_anchor::internals::day::Opening;
 use fairplay_protocol::{Day, Digest, Fingerprint, Receipt, Submission, Timestamp};
 use serde_json::{Value, json};
 
+use crate::duels::Duels;
 use crate::engine;
 use crate::faults::{Fault, Place};
 use crate::process::Process;
@@ -17,6 +18,7 @@ use crate::world::{Shared, World};
 #[derive(Default)]
 pub struct Game {
     runs: Vec<Played>,
+    pub duels: Duels,
     /// The taps of the runs that were made to kill the engine.
     deadly: BTreeSet<u64>,
 }
@@ -97,8 +99,9 @@ impl Game {
         run.is_queued |= run.receipt.is_some() && !checker.tampered.contains(&run.day);
     }
 
-    /// Queues every run of `day` that has a receipt, to be sent with it.
+    /// Queues every run and duel of `day` that has a receipt, to be sent with it.
     pub fn resend(&mut self, day: Day) {
+        self.duels.resend(day);
         for run in self.runs.iter_mut().filter(|run| run.day == day) {
             run.is_resent = run.receipt.is_some();
             run.is_queued |= run.is_resent;

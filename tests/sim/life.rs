@@ -12,6 +12,7 @@ use fairplay_protocol::Timestamp;
 use fairplay_protocol::record::HoldKind;
 use tokio::sync::Notify;
 
+use crate::audit::History;
 use crate::checker::{self, Checker};
 use crate::command::{self, Command};
 use crate::faults::{Episode, Fault, Place};
@@ -181,6 +182,20 @@ impl Life {
                 let _ = process.cache.refresh();
             }
             self.game.deliver(&self.world, process).await;
+            self.game.duels.play(&self.world, process).await;
+        }
+        self.look_in();
+    }
+
+    /// Once in each life, at a time of its own, an auditor looks at the game as it stands.
+    fn look_in(&mut self) {
+        let world = &mut *self.world.get();
+        let scenario = &world.env.scenario;
+        let length = scenario.last_day.end().get() - scenario.start();
+        let due = scenario.start() + fastrand::Rng::with_seed(scenario.seed).u64(..length);
+        if world.glimpse.is_none() && world.env.now >= due {
+            world.glimpse =
+                Some(History::of(world, Timestamp::new(world.env.now).day().offset(-4)));
         }
     }
 

@@ -4,10 +4,12 @@
 //! `docs/reliability.md`.
 
 mod announcements;
+mod audit;
 mod bitcoin;
 mod checker;
 mod coincidences;
 mod command;
+mod duels;
 mod engine;
 mod faults;
 mod game;
@@ -35,6 +37,7 @@ use world::DAY;
 struct Report {
     days: u64,
     days_with_terms: u64,
+    audits: audit::Verdicts,
     struck: Tally,
     holds: BTreeSet<String>,
     history: u64,
@@ -43,17 +46,26 @@ struct Report {
 
 fn simulate(seed: u64) -> Report {
     let live = || {
-        life::live(&Scenario::draw(seed), |shared| {
-            let (history, world) = (shared.history(), shared.get());
-            Report {
+        let (mut report, histories) = life::live(&Scenario::draw(seed), |shared| {
+            let (history, mut world) = (shared.history(), shared.get());
+            let whole = audit::History::of(&world, world.env.scenario.first_day);
+            let histories: Vec<_> = world.glimpse.take().into_iter().chain([whole]).collect();
+            let report = Report {
+                audits: audit::Verdicts::default(),
                 days: (world.env.now - world.env.scenario.start()) / DAY,
                 days_with_terms: world.checker.days_with_terms,
                 struck: world.env.weather.struck.clone(),
                 holds: world.checker.holds.clone(),
                 history,
                 violations: world.env.violation.iter().cloned().collect(),
-            }
-        })
+            };
+            (report, histories)
+        });
+        if report.violations.is_empty() {
+            let judge = |history| audit::judge_honest(history, &mut report.audits).err();
+            report.violations.extend(histories.into_iter().find_map(judge));
+        }
+        report
     };
     let mut report = panic::catch_unwind(live)
         .unwrap_or_else(|_| Report { violations: vec!["it panicked".into()], ..Report::default() });
@@ -76,6 +88,7 @@ fn campaign(first_seed: u64, days: u64) {
             let (report, total) = (simulate(seed), &mut shared.lock().unwrap().1);
             total.days += report.days;
             total.days_with_terms += report.days_with_terms;
+            total.audits.add(&report.audits);
             total.holds.extend(report.holds);
             report.violations.iter().for_each(|violation| println!("{violation}"));
             total.violations.extend(report.violations);
@@ -84,17 +97,15 @@ fn campaign(first_seed: u64, days: u64) {
             }
         }
     };
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, NonZero::get) {
-            scope.spawn(work);
-        }
-    });
+    on_every_core(work);
 
     let (end, total) = shared.into_inner().unwrap();
     println!("{} days in the lives {first_seed}..{end}", total.days);
     println!("{} of them opened with announced terms", total.days_with_terms);
+    println!("Their audits: {:?}", total.audits);
     assert!(total.violations.is_empty(), "{} lives failed", total.violations.len());
     assert!(total.days_with_terms > days / 4);
+    assert!(total.audits.passed > days && total.audits.rightly_blamed > 0);
     let variants = |&fault: &Fault| match fault {
         Fault::Crash | Fault::Paused => Step::ALL.map(|step| (fault, Some(step))).to_vec(),
         _ => vec![(fault, None)],
@@ -106,6 +117,14 @@ fn campaign(first_seed: u64, days: u64) {
         .collect();
     assert!(missed.is_empty(), "these faults never had an effect: {missed:?}");
     assert_eq!(total.holds.len(), 5, "only these holds were reached: {:?}", total.holds);
+}
+
+fn on_every_core(work: impl Fn() + Sync) {
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, NonZero::get) {
+            scope.spawn(&work);
+        }
+    });
 }
 
 fn seed_from_environment() -> Option<u64> {

@@ -22,7 +22,7 @@ use tokio::task::JoinHandle;
 
 use crate::faults::{Fault, Place, Step};
 use crate::link::Link;
-use crate::scenario::{Scenario, sealer_key};
+use crate::scenario::{RECEIPT_SECRET, Scenario, sealer_key};
 use crate::world::{Env, Shared, World};
 use crate::{bitcoin, engine, stacks};
 
@@ -133,6 +133,7 @@ pub struct Process {
     pub pulse: Arc<Pulse>,
     pub intake: Intake,
     pub cache: Arc<DayCache>,
+    pub finder: Arc<Finder>,
     task: JoinHandle<()>,
 }
 
@@ -153,14 +154,19 @@ impl Process {
             false => Engines::new(&settings.game, &settings.folder).unwrap(),
         };
         let terms = engines.terms(settings);
-        let keys = ReceiptKeys::new(vec![KeyLine::new([9; 32], Validity::Always)]).unwrap();
+        let keys = ReceiptKeys::new(vec![KeyLine::new(RECEIPT_SECRET, Validity::Always)]).unwrap();
         store.adopt_receipt_key(keys.newest().key.public(), false)?;
         let cache = DayCache::new(store.clone())?;
         let (intake, writer) =
             Intake::new(store.clone(), cache.clone(), clock.clone(), engines, keys, settings)?;
         let terms_watch = TermsWatch::new(store.clone(), nodes.share(), clock.clone());
-        let publisher =
-            Publisher::new(store.clone(), finder, clock.clone(), terms_watch.clone(), terms)?;
+        let publisher = Publisher::new(
+            store.clone(),
+            finder.clone(),
+            clock.clone(),
+            terms_watch.clone(),
+            terms,
+        )?;
         let watch = intake.watch.clone();
         let takes_runs = move |state: &_| watch.takes_runs(state);
         let freezer = Freezer::new(store.clone(), clock.clone(), &settings.seal, takes_runs)?;
@@ -188,7 +194,7 @@ impl Process {
             })
             .await
         });
-        Ok(Self { pulse, intake, cache, task })
+        Ok(Self { pulse, intake, cache, finder, task })
     }
 
     pub fn has_panicked(&self) -> bool {

@@ -11,6 +11,9 @@ use fastrand::Rng;
 use crate::faults::{self, Episode};
 use crate::world::{HOUR, MINUTE};
 
+/// The secret of the key that signs receipts.
+pub const RECEIPT_SECRET: [u8; 32] = [9; 32];
+
 #[derive(Clone)]
 pub struct Scenario {
     pub seed: u64,

@@ -8,6 +8,7 @@ use fairplay_protocol::Timestamp;
 use fastrand::Rng;
 use tokio::time::Instant;
 
+use crate::audit::History;
 use crate::checker::Checker;
 use crate::faults::{Episode, Fault, Weather};
 use crate::scenario::Scenario;
@@ -22,6 +23,8 @@ pub struct World {
     pub bitcoin: bitcoin::Chain,
     pub stacks: stacks::Chain,
     pub checker: Checker,
+    /// What an auditor saw in the middle of the life.
+    pub glimpse: Option<History>,
 }
 
 /// Time, chance and the record of the life.
@@ -90,7 +93,7 @@ impl Shared {
             violation: None,
         };
         let (bitcoin, stacks) = (bitcoin::Chain::new(&mut env), stacks::Chain::new(&env));
-        let world = Arc::new(Mutex::new(World { env, bitcoin, stacks, checker }));
+        let world = Arc::new(Mutex::new(World { env, bitcoin, stacks, checker, glimpse: None }));
         Self { world, born: (Instant::now(), scenario.start()) }
     }
 

@@ -12,6 +12,7 @@ pub mod owner;
 pub mod restore;
 pub mod seal;
 pub mod status;
+pub mod watch;
 
 use crate::store::Progress;
 

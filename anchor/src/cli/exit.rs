@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use fairplay_audit::Verdict;
 use fairplay_io::file;
 
-use crate::admin::{backup, export, flag, init, owner, restore, seal};
+use crate::admin::{backup, export, flag, init, owner, restore, seal, watch};
 use crate::config::{self, secrets};
 use crate::daemon;
 use crate::store::{self, Incompatible};
@@ -188,6 +188,17 @@ impl ExitStatus for restore::Error {
             Self::Unreadable(_) | Self::NotAFile(_) => Exit::Usage,
             Self::Store(cause) | Self::Destination { cause, .. } => usage_if_misconfigured(cause),
             _ => Exit::Failed,
+        }
+    }
+}
+
+impl ExitStatus for watch::Error {
+    fn exit(&self) -> Exit {
+        match self {
+            Self::Audit(error) => error.exit(),
+            // A status of 1 would say that a day has failed.
+            Self::Busy(_) => Exit::NotYet,
+            _ => Exit::Usage,
         }
     }
 }

@@ -1,8 +1,9 @@
 //! `fairplay keys`.
 
 use fairplay_chain_clients::stacks::Address;
-use fairplay_io::board::{RegisteredKey, Roles};
+use fairplay_io::board::Roles;
 use fairplay_protocol::PublicKey;
+use fairplay_protocol::board::RegisteredKey;
 use serde::Serialize;
 
 use super::{Context, Exit, Result, deploy, output};

@@ -7,6 +7,7 @@
 //! Stacks keeps a seed waiting only where we have cause to think the known terms outdated. A fault
 //! on Bitcoin delays a seal too, because a day closes only once the next day has its block.
 
+mod duel_blocks;
 mod exporter;
 mod freezer;
 mod publisher;
@@ -28,6 +29,8 @@ pub use publisher::Publisher;
 pub use sealer::Sealer;
 pub use terms_watch::TermsWatch;
 
+/// An anchor or a duel's block is watched until it has this many confirmations.
+const BURIED: u32 = 100;
 /// How soon to try again when the store fails.
 const RETRY: Duration = Duration::from_secs(2);
 

@@ -8,13 +8,12 @@ use fairplay_protocol::Day;
 use fairplay_protocol::terms::Terms;
 use tokio::time::Instant;
 
-use super::{FirstUnpublished, TermsWatch, Worker, set_note};
+use super::duel_blocks::DuelBlocks;
+use super::{BURIED, FirstUnpublished, TermsWatch, Worker, set_note};
 use crate::day::{DayState, Decision, Note, Opening, Orphan, Unplayable};
 use crate::store::{Result, Store};
 use crate::sys::Clock;
 
-/// An anchor is watched until it has this many confirmations.
-const BURIED: u32 = 100;
 /// Watching is not urgent: it looks once in this many poll intervals.
 const POLLS_PER_WATCH: u32 = 60;
 /// How many requests a source may be sent for each poll interval, and how many may be saved up.
@@ -26,6 +25,7 @@ const SAVED_REQUESTS: f64 = 50.0;
 pub struct Publisher {
     store: Store,
     finder: Arc<Finder>,
+    duel_blocks: DuelBlocks,
     clock: Clock,
     terms: TermsWatch,
     /// For the days that have no announced terms.
@@ -64,12 +64,15 @@ impl Worker for Publisher {
             for state in &pending {
                 progress |= self.publish(state).await?;
             }
-            progress |= self.settle_duels().await?;
+            progress |= self.duel_blocks.settle().await?;
             self.next_poll =
                 if progress { Instant::now() } else { started + self.pause(&requests) };
         } else if Instant::now() >= self.next_watch {
             self.next_watch = Instant::now() + self.poll_interval * POLLS_PER_WATCH;
             self.watch().await?;
+            if self.duel_blocks.watch().await? {
+                self.next_watch = Instant::now() + self.poll_interval;
+            }
         }
         let next = if awaited { self.next_poll.min(self.next_watch) } else { self.next_watch };
         let until_midnight = today.end().since(self.clock.now());
@@ -89,6 +92,7 @@ impl Publisher {
         let now = Instant::now();
         Ok(Self {
             poll_interval: finder.settings().poll_interval,
+            duel_blocks: DuelBlocks::new(store.clone(), finder.clone()),
             store,
             finder,
             clock,
@@ -155,18 +159,6 @@ impl Publisher {
         self.store.advance(state, |state| state.skip(note))?;
         tracing::warn!(day = %state.day(), "the day does not open: {why}");
         Ok(())
-    }
-
-    /// Says whether a block that commitments wait for was confirmed.
-    async fn settle_duels(&self) -> Result<bool> {
-        let Some(height) = self.store.awaited_height()? else { return Ok(false) };
-        match self.finder.block(height).await.and_then(Lookup::confirmed) {
-            Ok(found) => self.store.settle_height(height, found.value.header.hash()).map(|()| true),
-            Err(why) => {
-                tracing::debug!("commitments wait: {why}");
-                Ok(false)
-            }
-        }
     }
 
     /// Checks that one young anchor is still in the best chain. They take turns by date, starting

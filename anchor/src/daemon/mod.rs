@@ -31,7 +31,7 @@ use day_cache::DayCache;
 pub use error::Error;
 use intake::{Engines, Intake, Writer};
 use monitor::Monitor;
-pub use monitor::{LOW_FUNDS_SEALS, Receiver};
+pub use monitor::{LOW_FUNDS_SEALS, Message, Receiver, Status};
 use replica::{Job, job};
 pub use tasks::Tasks;
 

@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fairplay_io::{blocking, file};
-use fairplay_protocol::record::{BundleHead, DayList};
+use fairplay_protocol::record::{BundleHead, DayList, DayRecord};
 use fairplay_protocol::{Day, Timestamp};
 use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::page::{self, Site};
-use super::{bundle, commitment_record, results};
+use super::{bundle, commitments, results};
 use crate::day::DayState;
 use crate::store::{self, Notices, Store};
 use crate::sys::drafts;
@@ -86,24 +86,21 @@ impl Mirror {
             return Ok(());
         }
         let path = self.file(state.day(), "commitments.jsonl");
-        replace(&path, |out| {
-            let write = |commitment| {
-                let record = commitment_record(store, state, commitment, now)?;
-                Ok(bundle::write_line(out, &record).map_err(file::Error::on("write", &path))?)
-            };
-            store.scan_commitments(state.day(), write)?;
-            Ok(())
-        })
+        replace(&path, |out| commitments::write(store, state, now, out))
     }
 
     /// Writes the page, and the index of `days`, which are oldest first.
     pub fn write_site(&self, store: &Store, site: &Site, days: &[DayState]) -> Result {
         let board = store.installation()?.board;
+        self.write_index(site, days.iter().rev().map(|state| state.record(&board)).collect())
+    }
+
+    /// As [`Mirror::write_site`], from records that are newest first.
+    pub(super) fn write_index(&self, site: &Site, days: Vec<DayRecord>) -> Result {
         for (path, content) in page::FILES {
             put(&self.folder.join(path), content)?;
         }
         put_json(&self.folder.join("site.json"), &Site { mirror: true, ..site.clone() })?;
-        let days = days.iter().rev().map(|state| state.record(&board)).collect();
         put_json(&self.folder.join("days/index.json"), &DayList::new(days, None))
     }
 
@@ -136,19 +133,19 @@ impl Mirror {
         notices.is_empty() || head().is_some_and(is_current)
     }
 
-    fn file(&self, day: Day, extension: &str) -> PathBuf {
+    pub(super) fn file(&self, day: Day, extension: &str) -> PathBuf {
         self.folder.join(format!("days/{day}.{extension}"))
     }
 }
 
-fn put_json(path: &Path, value: &impl Serialize) -> Result {
+pub(super) fn put_json(path: &Path, value: &impl Serialize) -> Result {
     let mut content = Vec::new();
     bundle::write_line(&mut content, value).map_err(file::Error::on("write", path))?;
     put(path, &content)
 }
 
 /// Leaves an unchanged file alone, so that syncing the folder to a bucket stays cheap.
-fn put(path: &Path, content: &[u8]) -> Result {
+pub(super) fn put(path: &Path, content: &[u8]) -> Result {
     if std::fs::read(path).is_ok_and(|old| old == content) {
         return Ok(());
     }

@@ -30,14 +30,18 @@ pub struct Site {
 
 impl Site {
     pub fn new(settings: &Settings, installation: &Installation) -> Self {
+        Self::of(settings, installation.board.clone(), installation.bitcoin, installation.first_day)
+    }
+
+    pub fn of(settings: &Settings, board: Board, bitcoin_network: Network, first_day: Day) -> Self {
         Self {
             mirror: false,
             game: settings.game.id.clone(),
             network: settings.stacks.network,
-            bitcoin_network: installation.bitcoin,
-            board: installation.board.clone(),
+            bitcoin_network,
+            board,
             node: settings.stacks.public_node().expose().as_str().trim_end_matches('/').into(),
-            first_day: installation.first_day,
+            first_day,
             replay_url: settings.game.replay_url.clone(),
         }
     }

@@ -1,7 +1,8 @@
 //! Commitments, their blocks and their secrets.
 
-use fairplay_protocol::commitment::{CommitmentReceipt, Secret};
-use fairplay_protocol::{BlockHash, Day, Digest, Height, Label, Timestamp};
+use fairplay_protocol::anchor::Chain;
+use fairplay_protocol::commitment::{DuelReceipt, PlayerSeed, Secret};
+use fairplay_protocol::{BlockHash, Day, Digest, Header, Label, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::sql::{Column, Sql, Value, json};
@@ -10,17 +11,31 @@ use crate::day::DayState;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Commitment {
-    pub receipt: CommitmentReceipt,
+    pub receipt: DuelReceipt,
     /// The confirmed block at the receipt's height. Never changes once set.
     pub block_hash: Option<BlockHash>,
+    /// The last few headers up to that block. The first release kept none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Chain>,
+    /// The header that has taken that block's place in the best chain, if one has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement: Option<Header>,
     pub revealed: Option<(Secret, Timestamp)>,
+    /// They come with the secret.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub player_seeds: Vec<PlayerSeed>,
 }
 
 impl Commitment {
+    pub fn new(receipt: DuelReceipt) -> Self {
+        let (block_hash, evidence, replacement, revealed, player_seeds) = Default::default();
+        Self { receipt, block_hash, evidence, replacement, revealed, player_seeds }
+    }
+
     /// What its day's tally covers: all of it that never changes.
     pub(super) fn tallied_bytes(&self) -> Vec<u8> {
-        let CommitmentReceipt { terms, key, signature } = &self.receipt;
-        [terms.text().as_bytes(), key.as_bytes(), signature.as_bytes()].concat()
+        let DuelReceipt { key, signature, .. } = &self.receipt;
+        [self.receipt.text().as_bytes(), key.as_bytes(), signature.as_bytes()].concat()
     }
 }
 
@@ -84,31 +99,34 @@ impl Store {
         self.read(|sql| members(sql, group))
     }
 
-    /// Stores a secret. The caller has checked that it may be revealed. A repeat changes nothing.
-    pub fn reveal(&self, secret: &Secret, now: Timestamp) -> Result<Option<Commitment>> {
+    /// Stores a secret with its player seeds. The caller has checked that they may be revealed. A
+    /// repeat changes nothing.
+    pub fn reveal(
+        &self,
+        secret: &Secret,
+        player_seeds: &[PlayerSeed],
+        now: Timestamp,
+    ) -> Result<Option<Commitment>> {
         self.write(|sql| {
             let Some(mut commitment) = load(sql, secret.digest())? else { return Ok(None) };
             commitment.revealed.get_or_insert_with(|| (secret.clone(), now));
+            commitment.player_seeds = player_seeds.into();
             save(sql, &commitment).map(|()| Some(commitment))
         })
     }
 
-    /// The lowest height that a commitment waits for.
-    pub fn awaited_height(&self) -> Result<Option<Height>> {
-        let query = "SELECT awaited_height FROM commitments WHERE awaited_height IS NOT NULL
-                     ORDER BY awaited_height LIMIT 1";
-        self.read(|sql| sql.one(query, &[], |row| row.get(0)))
-    }
-
-    /// Gives the confirmed block at `height` to every commitment that still waits for it.
-    pub fn settle_height(&self, height: Height, hash: BlockHash) -> Result<()> {
-        self.write(|sql| {
-            let query = "SELECT record FROM commitments WHERE awaited_height = $1";
-            for waiting in sql.all(query, &[height.value()], |row| row.json(0))? {
-                save(sql, &Commitment { block_hash: Some(hash), ..waiting })?;
-            }
-            Ok(())
-        })
+    /// Up to `limit` commitments of a day, in the order of their digests.
+    pub fn commitments(
+        &self,
+        day: Day,
+        after: Option<Digest>,
+        limit: usize,
+    ) -> Result<Vec<Commitment>> {
+        let query = "SELECT record FROM commitments WHERE day = $1 AND digest > $2
+                     ORDER BY digest LIMIT $3";
+        let after = after.as_ref().map_or(Value::Blob(&[]), Column::value);
+        let params = [day.value(), after, Value::Int(limit as i64)];
+        self.read(|sql| sql.all(query, &params, |row| row.json(0)))
     }
 
     /// Shows `each` every commitment of a day, from one snapshot, and gives the day as it was then.
@@ -128,16 +146,10 @@ impl Store {
 /// After a restore a commitment may come back first without its receipt, and so get a later one,
 /// perhaps of a later day. When the earlier receipt follows, it takes over, as long as both days are
 /// open: it is the one that the duel was played on.
-fn keep_earliest(
-    sql: &mut dyn Sql,
-    known: &mut Commitment,
-    earlier: &CommitmentReceipt,
-) -> Result<()> {
+fn keep_earliest(sql: &mut dyn Sql, known: &mut Commitment, earlier: &DuelReceipt) -> Result<()> {
     let (old, new) = (&known.receipt.terms, &earlier.terms);
-    let is_same_duel =
-        (old.height, &old.group, old.group_size) == (new.height, &new.group, new.group_size);
     let mut state = days::load(sql, old.day)?;
-    if !is_same_duel
+    if !known.receipt.is_same_duel(earlier)
         || new.received_at >= old.received_at
         || state.is_closed()
         || days::load(sql, new.day)?.is_closed()
@@ -164,7 +176,7 @@ fn members(sql: &mut dyn Sql, group: &Label) -> Result<Vec<Digest>> {
     sql.all(query, &[group.value()], |row| row.get(0))
 }
 
-fn save(sql: &mut dyn Sql, commitment: &Commitment) -> Result<()> {
+pub(super) fn save(sql: &mut dyn Sql, commitment: &Commitment) -> Result<()> {
     let terms = &commitment.receipt.terms;
     let awaited = if commitment.block_hash.is_none() { terms.height.value() } else { Value::Null };
     sql.execute(

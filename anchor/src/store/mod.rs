@@ -8,6 +8,7 @@ mod backup;
 mod commitments;
 mod days;
 mod derived;
+mod duel_blocks;
 mod error;
 mod leader;
 mod location;

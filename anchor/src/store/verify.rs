@@ -84,7 +84,7 @@ fn recompute_once(
         let mut leaves = Sorter::with_capacity(scratch(), LEAVES_IN_MEMORY);
         let acknowledged = store.scan_commitments(day, |commitment| {
             found.add_commitment(&commitment.tallied_bytes());
-            Ok(leaves.push(commitment.receipt.terms.leaf())?)
+            Ok(leaves.push(commitment.receipt.leaf())?)
         })?;
         let acknowledged = acknowledged.tally().commitments;
         if found.commitments != acknowledged {

@@ -23,8 +23,25 @@ pub fn replace<E: From<io::Error>>(
     access: Access,
     fill: impl FnOnce(&mut dyn Write) -> Result<(), E>,
 ) -> Result<(), E> {
-    stage(path, access, fill)?.persist(path).map_err(io::Error::from)?;
-    Ok(sync_folder(path)?)
+    Ok(install(stage(path, access, fill)?, path)?)
+}
+
+/// An empty [draft](drafts) beside `path`. Dropping it removes it.
+pub fn draft(path: &Path, access: Access) -> io::Result<NamedTempFile> {
+    fs::create_dir_all(folder_of(path))?;
+    let file = drafts::file(folder_of(path))?;
+    let mode = match access {
+        Access::Owner => 0o600,
+        Access::Everyone => 0o644,
+    };
+    file.as_file().set_permissions(Permissions::from_mode(mode)).map(|()| file)
+}
+
+/// Puts a [`draft`] in the place of `path`. A crash leaves the old content or the new.
+pub fn install(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    sync_folder(path)
 }
 
 /// Writes `path` unless it exists, and says whether it did.
@@ -32,7 +49,9 @@ pub fn create(path: &Path, access: Access, content: &[u8]) -> io::Result<bool> {
     if path.exists() {
         return Ok(false);
     }
-    stage(path, access, |file| file.write_all(content))?.persist_noclobber(path)?;
+    let draft = stage(path, access, |file| file.write_all(content))?;
+    draft.as_file().sync_all()?;
+    draft.persist_noclobber(path)?;
     sync_folder(path).map(|()| true)
 }
 
@@ -46,22 +65,15 @@ pub fn sync_folder(path: &Path) -> io::Result<()> {
     File::open(folder_of(path))?.sync_all()
 }
 
-/// Fills a temporary file beside `path`, and syncs it.
+/// Fills a draft beside `path`.
 fn stage<E: From<io::Error>>(
     path: &Path,
     access: Access,
     fill: impl FnOnce(&mut dyn Write) -> Result<(), E>,
 ) -> Result<NamedTempFile, E> {
-    fs::create_dir_all(folder_of(path))?;
-    let file = drafts::file(folder_of(path))?;
-    let mode = match access {
-        Access::Owner => 0o600,
-        Access::Everyone => 0o644,
-    };
-    file.as_file().set_permissions(Permissions::from_mode(mode))?;
+    let file = draft(path, access)?;
     let mut writer = syncing_writer(file.as_file());
     fill(&mut writer)?;
     writer.into_inner().map_err(io::Error::from)?;
-    file.as_file().sync_all()?;
     Ok(file)
 }

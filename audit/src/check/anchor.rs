@@ -7,7 +7,7 @@ use fairplay_protocol::{BlockHash, Height};
 
 use crate::bundle::Head;
 use crate::facts::{DayFacts, Fact, FirstBlock};
-use crate::report::{Report, grouped};
+use crate::report::{Blame, Report, grouped};
 
 /// Adds the check `anchor`, by the auditor's own sources, if the seal or the bundle names a block.
 pub fn check_anchor(facts: &DayFacts, report: &mut Report) {
@@ -16,6 +16,10 @@ pub fn check_anchor(facts: &DayFacts, report: &mut Report) {
         Ok(first_block) => first_block,
         Err(why) => return report.cannot_tell("anchor", why),
     };
+    // Where no anchor is sealed, a sealed run's fingerprint still covers the block that it names.
+    let is_sealed = facts.on_chain.sealed().is_some_and(|seal| seal.details.is_some())
+        || facts.sealed_runs().is_some_and(|runs| runs.summary.entries > runs.bare + runs.withheld);
+    let blame = Blame::operator_if(is_sealed);
     let first = best.anchor;
     let used = grouped(height.get());
     let real = grouped(first.height.get());
@@ -26,7 +30,7 @@ pub fn check_anchor(facts: &DayFacts, report: &mut Report) {
     }
     if first.hash == hash {
         let reason = format!("the day gives its block the height {used}, but it is block {real}");
-        return report.fail("anchor", reason);
+        return report.fail("anchor", blame, reason);
     }
 
     // The day used another block. An honest operator has too, if that block was orphaned later.
@@ -51,9 +55,15 @@ pub fn check_anchor(facts: &DayFacts, report: &mut Report) {
                 ),
             );
         }
-        Some(_) => report.fail("anchor", wrong),
+        // Anyone could have spoilt the headers that showed an honest orphan.
+        Some(_) if is_in_best_chain(facts, hash, best) != Ok(true) => report.fail(
+            "anchor",
+            Blame::File,
+            format!("{wrong}, and the bundle's headers do not show that its block was orphaned"),
+        ),
+        Some(_) => report.fail("anchor", blame, wrong),
         None => match is_in_best_chain(facts, hash, best) {
-            Ok(true) => report.fail("anchor", wrong),
+            Ok(true) => report.fail("anchor", blame, wrong),
             Ok(false) => report.cannot_tell(
                 "anchor",
                 format!(
@@ -109,7 +119,7 @@ pub fn check_headers(head: &Head, rules: &Rules, report: &mut Report) {
             ),
         ),
         Ok(Evidence { anchor: Anchor { height, hash, time }, .. }) => report.fail(
-            "headers",
+            "headers", Blame::File,
             format!(
                 "the bundle's headers show another anchor than it names: block {} ({hash}) of {time}",
                 grouped(height.get())
@@ -122,6 +132,6 @@ pub fn check_headers(head: &Head, rules: &Rules, report: &mut Report) {
             "headers",
             format!("in the bundle, {why}; check --bitcoin-network and bitcoin.min_difficulty"),
         ),
-        Err(why) => report.fail("headers", format!("in the bundle, {why}")),
+        Err(why) => report.fail("headers", Blame::File, format!("in the bundle, {why}")),
     }
 }

@@ -4,39 +4,39 @@ use fairplay_protocol::Digest;
 use fairplay_protocol::board::{Details, Edition};
 use serde_json::json;
 
-use crate::facts::{Contract, OnChain};
-use crate::report::{Report, Verdict, grouped};
+use super::timely::check_timely;
+use crate::facts::{Contract, OnChain, Source};
+use crate::report::{Blame, Report, Verdict, grouped};
 
 /// Starts a report with the check `contract`.
 pub fn check_contract(contract: &Contract) -> Report {
     let mut report = Report::new();
     let id = &contract.board.contract;
     report.set_field("contract", json!(id));
-    match (&contract.edition, &contract.has_our_source) {
-        (Ok(Edition::FourFunction), _) => report.note(
-            "contract",
-            format!(
-                "{id} is a four-function board; read its source to see that a seal cannot change"
-            ),
-        ),
-        (Ok(edition), Ok(true)) => {
+    match (&contract.edition, &contract.source) {
+        (Ok(edition), Ok(Source::Ours)) => {
             let which = if edition.has_terms() { "second" } else { "first" };
             report.pass("contract", format!("{id} has fairplay-board's source, {which} edition"));
         }
+        (Ok(_), Ok(Source::Trusted(hash))) => {
+            report.pass("contract", format!("{id} has the source {hash}, which you trust"));
+        }
         // Functions of the right names prove nothing: another one might rewrite a sealed day.
-        (Ok(_), Ok(false)) => report.cannot_tell(
+        (Ok(_), Ok(Source::Other(hash))) => report.cannot_tell(
             "contract",
             format!(
-                "{id} has other source than fairplay-board's, so its seals may be able to change"
+                "{id} has other source than fairplay-board's, so its seals may be able to change. \
+                 If you have read it and they cannot, give --trust-source {hash}"
             ),
         ),
-        (Err(why), _) | (_, Err(why)) => report.cannot_tell("contract", why),
+        (Err(why), _) | (_, Err(why)) => report.unread("contract", why),
     }
     report
 }
 
-/// Starts a report with the checks `contract` and `seal`.
-pub fn check_seal(OnChain { contract, day, seal }: &OnChain) -> Report {
+/// Starts a report with the checks `contract`, `seal` and `timely`.
+pub fn check_seal(on_chain: &OnChain) -> Report {
+    let OnChain { contract, day, seal, .. } = on_chain;
     let mut report = check_contract(contract);
     report.set_field("day", json!(day));
     match seal {
@@ -48,14 +48,11 @@ pub fn check_seal(OnChain { contract, day, seal }: &OnChain) -> Report {
         }
         Ok(None) => report.cannot_tell(
             "seal",
-            format!(
-                "{day} is not sealed as of Stacks block {}; `fairplay audit range` shows whether \
-                 it was skipped",
-                grouped(contract.tip_height)
-            ),
+            format!("{day} is not sealed as of Stacks block {}", grouped(contract.tip_height)),
         ),
-        Err(why) => report.cannot_tell("seal", why),
+        Err(why) => report.unread("seal", why),
     }
+    check_timely(on_chain, &mut report);
     report
 }
 
@@ -92,7 +89,7 @@ pub fn require_sealed_manifest(
     if hash != sealed.manifest {
         let reason =
             format!("the manifest hashes to {hash}, but the contract has {}", sealed.manifest);
-        report.fail(check, reason);
+        report.fail(check, Blame::File, reason);
     }
     hash == sealed.manifest
 }

@@ -3,26 +3,32 @@
 use std::fmt::Display;
 
 use fairplay_protocol::board::{Details, SealedDay};
-use fairplay_protocol::{Fingerprint, Manifest};
+use fairplay_protocol::{Digest, Fingerprint, Manifest};
 
 use super::anchor::{check_anchor, check_headers};
+use super::answers::check_answers;
 use super::board::{check_seal, require_details, require_sealed_manifest};
 use super::bundle::{require_bundle, require_totals};
+use super::duels::check_duels;
 use super::game::note_profile;
 use super::replay::{check_engine, check_replays};
-use super::results::{check_results, note_notices};
+use super::results::{check_results, first_missing_run, note_notices};
 use super::seed::{check_seed, note_seed};
+use super::signer::check_receipt_keys;
 use super::terms::check_terms;
 use crate::bundle::Head;
 use crate::facts::{Bundle, DayFacts, Totals};
-use crate::report::{Report, Verdict, grouped};
+use crate::report::{Blame, Report, Verdict, grouped};
 
 /// Checks a day. Without a bundle, only what the chains show is checked.
 pub fn day(facts: &DayFacts) -> Report {
     let on_chain = &facts.on_chain;
     let mut report = check_seal(on_chain);
-    if let Ok(profile) = &facts.profile {
-        note_profile(profile, &mut report);
+    match &facts.profile {
+        Ok(profile) => note_profile(profile, &mut report),
+        // The board's site is then not known, and its documents may have gone unchecked.
+        Err(why) if on_chain.contract.has_terms() => report.unread("game", why),
+        Err(_) => {}
     }
     if on_chain.edition().is_some() {
         check_terms(facts, &mut report);
@@ -47,7 +53,11 @@ pub fn day(facts: &DayFacts) -> Report {
     if let Some(seal) = on_chain.sealed() {
         require_details(on_chain, "sealed-manifest", "manifest", &mut report);
         check_best_run(facts, seal, &mut report);
-        check_receipt_key(facts, &mut report);
+        check_receipt_keys(facts, &mut report);
+    }
+    if facts.is_from_site {
+        // The engine is the auditor's file, and none of the site's.
+        check_answers(on_chain, |check| !["engine", "replay"].contains(&check), &mut report);
     }
     report
 }
@@ -62,13 +72,15 @@ fn check_bundle(facts: &DayFacts, bundle: &Bundle, details: Option<Details>, rep
     if let Some(replays) = &facts.replays {
         check_engine(bundle, replays, report);
     }
-    match require_totals(bundle, report) {
-        Some(totals) => check_totals(totals, head, facts.on_chain.sealed(), report),
+    let sealed = facts.on_chain.sealed().map(|seal| seal.summary);
+    match require_totals(bundle, sealed, first_missing_run(facts), report) {
+        Some(totals) => check_totals(facts, totals, head, report),
         None => report.cannot_tell("root", "the runs could not be added up"),
     }
     check_results(facts, bundle, report);
     note_notices(bundle, report);
-    check_replays(bundle, facts.replays.as_ref(), report);
+    check_duels(facts, report);
+    check_replays(facts, bundle, report);
     check_headers(head, &facts.rules, report);
 }
 
@@ -82,6 +94,7 @@ fn check_sealed_anchor(head: &Head, sealed: Details, report: &mut Report) {
     } else {
         report.fail(
             "sealed-anchor",
+            Blame::File,
             format!(
                 "the bundle names block {in_bundle} ({}), but the contract has {} ({anchor_hash})",
                 anchor.hash,
@@ -93,14 +106,23 @@ fn check_sealed_anchor(head: &Head, sealed: Details, report: &mut Report) {
 
 fn check_manifest(head: &Head, sealed: Option<Details>, report: &mut Report) {
     let game = &head.open.game;
+    let is_sealed = sealed.is_some_and(|it| it.manifest == Digest::of(head.manifest.as_bytes()));
+    let blame = Blame::operator_if(is_sealed);
     match head.manifest.parse::<Manifest>() {
-        Err(why) => report.fail("manifest", format!("the bundle's manifest cannot be read: {why}")),
+        Err(why) => {
+            report.fail("manifest", blame, format!("the bundle's manifest cannot be read: {why}"))
+        }
         Ok(manifest) if manifest.day != head.day => {
-            report.fail("manifest", format!("the bundle has the manifest of {}", manifest.day));
+            report.fail(
+                "manifest",
+                blame,
+                format!("the bundle has the manifest of {}", manifest.day),
+            );
         }
         Ok(manifest) if manifest.game != *game => {
             report.fail(
                 "manifest",
+                Blame::File,
                 "the bundle's game id, salts or engine differ from its manifest's",
             );
         }
@@ -121,9 +143,9 @@ fn check_manifest(head: &Head, sealed: Option<Details>, report: &mut Report) {
 }
 
 /// Compares what the runs add up to with the seal, and with the bundle's first line.
-fn check_totals(totals: &Totals, head: &Head, seal: Option<SealedDay>, report: &mut Report) {
+fn check_totals(facts: &DayFacts, totals: &Totals, head: &Head, report: &mut Report) {
     let found = totals.summary;
-    let sealed = seal.map(|seal| seal.summary);
+    let sealed = facts.on_chain.sealed().map(|seal| seal.summary);
     let whole = found.entries - totals.bare - totals.withheld;
     if whole > 0 {
         let whole = grouped(whole);
@@ -138,32 +160,30 @@ fn check_totals(totals: &Totals, head: &Head, seal: Option<SealedDay>, report: &
             "bare-runs",
             format!("{bare} runs are only a fingerprint, so no text vouches for their scores"),
         ),
+        // Anyone can strip a run of its taps.
         Some(_) => report.fail(
             "bare-runs",
+            Blame::File,
             format!("the day names a replay engine, but {bare} runs have no taps to replay"),
         ),
     }
     report.pass("order", "the leaves are sorted and distinct");
-    Total { found: found.root, sealed: sealed.map(|seal| seal.root), claimed: head.root }.compare(
-        "root",
-        |root| format!("the root {root}"),
-        report,
-    );
-    Total {
-        found: found.entries,
-        sealed: sealed.map(|seal| seal.entries),
-        claimed: head.open.entries,
-    }
-    .compare("entries", |count| format!("a count of {}", grouped(count)), report);
+    let root =
+        Total { found: found.root, sealed: sealed.map(|seal| seal.root), claimed: head.root };
+    root.compare("root", |root| format!("the root {root}"), Blame::File, report);
+
+    let claimed = head.open.entries;
+    let entries = Total { found: found.entries, sealed: sealed.map(|seal| seal.entries), claimed };
+    let blame = Blame::operator_if(facts.sealed_runs().is_some());
+    entries.compare("entries", |count| format!("a count of {}", grouped(count)), blame, report);
+
     let claimed = head.open.top_score.get();
-    Total { found: found.top_score, sealed: sealed.map(|seal| seal.top_score), claimed }.compare(
-        "top-score",
-        |score| format!("a top score of {}", grouped(score)),
-        report,
-    );
+    let top = Total { found: found.top_score, sealed: sealed.map(|seal| seal.top_score), claimed };
+    let blame = Blame::operator_if(facts.has_sealed_scores());
+    top.compare("top-score", |score| format!("a top score of {}", grouped(score)), blame, report);
     if let Some(named) = head.open.best.filter(|named| Some(*named) != totals.best) {
         let reason = format!("the bundle's first line names {named}, which is not its best run");
-        report.fail("best-run", reason);
+        report.fail("best-run", Blame::File, reason);
     }
 }
 
@@ -175,17 +195,31 @@ struct Total<T> {
 }
 
 impl<T: PartialEq + Copy> Total<T> {
-    fn compare<D: Display>(self, check: &'static str, show: impl Fn(T) -> D, report: &mut Report) {
+    /// `blame` is for a difference from the seal.
+    fn compare<D: Display>(
+        self,
+        check: &'static str,
+        show: impl Fn(T) -> D,
+        blame: Blame,
+        report: &mut Report,
+    ) {
         let Self { found, sealed, claimed } = self;
         let gives = format!("the runs give {}", show(found));
         match sealed {
             Some(sealed) if sealed != found => {
-                report.fail(check, format!("{gives}, but the contract has {}", show(sealed)));
+                report.fail(
+                    check,
+                    blame,
+                    format!("{gives}, but the contract has {}", show(sealed)),
+                );
             }
             _ if claimed != found => {
                 let claimed = show(claimed);
-                report
-                    .fail(check, format!("{gives}, but the bundle's first line claims {claimed}"));
+                report.fail(
+                    check,
+                    Blame::File,
+                    format!("{gives}, but the bundle's first line claims {claimed}"),
+                );
             }
             Some(_) => report.pass(check, format!("{gives}, as sealed")),
             None => report.cannot_tell(check, format!("{gives}, with no seal to compare it with")),
@@ -199,7 +233,7 @@ fn check_best_run(facts: &DayFacts, seal: SealedDay, report: &mut Report) {
     let text = match &facts.best_run {
         Ok(Some(text)) => text,
         Ok(None) => {
-            return report.note("best-run", "the seal does not carry one, which is allowed");
+            return report.remark("best-run", "the seal does not carry one, which is allowed");
         }
         Err(why) => return report.cannot_tell("best-run", why),
     };
@@ -210,42 +244,28 @@ fn check_best_run(facts: &DayFacts, seal: SealedDay, report: &mut Report) {
         details.anchor_height.to_string(),
         details.anchor_hash.to_string(),
     ];
-    let totals = facts.own_bundle().and_then(|bundle| bundle.totals.as_ref().ok());
     let text = String::from_utf8_lossy(text);
-    let (verdict, finding) = match text.split('|').collect::<Vec<_>>()[..] {
+    let (blame, finding) = match text.split('|').collect::<Vec<_>>()[..] {
         [_, day, height, hash, _, _, _, _, _, _] if sealed != [day, height, hash] => {
-            (Verdict::Fail, "is not of the sealed day and block".into())
+            (Some(Blame::Operator), "is not of the sealed day and block".into())
         }
-        [_, _, _, _, _, _, _, score, _, _] if score != top_score.to_string() => {
-            (Verdict::Fail, format!("scores {score:.20}, but the sealed top score is {top_score}"))
-        }
-        [_, _, _, _, _, _, _, _, _, _] => match totals.map(|totals| totals.best) {
-            None => (Verdict::Pass, "has the sealed top score, day and block".into()),
-            Some(best) if best == Some(fingerprint) => {
-                (Verdict::Pass, "is the bundle's best".into())
-            }
-            Some(_) => (Verdict::Fail, "is not the bundle's best".into()),
+        [_, _, _, _, _, _, _, score, _, _] if score != top_score.to_string() => (
+            Some(Blame::Operator),
+            format!("scores {score:.20}, but the sealed top score is {top_score}"),
+        ),
+        [_, _, _, _, _, _, _, _, _, _] => match facts.sealed_runs().map(|runs| runs.best) {
+            None => (None, "has the sealed top score, day and block".into()),
+            Some(best) if best == Some(fingerprint) => (None, "is the bundle's best".into()),
+            Some(_) => (
+                Some(Blame::operator_if(facts.has_sealed_scores())),
+                "is not the bundle's best".into(),
+            ),
         },
-        _ => (Verdict::Fail, "is not a run's ten fields".into()),
+        _ => (Some(Blame::Operator), "is not a run's ten fields".into()),
     };
-    report.add("best-run", verdict, format!("the run on chain, {fingerprint}, {finding}"));
-}
-
-/// The first key covers all days before it, and each later key takes over from the one before.
-/// So if the board has any key at all, some key covers this day.
-fn check_receipt_key(facts: &DayFacts, report: &mut Report) {
-    match &facts.has_receipt_key {
-        _ if !facts.on_chain.contract.has_details() => {
-            report.add("receipt-key", Verdict::NotOnThisBoard, "it stores no receipt key");
-        }
-        Ok(true) => report.pass(
-            "receipt-key",
-            "a registered key covers the day, so its receipts bind the operator",
-        ),
-        Ok(false) => report.note(
-            "receipt-key",
-            "none is registered, so no receipt can be held against the operator",
-        ),
-        Err(why) => report.cannot_tell("receipt-key", why),
+    let reason = format!("the run on chain, {fingerprint}, {finding}");
+    match blame {
+        Some(blame) => report.fail("best-run", blame, reason),
+        None => report.pass("best-run", reason),
     }
 }

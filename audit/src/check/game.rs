@@ -6,7 +6,7 @@ use serde_json::json;
 use super::board::check_contract;
 use super::terms::standing;
 use crate::facts::GameFacts;
-use crate::report::Report;
+use crate::report::{Report, Verdict};
 
 /// Names the game, and checks that the terms of the given days are fixed.
 pub fn game(GameFacts { contract, profile, terms }: &GameFacts) -> Report {
@@ -22,7 +22,13 @@ pub fn game(GameFacts { contract, profile, terms }: &GameFacts) -> Report {
     let shown = if edition.has_terms() { terms.len() } else { 1 };
     for (day, reading) in terms.iter().take(shown) {
         let (verdict, reason) = standing(contract, reading, *day);
-        report.add("terms", verdict, reason);
+        match reading {
+            // Until their cut-off nothing is promised, so nothing is weakened.
+            Ok(reading) if verdict == Verdict::Note && !reading.is_fixed(*day) => {
+                report.remark("terms", reason)
+            }
+            _ => report.add("terms", verdict, reason),
+        }
     }
     report
 }
@@ -36,8 +42,10 @@ pub fn note_profile(
     let name = game.as_ref().map_or("unnamed", |id| id.as_str());
     let since = first_day.map_or("no terms yet".into(), |day| format!("terms from {day}"));
     let place = site.as_ref().map_or("no site".into(), |url| format!("the site {url}"));
-    report
-        .note("game", format!("{name:.200}, with {since} and {place}; deployed at {deployed_at}"));
+    report.remark(
+        "game",
+        format!("{name:.200}, with {since} and {place}; deployed at {deployed_at}"),
+    );
     report.set_field("game", json!(game));
     report.set_field("first_day", json!(first_day));
     report.set_field("site", json!(site));

@@ -7,8 +7,8 @@ use fairplay_protocol::{Digest, Manifest};
 use serde_json::json;
 
 use super::results::{note_no_manifest, note_no_results, require_sealed_list};
-use crate::facts::{Placing, ReceiptFacts, Shown};
-use crate::report::{Report, Verdict, grouped};
+use crate::facts::{Placing, ReceiptFacts, Shown, Unknown};
+use crate::report::{Blame, Report, Verdict, grouped};
 use crate::results::Standing;
 
 pub const CHECK: &str = "place";
@@ -37,16 +37,14 @@ pub fn check_place(facts: &ReceiptFacts, report: &mut Report) -> Finding {
     };
     match placing {
         None => report.add(CHECK, Verdict::NotChecked, "give --server, or --bundle and --results"),
-        Some(Err(why)) => report.cannot_tell(CHECK, why),
+        Some(Err(why)) => report.lacks(CHECK, why),
         Some(Ok(placing)) if Digest::of(placing.manifest.as_bytes()) == details.manifest => {
             return judge(facts, placing, report);
         }
         Some(Ok(_)) => {
             let day = receipt.day;
-            report.cannot_tell(
-                CHECK,
-                format!("it came with another manifest than {day}'s sealed one"),
-            );
+            let why = format_args!("it came with another manifest than {day}'s sealed one");
+            report.lacks(CHECK, &Unknown::refused(why));
         }
     }
     Finding::MayShare
@@ -56,7 +54,11 @@ fn judge(facts: &ReceiptFacts, placing: &Placing, report: &mut Report) -> Findin
     let ReceiptFacts { on_chain, receipt, .. } = facts;
     let manifest = placing.manifest.parse::<Manifest>().ok().filter(|it| it.day == receipt.day);
     let Some(manifest) = manifest else {
-        report.fail(CHECK, format!("what the operator sealed is no manifest of {}", receipt.day));
+        report.fail(
+            CHECK,
+            Blame::Operator,
+            format!("what the operator sealed is no manifest of {}", receipt.day),
+        );
         return Finding::MayShare;
     };
     let Some(leaderboard) = Leaderboard::of(&receipt.board, &manifest) else {
@@ -75,7 +77,10 @@ fn judge(facts: &ReceiptFacts, placing: &Placing, report: &mut Report) -> Findin
             None
         }
         Shown::EmptyReply => {
-            report.cannot_tell(CHECK, "it came with no proof, of a place or of an absence");
+            report.lacks(
+                CHECK,
+                &Unknown::refused("it came with no proof, of a place or of an absence"),
+            );
             None
         }
     };
@@ -87,6 +92,7 @@ fn judge(facts: &ReceiptFacts, placing: &Placing, report: &mut Report) -> Findin
                 let root = leaderboard.root;
                 report.fail(
                     CHECK,
+                    Blame::File,
                     format!("the proof does not lead from the receipt to the sealed root {root}"),
                 );
                 return unknown;
@@ -97,12 +103,12 @@ fn judge(facts: &ReceiptFacts, placing: &Placing, report: &mut Report) -> Findin
             let Some(due) = leaderboard.missing_place(&result, absence) else {
                 let reason = "this proves nothing: its results are not the receipt's two \
                               neighbours on the sealed leaderboard";
-                report.cannot_tell(CHECK, reason);
+                report.lacks(CHECK, &Unknown::refused(reason));
                 return unknown;
             };
             let finding = judge_absence(&result, due, absence, &leaderboard, report);
             if let Finding::Broken(how) = &finding {
-                report.fail(CHECK, format!("the operator {how}"));
+                report.fail(CHECK, Blame::Operator, format!("the operator {how}"));
                 let (manifest, absence) = (placing.manifest.clone(), (**absence).clone());
                 report.set_dropped_result(DroppedResult::new(receipt.clone(), manifest, absence));
             }
@@ -114,7 +120,8 @@ fn judge(facts: &ReceiptFacts, placing: &Placing, report: &mut Report) -> Findin
 /// For a result that is missing from the place `due`.
 ///
 /// A restore without receipts gives a result a new arrival time. That harms nobody who still has
-/// the place that her receipt would give her, or a better one.
+/// the place that her receipt would give her. A better place may be that of an earlier receipt which
+/// came back, or a favour at another's cost, and nothing shows which.
 fn judge_absence(
     result: &PlayerResult,
     due: Place,
@@ -141,6 +148,19 @@ fn judge_absence(
             show(due),
             show(place)
         ),
+        // `due` counts her sealed result among those ahead, where it has the earlier arrival.
+        Some((place, sealed)) if place.get() + 1 < due.get() => {
+            let reason = format!(
+                "it is sealed with the arrival {}, and not {}, which moved it up from place {} to {}. \
+                 If you hold a receipt with that arrival too, audit that one",
+                sealed.received_at,
+                result.received_at,
+                grouped(due.index()),
+                show(place)
+            );
+            report.cannot_tell(CHECK, reason);
+            return Finding::Listed;
+        }
         Some((place, sealed)) => {
             let remark =
                 format!(", with the arrival {}, which cost it no place", sealed.received_at);

@@ -1,7 +1,7 @@
 //! Whether a day's scores follow from its taps.
 
-use crate::facts::{Bundle, Replays};
-use crate::report::{Report, Verdict, grouped};
+use crate::facts::{Bundle, DayFacts, Replays};
+use crate::report::{Blame, Report, Verdict, grouped};
 
 /// Adds the check `engine`: whether the auditor's engine is the one that the day names.
 pub fn check_engine(bundle: &Bundle, replays: &Replays, report: &mut Report) {
@@ -12,6 +12,7 @@ pub fn check_engine(bundle: &Bundle, replays: &Replays, report: &mut Report) {
         }
         Some(named) => report.fail(
             "engine",
+            Blame::File,
             format!("the manifest names the engine {named}, but this one's file hashes to {ours}"),
         ),
         None => report.note(
@@ -22,8 +23,8 @@ pub fn check_engine(bundle: &Bundle, replays: &Replays, report: &mut Report) {
 }
 
 /// Adds the check `replay`, unless the auditor's engine is another than the day's.
-pub fn check_replays(bundle: &Bundle, replays: Option<&Replays>, report: &mut Report) {
-    let Some(Replays { engine, same, different, crashes }) = replays else {
+pub fn check_replays(facts: &DayFacts, bundle: &Bundle, report: &mut Report) {
+    let Some(Replays { engine, same, different, crashes }) = &facts.replays else {
         if let Some(hash) = bundle.head.open.game.engine {
             let reason = format!("give --engine, whose file hashes to {hash}");
             report.add("replay", Verdict::NotChecked, reason);
@@ -40,6 +41,7 @@ pub fn check_replays(bundle: &Bundle, replays: Option<&Replays>, report: &mut Re
     match (&different.first, &crashes.first) {
         (Some(first), _) => report.fail(
             "replay",
+            Blame::operator_if(is_promised(facts, bundle)),
             format!("{} of the runs did not replay as claimed; {first}", grouped(different.count)),
         ),
         (None, Some(first)) => report.cannot_tell("replay", first),
@@ -58,4 +60,12 @@ pub fn check_replays(bundle: &Bundle, replays: Option<&Replays>, report: &mut Re
         ),
         _ => report.cannot_tell("replay", format!("it stopped after {same} runs")),
     }
+}
+
+/// Whether all that went into the replays is sealed: the runs, the engine, the block and the salts.
+fn is_promised(facts: &DayFacts, Bundle { head, .. }: &Bundle) -> bool {
+    let (anchor, game) = (head.open.anchor, &head.open.game);
+    facts.sealed_runs().is_some()
+        && facts.claimed_anchor() == Some((anchor.height, anchor.hash))
+        && facts.sealed_manifest().is_some_and(|it| it.game == *game && game.engine.is_some())
 }

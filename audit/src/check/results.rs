@@ -1,10 +1,11 @@
 //! Whether a day's list of results is the sealed one, and agrees with its runs.
 
+use fairplay_protocol::Fingerprint;
 use fairplay_protocol::results::Leaderboard;
 
-use crate::facts::{Bundle, DayFacts, ResultFacts};
-use crate::report::{Report, Verdict, grouped};
-use crate::results::{ListFlaw, ResultTotals};
+use crate::facts::{Bundle, DayFacts, ResultFacts, Unknown};
+use crate::report::{Blame, Report, Verdict, grouped};
+use crate::results::{Disagreement, ListFlaw, ResultTotals};
 
 const CHECK: &str = "results";
 
@@ -23,9 +24,21 @@ pub fn check_results(facts: &DayFacts, bundle: &Bundle, report: &mut Report) {
         let reason = "who played, and in which place, needs --results or --server";
         return report.add(CHECK, Verdict::NotChecked, reason);
     };
+    if list.as_ref().is_ok_and(|totals| totals.is_of(&leaderboard)) {
+        let (count, root) = (grouped(leaderboard.count), leaderboard.root);
+        report.pass(
+            CHECK,
+            format!("the list gives a count of {count} and the root {root}, as sealed"),
+        );
+    }
     let Some(totals) = require_sealed_list(list, &leaderboard, report) else { return };
-    let (count, root) = (grouped(totals.count), totals.root);
-    report.pass(CHECK, format!("the list gives a count of {count} and the root {root}, as sealed"));
+    let best = totals.top.first().map_or(0, |line| line.result.score.get());
+    if best != seal.summary.top_score {
+        let (best, sealed) = (grouped(best), grouped(seal.summary.top_score));
+        let reason =
+            format!("the sealed results give a top score of {best}, but the contract has {sealed}");
+        report.fail("top-score", Blame::Operator, reason);
+    }
     report.pass("places", "they are in order of score, and then of arrival");
     if let Some([(first, place), _]) = totals.arrivals.filter(|[it, _]| it.0 < manifest.day.start())
     {
@@ -34,7 +47,7 @@ pub fn check_results(facts: &DayFacts, bundle: &Bundle, report: &mut Report) {
     }
 
     // Runs that are not the sealed ones have failed already, and say nothing about the results.
-    if !bundle.totals.as_ref().is_ok_and(|runs| runs.summary.root == seal.summary.root) {
+    if facts.sealed_runs().is_none() {
         return report.cannot_tell("agreement", "it needs the sealed runs");
     }
     match disagreement {
@@ -47,8 +60,25 @@ pub fn check_results(facts: &DayFacts, bundle: &Bundle, report: &mut Report) {
             }
             report.set_top(top);
         }
-        Ok(Some(disagreement)) => report.fail("agreement", disagreement),
+        Ok(Some(disagreement)) => {
+            let is_sealed = match disagreement {
+                Disagreement::NoRun(_) | Disagreement::NoResult(_) | Disagreement::Repeated(_) => {
+                    true
+                }
+                Disagreement::OtherScore(..) => facts.has_sealed_scores(),
+                Disagreement::OtherPlayer(_) => false,
+            };
+            report.fail("agreement", Blame::operator_if(is_sealed), disagreement);
+        }
         Err(why) => report.cannot_tell("agreement", why),
+    }
+}
+
+/// The lowest run that the results have and the bundle lacks, if they differ in nothing before it.
+pub fn first_missing_run(facts: &DayFacts) -> Option<Fingerprint> {
+    match facts.results.as_ref()?.disagreement {
+        Ok(Some(Disagreement::NoRun(run))) => Some(run),
+        _ => None,
     }
 }
 
@@ -58,37 +88,41 @@ pub fn require_sealed_list<'a>(
     leaderboard: &Leaderboard,
     report: &mut Report,
 ) -> Option<&'a ResultTotals> {
-    let totals = match list {
-        Ok(totals) => totals,
-        Err(flaw) => {
-            let (check, verdict) = match flaw {
-                ListFlaw::Unavailable(_) => (CHECK, Verdict::CannotTell),
-                ListFlaw::Misplaced { .. } => ("places", Verdict::Fail),
-                ListFlaw::BadLine(..) | ListFlaw::TooMany(_) => (CHECK, Verdict::Fail),
-            };
-            report.add(check, verdict, flaw);
-            return None;
-        }
-    };
+    let totals = list.as_ref().map_err(|flaw| add_list_flaw(CHECK, flaw, report)).ok()?;
     let is_sealed = totals.is_of(leaderboard);
     if totals.count < leaderboard.count {
         // A copy may stop at the end of a line through nobody's fault.
         let (count, sealed) = (grouped(totals.count), grouped(leaderboard.count));
-        report.cannot_tell(CHECK, format!("the list stops after {count} of {sealed} results"));
+        report.lacks(
+            CHECK,
+            &Unknown::new(format_args!("the list stops after {count} of {sealed} results")),
+        );
     } else if !is_sealed {
         let (root, sealed) = (totals.root, leaderboard.root);
-        report
-            .fail(CHECK, format!("the list gives the root {root}, but the manifest has {sealed}"));
+        report.fail(
+            CHECK,
+            Blame::File,
+            format!("the list gives the root {root}, but the manifest has {sealed}"),
+        );
     }
     if let Some(place) = totals.disorder {
         let whose = if is_sealed { "the operator sealed a leaderboard that" } else { "the list" };
         let (place, before) = (grouped(place.get()), grouped(place.index()));
         report.fail(
             "places",
+            Blame::operator_if(is_sealed),
             format!("{whose} is out of order: place {place} does not belong behind place {before}"),
         );
     }
     (is_sealed && totals.disorder.is_none()).then_some(totals)
+}
+
+pub fn add_list_flaw(check: &'static str, flaw: &ListFlaw, report: &mut Report) {
+    match flaw {
+        ListFlaw::Unavailable(why) => report.lacks(check, why),
+        ListFlaw::Misplaced { .. } => report.fail("places", Blame::File, flaw),
+        ListFlaw::BadLine(..) | ListFlaw::TooMany(..) => report.fail(check, Blame::File, flaw),
+    }
 }
 
 /// For a seal that holds no manifest, on a board that could hold one or not.
@@ -107,7 +141,11 @@ pub fn note_no_results(check: &'static str, report: &mut Report) {
 /// An operator's remarks are not sealed, and prove nothing. A reader should still see each.
 pub fn note_notices(bundle: &Bundle, report: &mut Report) {
     for (run, notice) in &bundle.head.notices {
-        let action = if notice.withheld { "withholds the text of" } else { "has flagged" };
-        report.note("notice", format!("the operator {action} {run}: {}", notice.reason));
+        let reason = &notice.reason;
+        if notice.withheld {
+            report.note("notice", format!("the operator withholds the text of {run}: {reason}"));
+        } else {
+            report.remark("notice", format!("the operator has flagged {run}: {reason}"));
+        }
     }
 }

@@ -5,19 +5,29 @@ use fairplay_protocol::tree::Absence;
 use fairplay_protocol::{Day, Fingerprint};
 use serde_json::json;
 
+use super::answers::check_answers;
 use super::board::check_seal;
 use super::bundle::{require_bundle, require_totals};
 use crate::bundle::Flaw;
 use crate::facts::{Bundle, Exhibit, Listing, OnChain, Position, RunFacts};
-use crate::report::{Report, Verdict, grouped};
+use crate::report::{Blame, Report, Verdict, grouped};
 
 /// Checks that a run is among its day's sealed runs.
-pub fn run(RunFacts { on_chain, fingerprint, exhibit }: &RunFacts) -> Report {
+pub fn run(RunFacts { on_chain, fingerprint, exhibit, is_from_site }: &RunFacts) -> Report {
     let mut report = check_seal(on_chain);
     report.set_field("fingerprint", json!(fingerprint));
-    if let Inclusion::Absent(_) = check_inclusion(on_chain, *fingerprint, exhibit, &mut report) {
+    let inclusion = check_inclusion(on_chain, *fingerprint, exhibit, &mut report);
+    if *is_from_site {
+        check_answers(on_chain, |_| true, &mut report);
+    }
+    // Without a receipt, nothing shows that the operator ever had this run.
+    if let Inclusion::Absent(_) = inclusion {
         let day = on_chain.day;
-        report.fail("inclusion", format!("{fingerprint} is not among the sealed runs of {day}"));
+        report.fail(
+            "inclusion",
+            Blame::File,
+            format!("{fingerprint} is not among the sealed runs of {day}"),
+        );
     }
     report
 }
@@ -68,14 +78,14 @@ pub fn check_inclusion<'a>(
             return Inclusion::Unproven;
         }
         Exhibit::Missing(why) => {
-            report.cannot_tell("inclusion", why);
+            report.lacks("inclusion", why);
             return Inclusion::Unproven;
         }
     };
     let count = grouped(entries);
     if !proof.verify(fingerprint, root, entries) {
         report.fail(
-            "inclusion",
+            "inclusion", Blame::File,
             format!("the proof does not lead from {fingerprint} to the sealed root {root} of {count} runs"),
         );
         return Inclusion::Unproven;
@@ -95,10 +105,14 @@ fn position_in<'a>(
     sealed: Summary,
     report: &mut Report,
 ) -> Option<&'a Position> {
-    let totals = require_totals(require_bundle(bundle, day, report)?, report)?;
+    let totals = require_totals(require_bundle(bundle, day, report)?, Some(sealed), None, report)?;
     let found = totals.summary;
     if (found.root, found.entries) != (sealed.root, sealed.entries) {
-        report.fail("bundle", format!("its runs give {found}, but the contract has {sealed}"));
+        report.fail(
+            "bundle",
+            Blame::operator_if(found.root == sealed.root),
+            format!("its runs give {found}, but the contract has {sealed}"),
+        );
         return None;
     }
     if totals.position.is_none() {

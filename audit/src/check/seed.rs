@@ -5,16 +5,23 @@ use fairplay_protocol::{Salts, Seeds};
 use super::terms::fixed;
 use crate::bundle::Head;
 use crate::facts::DayFacts;
-use crate::report::Report;
+use crate::report::{Blame, Report};
 
 pub fn check_seed(facts: &DayFacts, head: &Head, report: &mut Report) {
-    let announced = fixed(&facts.terms, head.day).map(|terms| terms.game.salts);
+    let announced = fixed(&facts.on_chain.terms, head.day).map(|terms| terms.game.salts);
     let salts = announced.unwrap_or(head.open.game.salts);
     let used = head.open.seeds;
     let due = Seeds::new(head.open.anchor.hash, salts);
     if used != due {
         let source = if announced.is_some() { "block and terms give" } else { "block gives" };
-        report.fail("seed", format!("the day used {}, but its {source} {}", show(used), show(due)));
+        // No seal covers the seeds, but it does cover the salts that they are said to come from.
+        let is_resalted =
+            facts.sealed_manifest().zip(announced).is_some_and(|(it, due)| it.game.salts != due);
+        report.fail(
+            "seed",
+            Blame::operator_if(is_resalted),
+            format!("the day used {}, but its {source} {}", show(used), show(due)),
+        );
     } else if announced.is_some() {
         report.pass("seed", format!("{} follow from the block and the terms", show(due)));
     } else if salts == facts.trusted_salts {
@@ -34,10 +41,10 @@ pub fn check_seed(facts: &DayFacts, head: &Head, report: &mut Report) {
 
 /// Without a bundle, says which seed the two chains give, for a player to compare with her map.
 pub fn note_seed(facts: &DayFacts, report: &mut Report) {
-    let terms = fixed(&facts.terms, facts.on_chain.day).filter(|terms| !terms.ended);
+    let terms = fixed(&facts.on_chain.terms, facts.on_chain.day).filter(|terms| !terms.ended);
     if let (Some(terms), Ok(first)) = (terms, &facts.first_block) {
         let due = Seeds::new(first.evidence.anchor.hash, terms.game.salts);
-        report.note("seed", format!("the day's block and terms give {}", show(due)));
+        report.remark("seed", format!("the day's block and terms give {}", show(due)));
     }
 }
 

@@ -1,10 +1,10 @@
-//! Whether a signed promise binds the operator of this board.
+//! Whether signed promises bind the operator of this board.
 
-use fairplay_protocol::board::Edition;
+use fairplay_protocol::board::{Edition, RegisteredKey};
 use fairplay_protocol::{Board, Day, PublicKey};
 
-use crate::facts::{Fact, OnChain, Signer};
-use crate::report::{Report, Verdict};
+use crate::facts::{DayFacts, Fact, MOST_KEYS, OnChain, Signer};
+use crate::report::{Blame, Report, Verdict};
 
 /// What the receipts of runs and of commitments have in common.
 pub struct Promise<'a> {
@@ -23,14 +23,18 @@ pub fn check_binding(
 ) -> bool {
     let Promise { board, day, key, is_signed } = promise;
     if !is_signed {
-        let reason = format!("the receipt was forged or altered: {key} did not sign it");
-        report.fail("signature", reason);
+        let reason = if key.is_usable() {
+            format!("the receipt was forged or altered: {key} did not sign it")
+        } else {
+            format!("{key} is no key that can sign, so the receipt binds nobody")
+        };
+        report.fail("signature", Blame::File, reason);
         return false;
     }
     if *board != on_chain.contract.board {
         let Board { chain_id, contract } = board;
         let reason = format!("the receipt is for another board: {contract}, on chain {chain_id}");
-        report.fail("signature", reason);
+        report.fail("signature", Blame::File, reason);
         return false;
     }
     report.pass("signature", format!("{key} signed it, for this board"));
@@ -77,4 +81,39 @@ fn judge_registration(on_chain: &OnChain, signer: &Signer) -> Fact<(Verdict, Str
     let reason =
         format!("that key is not registered for {day} so far, so the receipt binds nobody");
     Ok((Verdict::CannotTell, reason))
+}
+
+/// Adds the check `receipt-key` to the audit of a day. Without a key that can sign, no player
+/// could show that she was left out.
+pub fn check_receipt_keys(facts: &DayFacts, report: &mut Report) {
+    const CHECK: &str = "receipt-key";
+    let keys = match &facts.receipt_keys {
+        _ if !facts.on_chain.contract.has_details() => {
+            return report.add(CHECK, Verdict::NotOnThisBoard, "it stores no receipt key");
+        }
+        Ok(keys) => keys,
+        Err(why) => return report.cannot_tell(CHECK, why),
+    };
+    let unbound = "so receipts may bind nobody";
+    match (keys.last(), keys.iter().find(|it| !it.key.is_usable())) {
+        (None, _) => report.cannot_tell(CHECK, format!("none is registered, {unbound}")),
+        (_, Some(RegisteredKey { key, .. })) => report.cannot_tell(
+            CHECK,
+            format!("{key} is registered for the day, and is no key that can sign, {unbound}"),
+        ),
+        _ if keys.len() > MOST_KEYS => {
+            report.cannot_tell(
+                CHECK,
+                format!("over {MOST_KEYS} keys cover the day, and not all were read"),
+            );
+        }
+        (Some(oldest), _) => {
+            report
+                .pass(CHECK, "a registered key covers the day, so its receipts bind the operator");
+            if oldest.added_at >= facts.on_chain.day.end() {
+                let at = oldest.added_at;
+                report.note(CHECK, format!("it was registered only at {at}, so nobody could check a receipt as she played"));
+            }
+        }
+    }
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::bundle::Head;
 use crate::facts::{Contract, DayFacts, Fact, ResultFacts};
-use crate::report::{Report, Verdict, grouped};
+use crate::report::{Blame, Report, Verdict, grouped};
 use crate::results::ResultTotals;
 
 const CHECK: &str = "terms";
@@ -69,24 +69,34 @@ pub fn breach_by_seal(reading: &Reading, seal: SealedDay, day: Day) -> Option<St
 pub fn check_terms(facts: &DayFacts, report: &mut Report) {
     let day = facts.on_chain.day;
     let seal = facts.on_chain.sealed();
-    let (verdict, standing) = standing(&facts.on_chain.contract, &facts.terms, day);
-    let Ok(reading) = &facts.terms else { return report.add(CHECK, verdict, standing) };
+    let (verdict, standing) = standing(&facts.on_chain.contract, &facts.on_chain.terms, day);
+    let Ok(reading) = &facts.on_chain.terms else { return report.add(CHECK, verdict, standing) };
     if seal.is_some() && !reading.is_fixed(day) {
         return report.cannot_tell(CHECK, "the node that gave them is behind the day's seal");
     }
     if let Some(announcement) = &reading.announcement {
         report.set_field("terms", json!(announcement.text));
     }
-    let terms = fixed(&facts.terms, day);
+    let terms = fixed(&facts.on_chain.terms, day);
     let by_seal = seal.and_then(|seal| breach_by_seal(reading, seal, day));
     let by_day = terms.iter().flat_map(|terms| breaches(facts, terms));
     let breaches: Vec<_> = by_seal.into_iter().chain(by_day).collect();
     if !breaches.is_empty() {
-        return report.fail(CHECK, format!("{day} breaks its terms: {}", breaches.join("; ")));
+        let reason = format!("{day} breaks its terms: {}", breaches.join("; "));
+        return report.fail(CHECK, Blame::Operator, reason);
+    }
+    if let Some((terms, bundle)) = terms.as_ref().zip(facts.own_bundle())
+        && let stated @ [_, ..] = &differences(terms, &as_played(terms, &bundle.head))[..]
+    {
+        let reason =
+            format!("by the bundle's first line, {day} breaks its terms: {}", stated.join("; "));
+        return report.fail(CHECK, Blame::File, reason);
     }
     match (terms, facts.own_bundle()) {
-        (Some(terms), Some(_)) => conclude(facts, &terms, &standing, report),
-        (Some(_), None) if seal.is_some() => {
+        (Some(terms), Some(_)) if seal.is_none() || facts.sealed_manifest().is_some() => {
+            conclude(facts, &terms, &standing, report)
+        }
+        (Some(_), _) if seal.is_some() => {
             let reason = format!("{standing}. Whether it kept to them needs its bundle");
             report.add(CHECK, Verdict::NotChecked, reason);
         }
@@ -94,6 +104,7 @@ pub fn check_terms(facts: &DayFacts, report: &mut Report) {
     }
 }
 
+/// The breaches that the seal backs.
 fn breaches(facts: &DayFacts, terms: &Terms) -> Vec<String> {
     let mut found = Vec::new();
     if let Ok(Some(best)) = &facts.best_run
@@ -101,11 +112,11 @@ fn breaches(facts: &DayFacts, terms: &Terms) -> Vec<String> {
     {
         found.push(format!("the best run on chain is not of the game {}", terms.game.id));
     }
-    let Some(bundle) = facts.own_bundle() else { return found };
-    let show =
-        |Difference { key, from, to, .. }| format!("its {key} is {to:.80}, and not {from:.80}");
-    found.extend(terms.differences(&as_played(terms, &bundle.head)).into_iter().map(show));
-    if facts.sealed_manifest().is_some_and(|manifest| manifest.results.is_none()) {
+    let Some(manifest) = facts.sealed_manifest() else { return found };
+    let mut sealed = terms.clone();
+    sealed.game = manifest.game;
+    found.extend(differences(terms, &sealed));
+    if manifest.results.is_none() {
         found.push("it was sealed without results".into());
     }
     let Some((results, totals)) = sealed_results(facts) else { return found };
@@ -125,6 +136,12 @@ fn breaches(facts: &DayFacts, terms: &Terms) -> Vec<String> {
         found.push(format!("it closed at {closes_at}, and place {} came at {last}", show(place)));
     }
     found
+}
+
+fn differences(announced: &Terms, played: &Terms) -> Vec<String> {
+    let show =
+        |Difference { key, from, to, .. }| format!("its {key} is {to:.80}, and not {from:.80}");
+    announced.differences(played).into_iter().map(show).collect()
 }
 
 /// The results, if they are the sealed ones. Any others could be anyone's invention.
@@ -168,9 +185,12 @@ pub fn check_arrival(reading: &Fact<Reading>, receipt: &Receipt, report: &mut Re
     }
     let Some(terms) = fixed(reading, day) else { return };
     match terms.closes_at(day) {
-        _ if terms.ended => report.fail(CHECK, "the operator took this run after the game's end"),
+        _ if terms.ended => {
+            report.fail(CHECK, Blame::Operator, "the operator took this run after the game's end")
+        }
         Some(closes_at) if received_at > closes_at => report.fail(
             CHECK,
+            Blame::Operator,
             format!(
                 "the operator took this run at {received_at}, and the day closed at {closes_at}"
             ),

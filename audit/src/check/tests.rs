@@ -5,7 +5,9 @@ use fairplay_protocol::tree::Tree;
 use fairplay_protocol::{Board, Day, Fingerprint, Receipt, ReceiptKey, Run, Score};
 
 use crate::Verdict;
-use crate::facts::{Contract, Exhibit, OnChain, ReceiptFacts, Signer, Unknown, not_looked_up};
+use crate::facts::{
+    Contract, Exhibit, OnChain, ReceiptFacts, Signer, Source, Unknown, not_looked_up,
+};
 
 fn leaf(number: u8) -> Fingerprint {
     Fingerprint::from_bytes([number; 32])
@@ -33,10 +35,11 @@ fn facts(fingerprint: Fingerprint) -> ReceiptFacts {
             contract: Contract {
                 board,
                 edition: Ok(Edition::First),
-                has_our_source: Ok(true),
+                source: Ok(Source::Ours),
                 tip_height: 1,
             },
             day,
+            terms: not_looked_up(),
             seal: Ok(Some(seal)),
         },
         signer: Signer {
@@ -44,7 +47,7 @@ fn facts(fingerprint: Fingerprint) -> ReceiptFacts {
             has_receipt_key: Ok(true),
             trusted_keys: Vec::new(),
         },
-        terms: not_looked_up(),
+        is_from_site: false,
         exhibit,
         placing: None,
         listing: None,

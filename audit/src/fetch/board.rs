@@ -2,162 +2,166 @@
 
 use fairplay_io::board::{self, Nodes, Reader, Unusable};
 use fairplay_io::joined;
-use fairplay_protocol::board::{Edition, Profile, SealedDay};
+use fairplay_protocol::board::{Edition, Profile, RegisteredKey, SealedDay};
 use fairplay_protocol::terms::Reading;
-use fairplay_protocol::{Day, PublicKey};
+use fairplay_protocol::{Day, Digest, PublicKey};
 use futures_util::future::join_all;
 
 use super::Auditor;
-use crate::facts::{Contract, Fact, OnChain, Signer, Unknown, not_looked_up};
+use super::server::Server;
+use crate::check;
+use crate::facts::{Contract, Fact, MOST_KEYS, OnChain, Signer, Source, Unknown, not_looked_up};
 use crate::report::grouped;
 
-const DISAGREEMENT: &str = "the Stacks nodes give different answers";
-
-/// The auditor's nodes that can be used. Each question goes to all of them.
+/// The auditor's nodes. Each question goes to all of them, and all must answer alike.
+///
+/// Any one of them may be the operator's. It can claim any height for itself, and can perhaps keep
+/// the others from answering. So a node that is down or behind is never outvoted.
 pub struct AllNodes(Vec<Reader>);
 
 impl AllNodes {
-    /// Reaches the nodes, and reads what kind of contract they have.
-    pub async fn inspect(nodes: &Nodes) -> (Self, Contract) {
-        let mut readers = Vec::new();
-        let mut failures = Vec::new();
-        for reached in join_all((0..nodes.count()).map(|position| nodes.reader_at(position))).await
-        {
-            match reached {
-                Ok(reader) => readers.push(reader),
-                Err(why) => failures.push(why),
-            }
-        }
-        let all = Self(readers);
-        let edition = if all.0.is_empty() {
-            Err(Unknown::new(board::Unknown::NoNode(failures)))
-        } else {
-            all.edition(nodes).await
-        };
-        let has_our_source = match edition {
-            Ok(edition) if edition.has_details() => {
-                let source = all.ask(Reader::source).await;
-                source.map(|source| source.is_some_and(|source| board::is_ours(&source)))
-            }
-            _ => not_looked_up(),
-        };
-        let board = nodes.settings().board();
-        let contract = Contract { board, edition, has_our_source, tip_height: all.tip_height() };
-        (all, contract)
-    }
-
     async fn edition(&self, nodes: &Nodes) -> Fact<Edition> {
-        let found = self.ask(|reader| async {
-            Ok(Some(reader.edition().await?).filter(|found| *found != Err(Unusable::NotDeployed)))
-        });
         let contract = nodes.contract();
-        match found.await? {
-            Some(Ok(edition)) => Ok(edition),
-            Some(Err(_)) => Err(Unknown::new(format_args!("{contract} is not a board"))),
-            None => Err(Unknown::new(format_args!(
+        self.ask(Reader::edition).await?.map_err(|why| match why {
+            Unusable::NotABoard => Unknown::new(format_args!("{contract} is not a board")),
+            Unusable::NotDeployed => Unknown::new(format_args!(
                 "{contract} is not deployed on {}, as of Stacks block {}",
                 nodes.network(),
                 grouped(self.tip_height())
-            ))),
+            )),
+        })
+    }
+
+    /// The day's terms, and then its seal.
+    pub async fn on_chain(&self, contract: Contract, day: Day) -> OnChain {
+        let terms = self.terms(&contract, day).await;
+        let Ok(edition) = contract.edition else {
+            return OnChain { contract, day, terms, seal: not_looked_up() };
+        };
+        let mut seal = self.seal(edition, day).await;
+        if needs_second_look(&terms, day, &seal) {
+            seal = self.seal(edition, day).await;
         }
+        OnChain { contract, day, terms, seal }
     }
 
     pub async fn seal(&self, edition: Edition, day: Day) -> Fact<Option<SealedDay>> {
         self.ask(|reader| reader.sealed_day(edition, day)).await
     }
 
-    /// Terms can change until their cut-off, so only the nodes that are past it must agree.
+    /// As of the earliest time that a node gives, so that no one node can bring a deadline forward.
+    /// Terms can change until their cut-off, so before that the nodes need not agree.
     pub async fn terms(&self, contract: &Contract, day: Day) -> Fact<Reading> {
         if !contract.has_terms() {
             return not_looked_up();
         }
-        let replies = join_all(self.0.iter().map(|reader| reader.terms(day))).await;
-        let readings = || replies.iter().flatten();
-        let Some(newest) = readings().max_by_key(|reading| reading.as_of) else {
-            let failures: Vec<_> =
-                replies.iter().filter_map(|reply| reply.as_ref().err()).collect();
-            return Err(Unknown::new(joined(&failures)));
+        let readings = self.hear_all(|reader| reader.terms(day)).await?;
+        let oldest = readings.iter().min_by_key(|reading| reading.as_of);
+        let is_shared = |it: &&Reading| {
+            !it.is_fixed(day) || readings.iter().all(|other| other.announcement == it.announcement)
         };
-        if readings().any(|other| other.is_fixed(day) && other.announcement != newest.announcement)
-        {
-            return Err(Unknown::new(DISAGREEMENT));
-        }
-        Ok(newest.clone())
+        oldest.filter(is_shared).cloned().ok_or_else(|| self.disagreement())
     }
 
-    /// It can change at any time and decides no verdict, so one node is asked: the furthest.
     pub async fn profile(&self, contract: &Contract) -> Fact<Profile> {
-        let furthest = self.0.iter().max_by_key(|reader| reader.info.tip_height);
-        match furthest.filter(|_| contract.has_terms()) {
-            Some(reader) => reader.profile().await.map_err(Unknown::new),
-            None => not_looked_up(),
-        }
+        if contract.has_terms() { self.ask(Reader::profile).await } else { not_looked_up() }
     }
 
     pub async fn best_run(&self, day: Day) -> Fact<Option<Vec<u8>>> {
         self.ask(|reader| reader.best_run(day)).await
     }
 
-    pub async fn has_receipt_key(&self) -> Fact<bool> {
-        let first =
-            self.ask(|reader| async { Ok(reader.registered_key(0).await?.map(|first| first.key)) });
-        Ok(first.await?.is_some())
+    pub async fn receipt_keys(&self, day: Day) -> Fact<Vec<RegisteredKey>> {
+        self.ask(|reader| reader.keys_of(day, MOST_KEYS + 1)).await
     }
 
-    async fn key_covers(&self, key: PublicKey, day: Day) -> Fact<bool> {
-        let covers =
-            self.ask(|reader| async move { Ok(reader.key_covers(key, day).await?.then_some(())) });
-        Ok(covers.await?.is_some())
+    /// The answer that every node gives.
+    pub async fn ask<'a, T: PartialEq, F>(&'a self, question: impl Fn(&'a Reader) -> F) -> Fact<T>
+    where
+        F: Future<Output = Result<T, board::Unknown>>,
+    {
+        let mut answers = self.hear_all(question).await?.into_iter();
+        let first = answers.next().filter(|first| answers.all(|other| other == *first));
+        first.ok_or_else(|| self.disagreement())
+    }
+
+    async fn hear_all<'a, T, F>(&'a self, question: impl Fn(&'a Reader) -> F) -> Fact<Vec<T>>
+    where
+        F: Future<Output = Result<T, board::Unknown>>,
+    {
+        require_all(join_all(self.0.iter().map(question)).await)
     }
 
     fn tip_height(&self) -> u64 {
-        self.0.iter().map(|reader| reader.info.tip_height).max().unwrap_or_default()
+        self.0.iter().map(|reader| reader.info.tip_height).min().unwrap_or_default()
     }
 
-    /// Asks every node about something that never changes once it is on chain.
-    ///
-    /// The nodes that have it must give the same value. That it is not there is believed only of a
-    /// node at the highest tip, since any other may not have seen it yet.
-    async fn ask<'a, T: PartialEq, F>(
-        &'a self,
-        question: impl Fn(&'a Reader) -> F,
-    ) -> Fact<Option<T>>
-    where
-        F: Future<Output = Result<Option<T>, board::Unknown>>,
-    {
-        let replies = join_all(self.0.iter().map(question)).await;
-        let mut answers = Vec::new();
-        let mut failures = Vec::new();
-        for (reader, reply) in self.0.iter().zip(replies) {
-            match reply {
-                Ok(None) if reader.info.tip_height < self.tip_height() => {
-                    failures.push(format!("{}: is behind another node", reader.node.name()));
-                }
-                Ok(answer) => answers.push(answer),
-                Err(why) => failures.push(why.to_string()),
-            }
-        }
-        if answers.is_empty() {
-            return Err(Unknown::new(joined(&failures)));
-        }
-        let mut values = answers.into_iter().flatten();
-        let first = values.next();
-        if values.any(|other| Some(&other) != first.as_ref()) {
-            return Err(Unknown::new(DISAGREEMENT));
-        }
-        Ok(first)
+    fn disagreement(&self) -> Unknown {
+        let tip =
+            |it: &Reader| format!("{} is at block {}", it.node.name(), grouped(it.info.tip_height));
+        let tips = joined(&self.0.iter().map(tip).collect::<Vec<_>>());
+        Unknown::new(format_args!("the Stacks nodes give different answers ({tips})"))
     }
 }
 
+fn require_all<T>(replies: Vec<Result<T, board::Unknown>>) -> Fact<Vec<T>> {
+    let failures: Vec<_> = replies.iter().filter_map(|reply| reply.as_ref().err()).collect();
+    match failures.len() {
+        0 => Ok(replies.into_iter().flatten().collect()),
+        count if count == replies.len() => Err(Unknown::new(joined(&failures))),
+        _ => {
+            Err(Unknown::new(format_args!("every Stacks node must answer; {}", joined(&failures))))
+        }
+    }
+}
+
+/// One URL may stand for several machines, of which one lags. So a missing seal that would accuse
+/// the operator is asked for twice.
+pub fn needs_second_look(terms: &Fact<Reading>, day: Day, seal: &Fact<Option<SealedDay>>) -> bool {
+    *seal == Ok(None) && check::is_overdue(terms, day)
+}
+
 impl Auditor {
-    /// The contract and `day`'s seal, with the nodes for any further question.
-    pub(super) async fn on_chain(&self, day: Day) -> (AllNodes, OnChain) {
-        let (nodes, contract) = AllNodes::inspect(&self.nodes).await;
-        let seal = match contract.edition {
-            Ok(edition) => nodes.seal(edition, day).await,
-            Err(_) => not_looked_up(),
+    /// Reaches the nodes, and reads what kind of contract they have.
+    pub(super) async fn inspect(&self) -> (AllNodes, Contract) {
+        let reach = (0..self.nodes.count()).map(|position| self.nodes.reader_at(position));
+        let (nodes, edition) = match require_all(join_all(reach).await).map(AllNodes) {
+            Ok(nodes) => {
+                let edition = nodes.edition(&self.nodes).await;
+                (nodes, edition)
+            }
+            Err(why) => (AllNodes(Vec::new()), Err(why)),
         };
-        (nodes, OnChain { contract, day, seal })
+        let source = if edition.is_ok() { self.source(&nodes).await } else { not_looked_up() };
+        let board = self.nodes.settings().board();
+        let contract = Contract { board, edition, source, tip_height: nodes.tip_height() };
+        (nodes, contract)
+    }
+
+    async fn source(&self, nodes: &AllNodes) -> Fact<Source> {
+        let text = nodes.ask(Reader::source).await?;
+        let text =
+            text.ok_or_else(|| Unknown::new("the nodes do not have the contract's source"))?;
+        Ok(match Digest::of(text.as_bytes()) {
+            _ if board::is_ours(&text) => Source::Ours,
+            hash if self.trusted_sources.contains(&hash) => Source::Trusted(hash),
+            hash => Source::Other(hash),
+        })
+    }
+
+    /// As [`Auditor::choose_server`], for an audit that has not read the board's site.
+    pub(super) async fn find_server(
+        &self,
+        nodes: &AllNodes,
+        contract: &Contract,
+        may_follow: bool,
+    ) -> Option<Server> {
+        let mut site = None;
+        if contract.has_terms() && (may_follow || self.server.is_some()) {
+            // Without the site there is no proof, so nodes that fail here can lead to no pass.
+            site = nodes.ask(Reader::site).await.ok().flatten();
+        }
+        self.choose_server(site.as_deref(), may_follow)
     }
 
     /// Whether `key` signs for the operator on that day.
@@ -173,10 +177,11 @@ impl Auditor {
             trusted_keys: self.receipt_keys.clone(),
         };
         if on_chain.contract.has_details() {
-            signer.is_registered = nodes.key_covers(key, on_chain.day).await;
+            signer.is_registered = nodes.ask(|reader| reader.key_covers(key, on_chain.day)).await;
         }
         if signer.is_registered == Ok(false) {
-            signer.has_receipt_key = nodes.has_receipt_key().await;
+            let first = nodes.ask(|reader| reader.registered_key(0)).await;
+            signer.has_receipt_key = first.map(|first| first.is_some());
         }
         signer
     }

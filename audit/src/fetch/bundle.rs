@@ -9,8 +9,8 @@ use std::thread;
 
 use fairplay_io::text::Lines;
 use fairplay_protocol::Run;
-use serde::de::IgnoredAny;
 
+use super::list::is_unfinished;
 use crate::bundle::{BadLine, Flaw, Head};
 use crate::facts::Unknown;
 
@@ -27,7 +27,13 @@ const MOST_PARSERS: usize = 8;
 pub fn open<R: Read>(reader: R) -> Result<(Head, Runs<R>), Flaw> {
     let mut lines = Lines::new(reader, LONGEST_LINE);
     let first = lines.next_line().map_err(|why| Flaw::Unavailable(Unknown::new(why)))?;
-    let head = Head::parse(first.ok_or(Flaw::Empty)?.1)?;
+    let (_, first) = first.ok_or(Flaw::Empty)?;
+    let head = Head::parse(first).map_err(|flaw| match flaw {
+        _ if is_unfinished(first) => {
+            Flaw::Unavailable(Unknown::new("the bundle is cut short in its first line"))
+        }
+        flaw => flaw,
+    })?;
     let shared = Arc::new(head.clone());
     let count = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_PARSERS);
     let parsers = (0..count).map(|_| spawn_parser(shared.clone())).collect();
@@ -138,8 +144,7 @@ fn parse_batch(head: &Head, text: &str, lines: &[(u64, usize)]) -> Parsed {
         start = end;
         let run = head.parse_run(line).map_err(|cause| Rejected {
             line: BadLine { number, cause },
-            is_unfinished: end == text.len()
-                && serde_json::from_str::<IgnoredAny>(line).is_err_and(|error| error.is_eof()),
+            is_unfinished: end == text.len() && is_unfinished(line),
         })?;
         batch.push((number, run));
     }

@@ -2,11 +2,12 @@
 
 use std::io::{self, Read, Write};
 
-use fairplay_io::{Record, Sorter, file};
+use fairplay_io::Record;
 use fairplay_protocol::results::{Place, PlayerResult};
 use fairplay_protocol::{Fingerprint, Run, Score};
 
-use crate::facts::{Fact, Unknown};
+use super::sorting::Pile;
+use crate::facts::Fact;
 use crate::results::{Agreement, Disagreement, Mention, PlayerHash};
 
 /// Is shown each run of a bundle and each of its results.
@@ -48,33 +49,6 @@ impl CrossCheck {
         let mut agreement = Agreement::default();
         let found = self.mentions.first_fault(|mention| agreement.push(mention))?;
         Ok(found.or_else(|| agreement.finish().err()))
-    }
-}
-
-/// A sort that remembers a full disk, so that the checks which do not need it can go on.
-struct Pile<T>(Fact<Sorter<T>>);
-
-impl<T: Record> Pile<T> {
-    fn new() -> Self {
-        Self(Ok(Sorter::new(std::env::temp_dir())))
-    }
-
-    fn add(&mut self, record: T) {
-        if let Ok(sorter) = &mut self.0
-            && let Err(why) = sorter.push(record)
-        {
-            self.0 = Err(Unknown::new(why));
-        }
-    }
-
-    /// Shows `check` the records in ascending order, until it finds a fault.
-    fn first_fault<F>(self, mut check: impl FnMut(T) -> Result<(), F>) -> Fact<Option<F>> {
-        let mut fault = None;
-        let drained = self.0?.drain(|record| {
-            fault = fault.take().or_else(|| check(record).err());
-            Ok::<_, file::Error>(())
-        });
-        drained.map(|()| fault).map_err(Unknown::new)
     }
 }
 

@@ -9,32 +9,59 @@ use super::cross_check::CrossCheck;
 use super::error::Error;
 use super::origin::Origin;
 use super::runs::Replayer;
-use super::{Auditor, Documents};
+use super::server::Server;
+use super::{Auditor, Copies, Documents};
 use crate::facts::{DayFacts, FirstBlock, ResultFacts, RunningTotals, Unknown, not_looked_up};
 use crate::results::RunningResults;
 use crate::{Report, check};
 
 impl Auditor {
-    /// Checks a day's terms, block, seed, runs, results and seal. Without a bundle or a server, only
-    /// what the chains show is checked, and a pass says nothing about the runs.
+    /// Checks a day's terms, block, seed, runs, results, duels and seal. Without a bundle, a server
+    /// or a site, only what the chains show is checked, and a pass says nothing about the runs.
     pub async fn day(&self, day: Day, documents: &Documents) -> Result<Report, Error> {
-        let origin = documents.bundle.clone().or_else(|| Some(self.server.as_ref()?.bundle(day)));
-        if origin.is_none() && self.engine.is_some() {
+        self.day_with_copies(day, documents, None).await
+    }
+
+    pub(super) async fn day_with_copies(
+        &self,
+        day: Day,
+        documents: &Documents,
+        copies: Option<&Copies>,
+    ) -> Result<Report, Error> {
+        if documents.bundle.is_none() && self.server.is_none() {
+            documents.results.as_ref().map_or(Ok(()), |_| Err(Error::NoManifest))?;
+            documents.commitments.as_ref().map_or(Ok(()), |_| Err(Error::NoManifestForDuels))?;
+        }
+        let (nodes, contract) = self.inspect().await;
+        let profile = nodes.profile(&contract).await;
+        let site = profile.as_ref().ok().and_then(|profile| profile.site.as_deref());
+        let server = self.choose_server(site, documents.is_empty());
+        let find = |held: &Option<Origin>, served: fn(&Server, Day) -> Origin, copy| {
+            held.clone().or_else(|| Some(served(server.as_ref()?, day).copied_to(copy)))
+        };
+        let origin =
+            find(&documents.bundle, Server::bundle, copies.and_then(|it| it.bundle.as_ref()));
+        let list =
+            find(&documents.results, Server::results, copies.and_then(|it| it.results.as_ref()));
+        let duels = find(
+            &documents.commitments,
+            Server::commitments,
+            copies.and_then(|it| it.commitments.as_ref()),
+        );
+        let is_site_known = contract.edition.is_ok() && (profile.is_ok() || !contract.has_terms());
+        if origin.is_none() && self.engine.is_some() && is_site_known && copies.is_none() {
             return Err(Error::NoRuns);
         }
-        if origin.is_none() && documents.results.is_some() {
-            return Err(Error::NoManifest);
-        }
-        let (nodes, on_chain) = self.on_chain(day).await;
-        let terms = nodes.terms(&on_chain.contract, day).await;
-
-        let list = self.results_of(day, documents);
+        let on_chain = nodes.on_chain(contract, day).await;
         let counts_players =
-            check::fixed_terms(&terms, day).is_some_and(|terms| terms.first_run_only);
+            check::fixed_terms(&on_chain.terms, day).is_some_and(|terms| terms.first_run_only);
         let mut cross_check = list.is_some().then(|| CrossCheck::new(counts_players));
         let mut replayer = self.engine.as_ref().map(Replayer::new);
         let mut bundle = None;
-        if let Some(origin) = &origin {
+        // A day that is not sealed has nothing to hold its files to, so a watcher does not read them.
+        if let Some(origin) =
+            origin.as_ref().filter(|_| copies.is_none() || on_chain.sealed().is_some())
+        {
             let totals = RunningTotals::default();
             let read = self.read_bundle(
                 origin,
@@ -46,23 +73,29 @@ impl Auditor {
             bundle = Some(read.await?);
         }
         let mut facts = DayFacts {
-            profile: not_looked_up(),
+            profile,
             on_chain,
-            terms,
+            is_from_site: documents.is_empty() && server.as_ref().is_some_and(Server::is_site),
             trusted_salts: self.salts,
             bundle,
             results: None,
+            duels: None,
             replays: replayer.map(|replayer| replayer.replays),
             rules: self.bitcoin.settings().rules(),
             first_block: not_looked_up(),
             at_claimed_height: not_looked_up(),
             best_run: not_looked_up(),
-            has_receipt_key: not_looked_up(),
+            receipt_keys: not_looked_up(),
         };
         let board = &facts.on_chain.contract.board;
         let leaderboard = facts.sealed_manifest().and_then(|it| Leaderboard::of(board, &it));
         if let (Some(list), Some(leaderboard)) = (&list, leaderboard) {
             facts.results = Some(self.look_up_results(list, leaderboard, cross_check).await?);
+        }
+        let manifest = facts.sealed_manifest().filter(|it| it.commitments > 0);
+        if let Some((list, manifest)) = duels.zip(manifest) {
+            facts.duels =
+                Some(self.look_up_duels(&list, &facts.on_chain, manifest.commitments).await?);
         }
         self.look_up_anchor(&mut facts).await;
         if let Some(seal) =
@@ -71,10 +104,9 @@ impl Auditor {
             if seal.details.is_some() && seal.summary.entries > 0 {
                 facts.best_run = nodes.best_run(day).await;
             }
-            facts.has_receipt_key = nodes.has_receipt_key().await;
+            facts.receipt_keys = nodes.receipt_keys(day).await;
         }
-        facts.profile = nodes.profile(&facts.on_chain.contract).await;
-        Ok(check::day(&facts))
+        Ok(self.conclude(check::day(&facts)))
     }
 
     async fn look_up_results(
@@ -101,7 +133,7 @@ impl Auditor {
         let claimed = facts.claimed_anchor();
         // With its terms, the block of a day that is still running gives its seed.
         let is_running = |it: &Reading| it.announcement.is_some() && it.as_of >= day.start();
-        if claimed.is_none() && !facts.terms.as_ref().is_ok_and(is_running) {
+        if claimed.is_none() && !facts.on_chain.terms.as_ref().is_ok_and(is_running) {
             return;
         }
         let found = self.bitcoin.require_anchor(day).await;
@@ -111,7 +143,7 @@ impl Auditor {
         facts.first_block = found
             .map(|found| FirstBlock { evidence: found.value, sources: found.sources })
             .map_err(Unknown::new);
-        if let (Some((height, _)), None) = (other, facts.own_bundle()) {
+        if let Some((height, _)) = other {
             facts.at_claimed_height = self.header_at(height).await;
         }
     }

@@ -26,8 +26,8 @@ pub enum Error {
         /// What came in place of the proof.
         cause: Unreadable,
     },
-    /// A mirror's list of the day's commitments lacks this one.
-    #[error("the mirror does not list {0}")]
+    /// The server's list of the day's commitments lacks this one.
+    #[error("the server does not list {0}")]
     Unlisted(Digest),
     /// Nothing that was given says which day a run is of.
     #[error("give --server, a --proof that names its day, or --bundle with --day")]
@@ -38,6 +38,9 @@ pub enum Error {
     /// There is a list of results, and no bundle or server to take the manifest from.
     #[error("--results needs the day's manifest: give --bundle or --server too")]
     NoManifest,
+    /// There is a list of commitments, and nothing to take the manifest from.
+    #[error("--commitments needs the day's manifest: give --bundle or --server too")]
+    NoManifestForDuels,
     /// A commitment was named by its digest, and there is no server to ask.
     #[error("a digest needs --server; or give the commitment's record as a file")]
     NoServer,
@@ -81,9 +84,9 @@ pub struct Unreadable {
 pub(super) enum Kind {
     /// The auditor named the wrong file.
     Local,
-    /// The server answered that it has no such document.
+    /// The server answered that it has no such document, or will not give it.
     NotFound,
-    /// The server did not answer, or not with the document.
+    /// The server did not answer, broke off, or said to come back later.
     Unavailable,
 }
 
@@ -97,6 +100,12 @@ impl Unreadable {
         Self { kind, place: place.map(Into::into), cause: cause.into(), hint: "" }
     }
 
+    /// For a server's reply that came whole, and is something else than the document.
+    pub(super) fn into_refusal(self) -> Self {
+        let kind = if self.kind == Kind::Local { Kind::Local } else { Kind::NotFound };
+        Self { kind, ..self }
+    }
+
     /// `hint` follows the cause.
     pub(super) fn with_hint(self, hint: &'static str) -> Self {
         Self { hint, ..self }
@@ -104,7 +113,13 @@ impl Unreadable {
 
     /// A server's failure is a reason for cannot-tell. A wrong file is the auditor's to correct.
     pub(super) fn into_unknown(self) -> Result<Unknown, Error> {
-        if self.kind == Kind::Local { Err(self.into()) } else { Ok(Unknown::new(self)) }
+        if self.kind == Kind::Local { Err(self.into()) } else { Ok(self.into()) }
+    }
+}
+
+impl From<Unreadable> for Unknown {
+    fn from(why: Unreadable) -> Self {
+        if why.kind == Kind::NotFound { Self::refused(why) } else { Self::new(why) }
     }
 }
 

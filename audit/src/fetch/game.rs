@@ -3,7 +3,6 @@
 use fairplay_protocol::Day;
 
 use super::Auditor;
-use super::board::AllNodes;
 use crate::facts::GameFacts;
 use crate::{Report, check};
 
@@ -11,12 +10,12 @@ impl Auditor {
     /// Names the game, its first day and its site, and shows the terms of `today` and of the day
     /// after. It checks no seal and no run.
     pub async fn game(&self, today: Day) -> Report {
-        let (nodes, contract) = AllNodes::inspect(&self.nodes).await;
+        let (nodes, contract) = self.inspect().await;
         let profile = nodes.profile(&contract).await;
         let mut terms = Vec::new();
         for day in [today, today.next()] {
             terms.push((day, nodes.terms(&contract, day).await));
         }
-        check::game(&GameFacts { contract, profile, terms })
+        self.conclude(check::game(&GameFacts { contract, profile, terms }))
     }
 }

@@ -6,8 +6,11 @@ mod commitment;
 mod cross_check;
 mod day;
 mod download;
+mod duels;
 mod error;
 mod game;
+mod limits;
+mod list;
 mod origin;
 mod range;
 mod receipt;
@@ -15,22 +18,31 @@ mod results;
 mod run;
 mod runs;
 mod server;
+mod sorting;
 #[cfg(test)]
 mod tests;
 mod trust;
+mod watch;
+
+use std::sync::Arc;
+use std::time::Duration;
 
 pub use fairplay_chain_clients::stacks::ContractId;
 use fairplay_io::bitcoin::Finder;
 use fairplay_io::board::Nodes;
 use fairplay_io::engine::Engine;
 pub use fairplay_io::{Endpoint, EndpointError};
-use fairplay_protocol::{Day, Header, Height, PublicKey, Salts};
+use fairplay_protocol::anchor::Chain;
+use fairplay_protocol::{Digest, Header, Height, PublicKey, Salts};
 
+use crate::Report;
 use crate::facts::{Fact, Unknown};
+use download::Access;
 pub use error::{Error, Unreadable};
+use limits::Limits;
 pub use origin::Origin;
-use server::Server;
 pub use trust::Trust;
+pub use watch::{Copies, Survey};
 
 /// Audits one game. Its methods need a Tokio runtime with I/O and time enabled.
 ///
@@ -39,7 +51,10 @@ pub use trust::Trust;
 pub struct Auditor {
     nodes: Nodes,
     bitcoin: Finder,
-    server: Option<Server>,
+    server: Option<Endpoint>,
+    access: Access,
+    trusted_sources: Vec<Digest>,
+    is_strict: bool,
     receipt_keys: Vec<PublicKey>,
     salts: Salts,
     engine: Option<Engine>,
@@ -47,7 +62,7 @@ pub struct Auditor {
 }
 
 /// The operator's documents that the auditor holds. What is not here is asked of the
-/// [server](Auditor::with_server), if there is one.
+/// [server](Auditor::with_server), if there is one. With neither, the board's own site is asked.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Documents {
@@ -57,9 +72,16 @@ pub struct Documents {
     pub proof: Option<Origin>,
     /// The day's list of results. It needs the manifest, from a bundle or the server.
     pub results: Option<Origin>,
+    /// The day's list of commitments. It needs the manifest too.
+    pub commitments: Option<Origin>,
 }
 
 impl Documents {
+    fn is_empty(&self) -> bool {
+        let Self { bundle, proof, results, commitments } = self;
+        [bundle, proof, results, commitments].iter().all(|origin| origin.is_none())
+    }
+
     /// Only a bundle.
     pub fn bundle(origin: Origin) -> Self {
         Self { bundle: Some(origin), ..Self::default() }
@@ -101,6 +123,9 @@ impl Auditor {
             nodes,
             bitcoin,
             server: None,
+            access: Access::default(),
+            trusted_sources: Vec::new(),
+            is_strict: false,
             receipt_keys: Vec::new(),
             salts: Salts::default(),
             engine: None,
@@ -111,7 +136,38 @@ impl Auditor {
     /// Fetches bundles, results, proofs and commitments from the game's daemon or a static mirror. Nothing
     /// that it says is believed.
     pub fn with_server(self, url: Endpoint) -> Self {
-        Self { server: Some(Server::new(url)), ..self }
+        Self { server: Some(url), ..self }
+    }
+
+    /// Has `reply` give the status and the body for each URL of a server, in place of the web.
+    ///
+    /// **Unstable.** It is for simulations, like [`Auditor::over`].
+    #[doc(hidden)]
+    pub fn over_web(
+        mut self,
+        reply: impl Fn(&Endpoint) -> (u16, Vec<u8>) + Send + Sync + 'static,
+    ) -> Self {
+        self.access.stand_in = Some(Arc::new(reply));
+        self
+    }
+
+    /// Gives up on a server's file beyond this size, without gzip, or after this time. Without
+    /// limits, a file is read for as long as it keeps coming and stays within the sealed counts.
+    pub fn with_file_limits(mut self, bytes: u64, time: Duration) -> Self {
+        self.access.limits = Some(Limits { bytes, time });
+        self
+    }
+
+    /// Relies on a contract whose source has this SHA-256, though it is no edition of ours. Read it
+    /// first, to see that a seal cannot change.
+    pub fn with_trusted_source(mut self, hash: Digest) -> Self {
+        self.trusted_sources.push(hash);
+        self
+    }
+
+    /// Gives every report [strictly](Report::strictly).
+    pub fn strict(self) -> Self {
+        Self { is_strict: true, ..self }
     }
 
     /// Takes `key` to be the game's. Only a four-function board needs this, since it stores none.
@@ -138,8 +194,8 @@ impl Auditor {
         Self { on_progress: Box::new(report), ..self }
     }
 
-    fn results_of(&self, day: Day, documents: &Documents) -> Option<Origin> {
-        documents.results.clone().or_else(|| Some(self.server.as_ref()?.results(day)))
+    fn conclude(&self, report: Report) -> Report {
+        if self.is_strict { report.strictly() } else { report }
     }
 
     fn show_progress(&self, task: &'static str, done: u64, total: u64) {
@@ -149,5 +205,13 @@ impl Auditor {
     /// The best chain's confirmed header at `height`.
     async fn header_at(&self, height: Height) -> Fact<Header> {
         Ok(self.bitcoin.require_block(height).await.map_err(Unknown::new)?.value.header)
+    }
+
+    /// The best chain's confirmed blocks around `height`.
+    async fn chain_around(&self, height: Height) -> Fact<Chain> {
+        let mut chain = self.bitcoin.require_block(height).await.map_err(Unknown::new)?.around;
+        let unconfirmed = self.bitcoin.settings().confirmations.saturating_sub(1) as usize;
+        chain.headers.truncate(chain.headers.len().saturating_sub(unconfirmed));
+        Ok(chain)
     }
 }

@@ -1,20 +1,24 @@
 //! Where a document comes from: a file, standard input or a URL.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Write};
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use fairplay_io::{Endpoint, EndpointError, text, unblock};
 use fairplay_protocol::json;
 use flate2::read::MultiGzDecoder;
 use serde::de::DeserializeOwned;
 
-use super::download;
+use super::download::{self, Access};
 use super::error::{Kind, Unreadable};
+use super::limits::{self, Limits};
 
 /// No receipt, proof or commitment comes near it, and a run is within it by default.
 const LARGEST_DOCUMENT: u64 = 2 << 20;
+const DOCUMENT_TIME: Duration = Duration::from_secs(60);
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// A document's bytes. Reading them blocks.
@@ -24,7 +28,10 @@ pub type Stream = Box<dyn Read + Send>;
 ///
 /// It parses from a URL, from `-` for standard input, and otherwise from a path.
 #[derive(Debug, Clone)]
-pub struct Origin(Place);
+pub struct Origin {
+    place: Place,
+    copy: Option<Arc<File>>,
+}
 
 #[derive(Debug, Clone)]
 enum Place {
@@ -34,6 +41,7 @@ enum Place {
     Web {
         first: Endpoint,
         others: Vec<Endpoint>,
+        access: Access,
     },
 }
 
@@ -42,7 +50,7 @@ impl FromStr for Origin {
 
     fn from_str(text: &str) -> Result<Self, EndpointError> {
         Ok(match text {
-            "-" => Self(Place::Stdin),
+            "-" => Self::at(Place::Stdin),
             _ if text.contains("://") => Self::url(text.parse()?),
             _ => Self::file(text),
         })
@@ -63,37 +71,58 @@ pub enum DocumentError {
 impl Origin {
     /// A file on this machine.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self(Place::File(path.into()))
+        Self::at(Place::File(path.into()))
     }
 
     /// A download.
     pub fn url(url: Endpoint) -> Self {
-        Self::first_of(url, Vec::new())
+        Self::first_of(url, Vec::new(), Access::default())
     }
 
-    pub(super) fn first_of(first: Endpoint, others: Vec<Endpoint>) -> Self {
-        Self(Place::Web { first, others })
+    pub(super) fn first_of(first: Endpoint, others: Vec<Endpoint>, access: Access) -> Self {
+        Self::at(Place::Web { first, others, access })
+    }
+
+    fn at(place: Place) -> Self {
+        Self { place, copy: None }
+    }
+
+    /// The same, and all that is read of it is written to `copy`.
+    pub(super) fn copied_to(self, copy: Option<&Arc<File>>) -> Self {
+        Self { copy: copy.cloned(), ..self }
     }
 
     /// Its content, without gzip.
     pub(super) async fn open(&self) -> Result<Stream, Unreadable> {
-        let raw: Stream = match &self.0 {
-            Place::Stdin => Box::new(io::stdin()),
+        self.open_within(None).await
+    }
+
+    /// `limits` are for a download, in place of the auditor's own.
+    async fn open_within(&self, limits: Option<Limits>) -> Result<Stream, Unreadable> {
+        let (raw, limits): (Stream, _) = match &self.place {
+            Place::Stdin => (Box::new(io::stdin()), None),
             Place::File(path) => {
-                Box::new(File::open(path).map_err(|cause| self.unreadable(cause))?)
+                (Box::new(File::open(path).map_err(|cause| self.unreadable(cause))?), None)
             }
-            Place::Web { first, others } => {
-                let mut body = download::start(first).await;
+            Place::Web { first, others, access } => {
+                let mut body = download::start(first, access).await;
                 for url in others {
                     if body.as_ref().is_err_and(|why| why.kind == Kind::NotFound) {
-                        body = download::start(url).await;
+                        body = download::start(url, access).await;
                     }
                 }
-                Box::new(body?)
+                (body?, limits.or(access.limits))
             }
         };
-        // A host may compress a file that is compressed already.
-        unblock(|| unzip(unzip(raw)?)).await.map_err(|cause| self.unreadable(cause))
+        // A host may compress a file that is compressed already. Each layer is limited, since gzip
+        // can make much of little, and nothing of much.
+        let limit = move |stream| limits::apply(limits, stream);
+        let plain = unblock(move || unzip(limit(unzip(limit(raw))?)).map(limit)).await;
+        let plain = plain.map_err(|cause| self.unreadable(cause))?;
+        Ok(match self.copy.clone() {
+            Some(copy) => Box::new(Copying { stream: plain, copy }),
+            None => plain,
+        })
     }
 
     /// Its content as one JSON object. `what` names that in an error, as in "a proof".
@@ -101,7 +130,8 @@ impl Origin {
         &self,
         what: &'static str,
     ) -> Result<T, Unreadable> {
-        let mut stream = self.open().await?.take(LARGEST_DOCUMENT + 1);
+        let limits = Limits { bytes: 2 * LARGEST_DOCUMENT, time: DOCUMENT_TIME };
+        let mut stream = self.open_within(Some(limits)).await?.take(LARGEST_DOCUMENT + 1);
         let read = unblock(move || {
             let mut bytes = Vec::new();
             stream.read_to_end(&mut bytes).map(|_| bytes)
@@ -114,13 +144,26 @@ impl Origin {
         &self,
         cause: impl std::error::Error + Send + Sync + 'static,
     ) -> Unreadable {
-        match &self.0 {
+        match &self.place {
             Place::Stdin => Unreadable::new(Kind::Local, Some("standard input"), cause),
             Place::File(path) => Unreadable::new(Kind::Local, Some(&path.to_string_lossy()), cause),
             Place::Web { first, .. } => {
                 Unreadable::new(Kind::Unavailable, Some(first.host()), cause)
             }
         }
+    }
+}
+
+struct Copying {
+    stream: Stream,
+    copy: Arc<File>,
+}
+
+impl Read for Copying {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(buffer)?;
+        let unsaved = |cause| io::Error::other(format!("its copy cannot be saved: {cause}"));
+        self.copy.write_all(&buffer[..count]).map(|()| count).map_err(unsaved)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The facts of a range of days.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fairplay_protocol::Day;
@@ -9,13 +9,11 @@ use fairplay_protocol::terms::Reading;
 use tokio::time::sleep;
 
 use super::Auditor;
-use super::board::AllNodes;
+use super::board::{AllNodes, needs_second_look};
 use super::error::{Error, LONGEST_RANGE};
 use crate::facts::{Contract, Fact, RangeFacts};
 use crate::{RangeReport, check};
 
-/// How many days beyond an unsealed end of the range are searched for a seal.
-const LOOK_AROUND: i32 = 14;
 /// How often a failed read is tried again. After that, each day gets one try until a read works.
 const RETRIES: u32 = 2;
 
@@ -63,15 +61,6 @@ impl SealReader<'_> {
             sleep(self.retry_after * self.failures_in_a_row).await;
         }
     }
-
-    async fn first_sealed(&mut self, days: Vec<Day>) -> Option<Day> {
-        for day in days {
-            if let Ok(Some(_)) = self.read(day).await {
-                return Some(day);
-            }
-        }
-        None
-    }
 }
 
 impl Auditor {
@@ -81,59 +70,34 @@ impl Auditor {
         if !(first..first.offset(LONGEST_RANGE)).contains(&last) {
             return Err(Error::BadRange { first, last });
         }
-        let (nodes, contract) = AllNodes::inspect(&self.nodes).await;
-        let mut facts = RangeFacts {
-            contract,
-            today,
-            seals: Vec::new(),
-            terms: BTreeMap::new(),
-            sealed_nearby: Vec::new(),
-            days_with_runs: BTreeSet::new(),
-        };
-        let Ok(edition) = facts.contract.edition else { return Ok(check::range(&facts)) };
-        let days: Vec<_> = first.through(last).collect();
-        let count = days.len() as u64;
-        let mut reader = SealReader {
-            nodes: &nodes,
-            edition,
-            pace: self.pace(count * (1 + u64::from(edition.has_terms())) + 2 * LOOK_AROUND as u64),
-            retry_after: self.nodes.settings().poll_interval,
-            failures_in_a_row: 0,
-        };
-
-        // Days are read newest first. The other way round, two seals that land during the audit
-        // could make the first of their days look skipped.
-        self.show_progress("Reading seals", 0, count);
-        if let Ok(None) = reader.read(last).await {
-            let later = last.next().through(last.offset(LOOK_AROUND).min(today)).collect();
-            facts.sealed_nearby.extend(reader.first_sealed(later).await);
-        }
-        for &day in days.iter().rev() {
-            facts.seals.push((day, reader.read(day).await));
-            self.show_progress("Reading seals", facts.seals.len() as u64, count);
-        }
-        facts.seals.reverse();
-        if let Some((_, Ok(None))) = facts.seals.first() {
-            let earlier = first.offset(-LOOK_AROUND).through(first.previous()).rev().collect();
-            facts.sealed_nearby.extend(reader.first_sealed(earlier).await);
-        }
-
-        if edition.has_terms() {
-            facts.terms = reader.terms(&facts.contract, days.into_iter().rev().collect()).await;
-        }
-        if let Some(server) = &self.server {
-            for day in facts.doubtful_gaps() {
-                if server
-                    .bundle(day)
-                    .head()
-                    .await
-                    .is_ok_and(|head| head.day == day && head.open.entries > 0)
-                {
-                    facts.days_with_runs.insert(day);
+        let (nodes, contract) = self.inspect().await;
+        let mut facts = RangeFacts { contract, today, seals: Vec::new(), terms: BTreeMap::new() };
+        if let Ok(edition) = facts.contract.edition {
+            let days: Vec<_> = first.through(last).collect();
+            let count = days.len() as u64;
+            let mut reader = SealReader {
+                nodes: &nodes,
+                edition,
+                pace: self.pace(count * (1 + u64::from(edition.has_terms()))),
+                retry_after: self.nodes.settings().poll_interval,
+                failures_in_a_row: 0,
+            };
+            self.show_progress("Reading seals", 0, count);
+            if edition.has_terms() {
+                facts.terms =
+                    reader.terms(&facts.contract, days.iter().copied().rev().collect()).await;
+            }
+            for day in days {
+                let mut seal = reader.read(day).await;
+                if facts.terms.get(&day).is_some_and(|terms| needs_second_look(terms, day, &seal)) {
+                    seal = reader.read(day).await;
                 }
+                facts.seals.push((day, seal));
+                self.show_progress("Reading seals", facts.seals.len() as u64, count);
             }
         }
-        Ok(check::range(&facts))
+        let RangeReport { report, days } = check::range(&facts);
+        Ok(RangeReport { report: self.conclude(report), days })
     }
 
     /// The time between reads. A request that would wait long for its place in a node's budget is

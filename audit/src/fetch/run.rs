@@ -1,11 +1,13 @@
 //! The facts of a run.
 
+use fairplay_protocol::board::Summary;
 use fairplay_protocol::tree::Proof;
 use fairplay_protocol::{Day, Fingerprint};
 use serde::Deserialize;
 
 use super::error::{Error, Kind, Unreadable};
 use super::origin::Origin;
+use super::server::Server;
 use super::{Auditor, Documents};
 use crate::facts::{Exhibit, OnChain, RunFacts, RunningTotals, Unknown};
 use crate::{Report, check};
@@ -36,17 +38,21 @@ impl Auditor {
         day: Option<Day>,
         documents: &Documents,
     ) -> Result<Report, Error> {
-        let (day, offer) = match (day, self.find_offer(fingerprint, day, documents).await?) {
+        let (nodes, contract) = self.inspect().await;
+        let server = self.find_server(&nodes, &contract, documents.is_empty()).await;
+        let server = server.as_ref();
+        let (day, offer) = match (day, find_offer(fingerprint, day, documents, server).await?) {
             (Some(day), offer)
             | (None, offer @ Offer::Proof(ServedProof { day: Some(day), .. })) => (day, offer),
-            (None, Offer::Withheld(why)) if self.server.is_some() => {
+            (None, Offer::Withheld(why)) if server.is_some() => {
                 return Err(Error::NoProof { cause: why });
             }
             (None, _) => return Err(Error::NoDay),
         };
-        let (_, on_chain) = self.on_chain(day).await;
-        let exhibit = self.exhibit(offer, fingerprint, &on_chain).await?;
-        Ok(check::run(&RunFacts { on_chain, fingerprint, exhibit }))
+        let on_chain = nodes.on_chain(contract, day).await;
+        let exhibit = self.exhibit(offer, fingerprint, &on_chain, documents, server).await?;
+        let is_from_site = documents.is_empty() && server.is_some_and(Server::is_site);
+        Ok(self.conclude(check::run(&RunFacts { on_chain, fingerprint, exhibit, is_from_site })))
     }
 
     /// What there is to show where a run of a known day is.
@@ -55,37 +61,10 @@ impl Auditor {
         fingerprint: Fingerprint,
         on_chain: &OnChain,
         documents: &Documents,
+        server: Option<&Server>,
     ) -> Result<Exhibit, Error> {
-        let offer = self.find_offer(fingerprint, Some(on_chain.day), documents).await?;
-        self.exhibit(offer, fingerprint, on_chain).await
-    }
-
-    /// The auditor's own proof or bundle, or else what the server has.
-    async fn find_offer(
-        &self,
-        fingerprint: Fingerprint,
-        day: Option<Day>,
-        documents: &Documents,
-    ) -> Result<Offer, Error> {
-        let proof = match (&documents.proof, &documents.bundle, &self.server) {
-            (Some(proof), ..) => proof.json("a proof").await,
-            (None, Some(bundle), _) => return Ok(Offer::Bundle(bundle.clone())),
-            (None, None, Some(server)) => {
-                match (server.proof(fingerprint).json("a proof").await, day) {
-                    // A mirror has no proofs, and only the whole day can show that a run is missing.
-                    (Err(why), Some(day)) if why.kind == Kind::NotFound => {
-                        return Ok(Offer::Bundle(server.bundle(day)));
-                    }
-                    (served, _) => served,
-                }
-            }
-            (None, None, None) => return Ok(Offer::Nothing),
-        };
-        match proof {
-            Ok(proof) => Ok(Offer::Proof(proof)),
-            Err(why) if why.kind == Kind::Local => Err(why.into()),
-            Err(why) => Ok(Offer::Withheld(why)),
-        }
+        let offer = find_offer(fingerprint, Some(on_chain.day), documents, server).await?;
+        self.exhibit(offer, fingerprint, on_chain, documents, server).await
     }
 
     async fn exhibit(
@@ -93,22 +72,59 @@ impl Auditor {
         offer: Offer,
         fingerprint: Fingerprint,
         on_chain: &OnChain,
+        documents: &Documents,
+        server: Option<&Server>,
     ) -> Result<Exhibit, Error> {
-        Ok(match offer {
-            _ if on_chain.sealed().is_none_or(|seal| seal.summary.entries == 0) => {
-                Exhibit::NotSought
+        let Some(Summary { root, entries: entries @ 1.., .. }) =
+            on_chain.sealed().map(|seal| seal.summary)
+        else {
+            return Ok(Exhibit::NotSought);
+        };
+        let search = async |origin: Origin| {
+            let totals = RunningTotals::seeking(fingerprint);
+            let bundle = self.read_bundle(&origin, on_chain, totals, None, None).await?;
+            Ok::<_, Error>(Exhibit::Bundle(bundle.into()))
+        };
+        Ok(match (offer, server.filter(|_| documents.proof.is_none())) {
+            // A bad proof must not keep the bundle from showing that the run was dropped.
+            (Offer::Proof(served), Some(server))
+                if !served.proof.verify(fingerprint, root, entries) =>
+            {
+                let exhibit = search(server.bundle(on_chain.day)).await?;
+                if exhibit.bundle().is_some() { exhibit } else { Exhibit::Proof(served.proof) }
             }
-            Offer::Proof(served) => Exhibit::Proof(served.proof),
-            Offer::Bundle(origin) => {
-                let totals = RunningTotals::seeking(fingerprint);
-                Exhibit::Bundle(
-                    self.read_bundle(&origin, on_chain, totals, None, None).await?.into(),
-                )
-            }
-            Offer::Withheld(why) => Exhibit::Missing(Unknown::new(why)),
-            Offer::Nothing => {
+            (Offer::Proof(served), _) => Exhibit::Proof(served.proof),
+            (Offer::Bundle(origin), _) => search(origin).await?,
+            (Offer::Withheld(why), _) => Exhibit::Missing(why.into()),
+            (Offer::Nothing, _) => {
                 Exhibit::Missing(Unknown::new("not checked: give --proof, --bundle or --server"))
             }
         })
+    }
+}
+
+/// The auditor's own proof or bundle, or else what the server has.
+async fn find_offer(
+    fingerprint: Fingerprint,
+    day: Option<Day>,
+    documents: &Documents,
+    server: Option<&Server>,
+) -> Result<Offer, Error> {
+    let proof = match (&documents.proof, &documents.bundle, server) {
+        (Some(proof), ..) => proof.json("a proof").await,
+        (None, Some(bundle), _) => return Ok(Offer::Bundle(bundle.clone())),
+        (None, None, Some(server)) => {
+            match (server.proof(fingerprint).json("a proof").await, day) {
+                // A mirror has no proofs, and only the whole day can show that a run is missing.
+                (Err(_), Some(day)) => return Ok(Offer::Bundle(server.bundle(day))),
+                (served, _) => served,
+            }
+        }
+        (None, None, None) => return Ok(Offer::Nothing),
+    };
+    match proof {
+        Ok(proof) => Ok(Offer::Proof(proof)),
+        Err(why) if why.kind == Kind::Local => Err(why.into()),
+        Err(why) => Ok(Offer::Withheld(why)),
     }
 }

@@ -9,7 +9,7 @@ use super::bundle::{self, Runs};
 use super::cross_check::CrossCheck;
 use super::error::{Error, Unreadable};
 use super::origin::{Origin, Stream};
-use crate::bundle::{Flaw, Head};
+use crate::bundle::{Flaw, Head, OtherFormat};
 use crate::facts::{Bundle, OnChain, Replays, RunningTotals, Totals, not_looked_up};
 
 /// How many runs beyond the expected number are read. A hostile bundle may be endless.
@@ -55,7 +55,10 @@ impl Origin {
     pub(super) async fn head(&self) -> Result<Head, Unreadable> {
         let stream = self.open().await?;
         let head = unblock(|| bundle::open(stream).map(|(head, _)| head)).await;
-        head.map_err(|flaw| self.unreadable(flaw))
+        head.map_err(|flaw| match flaw {
+            Flaw::OtherFormat(OtherFormat::Unlabelled(_)) => self.unreadable(flaw).into_refusal(),
+            _ => self.unreadable(flaw),
+        })
     }
 }
 

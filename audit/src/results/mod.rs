@@ -18,15 +18,15 @@ pub use search::Standing;
 /// How many players an audit names.
 const TOP: usize = 10;
 
-/// Why a list of results could not be read to its end.
+/// Why a list of results or of commitments could not be read to its end.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum ListFlaw {
     /// It did not arrive, or not whole.
     #[error(transparent)]
     Unavailable(#[from] Unknown),
-    /// The line with this number is no result.
-    #[error("line {0} of the results: {1}")]
-    BadLine(u64, json::Error),
+    /// The line with this number of the list of these is not one of them.
+    #[error("line {1} of the {0}: {2}")]
+    BadLine(&'static str, u64, json::Error),
     /// A result claims another place than the one that it stands at.
     #[error("the result that stands at place {} says that it has place {}", grouped(.is.get()), grouped(.says.get()))]
     Misplaced {
@@ -35,9 +35,9 @@ pub enum ListFlaw {
         /// Its `place`.
         says: Place,
     },
-    /// It goes on beyond this number of results, and may be endless.
-    #[error("the list has more than the manifest's {} results", grouped(*.0))]
-    TooMany(u64),
+    /// It goes on beyond the manifest's number of these, and may be endless.
+    #[error("the list has more than the manifest's {} {}", grouped(*.1), .0)]
+    TooMany(&'static str, u64),
 }
 
 /// What a list of results adds up to.
@@ -105,7 +105,7 @@ impl RunningResults {
         let Self { leaderboard, tree, last, search, totals } = self;
         let is = Place::at(totals.count);
         if totals.count == leaderboard.count {
-            return Err(ListFlaw::TooMany(leaderboard.count));
+            return Err(ListFlaw::TooMany("results", leaderboard.count));
         }
         if let Some(says) = place.filter(|says| *says != is) {
             return Err(ListFlaw::Misplaced { is, says });

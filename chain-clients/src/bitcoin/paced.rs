@@ -19,6 +19,11 @@ impl Paced {
         Self { gate: Gate::new(source.name(), limits), source }
     }
 
+    /// See [`Gate::wait_for_room`].
+    pub async fn wait_for_room(&self, requests: u32) {
+        self.gate.wait_for_room(requests).await;
+    }
+
     /// Stops asking a source that was caught lying, for `duration`.
     pub fn set_aside(&self, reason: &str, duration: Duration) {
         self.gate.set_aside(reason, duration);

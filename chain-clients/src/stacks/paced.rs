@@ -21,6 +21,11 @@ impl Paced {
     pub fn new(node: Arc<dyn Node>, limits: Limits) -> Self {
         Self { gate: Gate::new(node.name(), limits), node }
     }
+
+    /// See [`Gate::wait_for_room`].
+    pub async fn wait_for_room(&self, requests: u32) {
+        self.gate.wait_for_room(requests).await;
+    }
 }
 
 #[async_trait]

@@ -78,6 +78,8 @@ pub struct Found<T> {
     pub value: T,
     /// The sources that agreed.
     pub sources: Vec<String>,
+    /// The stretch of the best chain that was read around it.
+    pub around: Chain,
     /// The lowest tip that one of them claims.
     pub tip: Height,
 }
@@ -156,6 +158,13 @@ impl Finder {
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// Waits until each source's budget has room for so many requests.
+    pub async fn wait_for_room(&self, requests: u32) {
+        for source in &self.sources {
+            source.client.wait_for_room(requests).await;
+        }
     }
 
     /// Looks once for `day`'s anchor. The caller checks that the day has begun.
@@ -270,7 +279,12 @@ impl Finder {
         let sources = agreed.iter().map(|(source, _)| self.sources[*source].name().into());
         let tip = agreed.iter().map(|(_, shown)| shown.tip.height).min();
         let tip = tip.unwrap_or(Height::new(0));
-        Ok(Lookup::Confirmed(Found { value, sources: sources.collect(), tip }))
+        Ok(Lookup::Confirmed(Found {
+            value,
+            sources: sources.collect(),
+            around: best.chain.clone(),
+            tip,
+        }))
     }
 
     /// Searches every source at once. Fails unless at least one of them answers.

@@ -33,7 +33,7 @@ pub struct Health {
 
 /// A source whose every header is checked before it is used.
 pub struct CheckedSource {
-    client: Arc<Paced>,
+    pub client: Arc<Paced>,
     pub settings: Arc<Settings>,
     pub headers: Arc<HeaderCache>,
     health: Mutex<Health>,

@@ -15,7 +15,7 @@ pub use call::{BestRun, SealCall};
 pub use error::{BeforeDeployment, ContractError, Unknown, Unusable};
 pub use nodes::Nodes;
 pub use reader::Reader;
-pub use roles::{Principal, RegisteredKey, Role, Roles};
+pub use roles::{Principal, Role, Roles};
 pub use settings::{Settings, board_of, hiro, network_of};
 pub use source::{SOURCE, is_ours};
 pub use terms::{LONGEST_SITE, LONGEST_TERMS};

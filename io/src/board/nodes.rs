@@ -12,7 +12,7 @@ use super::settings::Settings;
 use crate::Endpoint;
 
 pub struct Nodes {
-    nodes: Vec<Arc<dyn Node>>,
+    nodes: Vec<Arc<Paced>>,
     /// Counts up. The node to ask first is at this position, modulo their number.
     preferred: AtomicUsize,
     settings: Settings,
@@ -26,7 +26,7 @@ impl Nodes {
         let connect = |url: &Endpoint| {
             let node =
                 HttpNode::new(http.clone(), url.expose(), api_key.take(), settings.request_timeout);
-            Arc::new(Paced::new(Arc::new(node), settings.limits(url.is_loopback()))) as _
+            Arc::new(Paced::new(Arc::new(node), settings.limits(url.is_loopback())))
         };
         let nodes = settings.nodes.iter().map(connect).collect();
         Ok(Self { nodes, preferred: 0.into(), settings })
@@ -34,7 +34,7 @@ impl Nodes {
 
     /// Over any nodes, each with the request budget of a public one.
     pub fn over(nodes: Vec<Arc<dyn Node>>, settings: Settings) -> Self {
-        let pace = |node| Arc::new(Paced::new(node, settings.limits(false))) as _;
+        let pace = |node| Arc::new(Paced::new(node, settings.limits(false)));
         Self { nodes: nodes.into_iter().map(pace).collect(), preferred: 0.into(), settings }
     }
 
@@ -59,9 +59,16 @@ impl Nodes {
         self.nodes.len()
     }
 
+    /// Waits until each node's budget has room for so many requests.
+    pub async fn wait_for_room(&self, requests: u32) {
+        for node in &self.nodes {
+            node.wait_for_room(requests).await;
+        }
+    }
+
     /// The node at `position` in the settings, if it is up, synced and on our network.
     pub async fn reader_at(&self, position: usize) -> Result<Reader, Unknown> {
-        let node = self.nodes[position].clone();
+        let node: Arc<dyn Node> = self.nodes[position].clone();
         let info = node.info().await?;
         let expected = self.network();
         if info.chain_id != expected.chain_id() {

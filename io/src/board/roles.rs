@@ -1,14 +1,19 @@
 //! Who may do what on `fairplay-board`.
 
 use std::fmt;
+use std::time::Duration;
 
 use fairplay_chain_clients::stacks::{Address, Value};
+use fairplay_protocol::board::RegisteredKey;
 use fairplay_protocol::{Day, PublicKey, Timestamp};
 use serde::{Serialize, Serializer};
 
 use super::error::Unknown;
 use super::reader::Reader;
-use super::values::{buffer, hash, number, optional, uint};
+use super::values::{buffer, count, hash, number, optional, uint};
+
+/// A retired key still covers a day that begins this soon after, since block time lags the clock.
+const CLOCK_LAG: Duration = Duration::from_secs(7200);
 
 #[derive(Debug, Clone, Copy)]
 pub enum Role {
@@ -24,12 +29,6 @@ pub struct Roles {
     pub sealer: Principal,
     /// Oldest first. All but the last are retired.
     pub receipt_keys: Vec<RegisteredKey>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct RegisteredKey {
-    pub key: PublicKey,
-    pub added_at: Timestamp,
 }
 
 /// An account, or a contract.
@@ -98,9 +97,46 @@ impl Reader {
         self.read("get-receipt-key", &[uint(index)], |value| optional(value, entry)).await
     }
 
+    /// The keys whose receipts count for `day`, newest first, and at most `most` of them.
+    pub async fn keys_of(&self, day: Day, most: usize) -> Result<Vec<RegisteredKey>, Unknown> {
+        let key_at = async |index| {
+            let missing = || Unknown::Syncing { node: self.node.name().into() };
+            self.registered_key(index).await?.ok_or_else(missing)
+        };
+        // Keys are listed as they came, so halving finds how many of them the day has seen. The
+        // first covers all days before it too.
+        let mut unseen = self.read("get-receipt-key-count", &[], count).await?;
+        let mut seen = unseen.min(1);
+        while seen < unseen {
+            let middle = seen.midpoint(unseen);
+            if key_at(middle).await?.added_at < day.end() {
+                seen = middle + 1
+            } else {
+                unseen = middle
+            }
+        }
+        let mut keys = Vec::new();
+        for index in (0..seen).rev().take(most) {
+            let key = key_at(index).await?;
+            keys.push(key);
+            // Its coming retired the one before.
+            if key.added_at + CLOCK_LAG < day.start() {
+                break;
+            }
+        }
+        Ok(keys)
+    }
+
     /// Whether receipts signed by `key` count for `day`.
     pub async fn key_covers(&self, key: PublicKey, day: Day) -> Result<bool, Unknown> {
         self.read("receipt-key-covers", &[buffer(key.as_bytes()), uint(day.key())], Value::as_bool)
             .await
     }
+}
+
+#[cfg(test)]
+#[test]
+fn the_lag_is_the_contracts() {
+    let constant = format!("(define-constant CLOCK_LAG u{})", CLOCK_LAG.as_secs());
+    assert!(super::SOURCE.contains(&constant));
 }

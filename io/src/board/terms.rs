@@ -7,7 +7,7 @@ use fairplay_protocol::{Day, Timestamp};
 
 use super::error::Unknown;
 use super::reader::Reader;
-use super::values::{number, optional, uint};
+use super::values::{count, number, optional, uint};
 
 /// The most characters that the contract takes as terms.
 pub const LONGEST_TERMS: usize = 1024;
@@ -16,14 +16,7 @@ pub const LONGEST_SITE: usize = 256;
 
 impl Reader {
     pub async fn terms(&self, day: Day) -> Result<Reading, Unknown> {
-        let announcement = |value: &Value| {
-            let Value::Utf8(text) = value.field("terms")? else { return None };
-            Some(Announcement {
-                first_day: to_day(value.field("first-day")?).filter(|first| *first <= day)?,
-                text: text.clone(),
-                announced_at: Timestamp::new(number(value, "announced-time")?),
-            })
-        };
+        let announcement = |value: &Value| announcement(value).filter(|it| it.first_day <= day);
         let reading = |value: &Value| {
             Some(Reading {
                 announcement: optional(value.field("announcement")?, announcement)?,
@@ -52,6 +45,16 @@ impl Reader {
         }
     }
 
+    /// How many announcements were ever made, with those that later ones have superseded.
+    pub async fn announcement_count(&self) -> Result<u64, Unknown> {
+        self.read("get-announcement-count", &[], count).await
+    }
+
+    /// They are numbered from 0, as they came.
+    pub async fn announcement(&self, index: u64) -> Result<Option<Announcement>, Unknown> {
+        self.read("get-announcement", &[uint(index)], |value| optional(value, announcement)).await
+    }
+
     pub async fn site(&self) -> Result<Option<String>, Unknown> {
         let url = |value: &Value| match value {
             Value::Ascii(url) => Some(Some(url.clone()).filter(|url| !url.is_empty())),
@@ -61,7 +64,7 @@ impl Reader {
     }
 
     pub async fn profile(&self) -> Result<Profile, Unknown> {
-        let time = |value: &Value| Some(Timestamp::new(value.as_uint()?.try_into().ok()?));
+        let time = |value: &Value| count(value).map(Timestamp::new);
         Ok(Profile {
             deployed_at: self.read("get-deployed-time", &[], time).await?,
             first_day: self.read("get-first-day", &[], |value| optional(value, to_day)).await?,
@@ -69,6 +72,15 @@ impl Reader {
             site: self.site().await?,
         })
     }
+}
+
+fn announcement(value: &Value) -> Option<Announcement> {
+    let Value::Utf8(text) = value.field("terms")? else { return None };
+    Some(Announcement {
+        first_day: to_day(value.field("first-day")?)?,
+        text: text.clone(),
+        announced_at: Timestamp::new(number(value, "announced-time")?),
+    })
 }
 
 fn to_day(key: &Value) -> Option<Day> {

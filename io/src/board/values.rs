@@ -25,3 +25,7 @@ pub fn uint(number: impl Into<u128>) -> Value {
 pub fn buffer(bytes: &[u8]) -> Value {
     Value::Buffer(bytes.into())
 }
+
+pub fn count(value: &Value) -> Option<u64> {
+    value.as_uint()?.try_into().ok()
+}

@@ -122,6 +122,19 @@ where
     deserializer.deserialize_any(List(PhantomData))
 }
 
+/// A [`list`] that may also be `null` if it is empty.
+pub fn optional_list<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de>,
+{
+    #[derive(Deserialize)]
+    #[serde(transparent, bound = "T: Deserialize<'de>")]
+    struct Items<T>(#[serde(deserialize_with = "list")] Vec<T>);
+
+    Ok(Option::deserialize(deserializer)?.map_or_else(Vec::new, |Items(items)| items))
+}
+
 struct List<T>(PhantomData<T>);
 
 impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {

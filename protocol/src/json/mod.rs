@@ -7,7 +7,7 @@ mod dialects;
 use serde::Deserialize;
 
 pub(crate) use dialects::whole_in;
-pub use dialects::{list, optional_whole, unless_empty, unless_zero, whole};
+pub use dialects::{list, optional_list, optional_whole, unless_empty, unless_zero, whole};
 
 /// JSON that does not fit its type.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fairplay_protocol::anchor::{Chain, Rules};
-use fairplay_protocol::commitment::CommitmentReceipt;
+use fairplay_protocol::commitment::{CommitmentReceipt, DuelReceipt, PlayerSeed, Secret};
 use fairplay_protocol::results::{Absence, Leaderboard, Place, Proven};
 use fairplay_protocol::terms::Terms;
 use fairplay_protocol::tree::{Builder, Tree};
@@ -90,6 +90,60 @@ fn receipts() {
         assert_eq!(receipt.terms.text(), case["text"]);
         assert_eq!(json!(receipt.terms.leaf()), case["item"]);
     }
+}
+
+#[test]
+fn duels() {
+    for case in cases("/duels").into_iter().chain(cases("/commitments")) {
+        let receipt: DuelReceipt = read(&case["receipt"]);
+        let (terms, digests) = (receipt.terms.clone(), receipt.player_digests.clone());
+        assert_eq!(DuelReceipt::sign(terms, digests, &key(&case)), receipt);
+        assert_eq!(
+            (json!(receipt.text()), json!(receipt.leaf())),
+            (case["text"].clone(), case["item"].clone())
+        );
+    }
+    for case in cases("/duels") {
+        let receipt: DuelReceipt = read(&case["receipt"]);
+        let secret: Secret = read(&case["duel_secret"]);
+        let seeds: Vec<PlayerSeed> = read(&case["player_seeds"]);
+        assert_eq!(receipt.player_digests.check(&seeds), Ok(()));
+        assert_eq!(secret.dice_seed_with(read(&case["block_hash"]), &seeds), case["dice_seed"]);
+    }
+}
+
+#[test]
+fn signatures() {
+    for case in cases("/signatures") {
+        let receipt: Receipt = read(&case["receipt"]);
+        assert_eq!(receipt.is_signed(), case["valid"], "{}", case["note"]);
+        assert_eq!(receipt.key.is_usable(), case["usable_key"], "{}", case["note"]);
+    }
+}
+
+#[test]
+fn limits() {
+    use fairplay_protocol::json::object;
+    let is_run = |value: &Value| {
+        let submission: Submission = object(&value.to_string()).ok()?;
+        let (height, hash) = (read(&value["block"]), read(&value["hash"]));
+        submission.into_run(&"blockrun/v1".parse().unwrap(), height, hash).ok()
+    };
+    let is_wrong = |case: &Value| {
+        let (value, text) = (&case["value"], case["value"].to_string());
+        let is_valid = match case["kind"].as_str().unwrap() {
+            "receipt" => object::<Receipt>(&text).is_ok_and(|it| it.is_signed()),
+            "commitment" => object::<DuelReceipt>(&text)
+                .is_ok_and(|it| it.is_signed() && it.terms.check().is_ok() == case["coherent"]),
+            "run" => is_run(value).is_some(),
+            "manifest" => value.as_str().unwrap().parse::<Manifest>().is_ok(),
+            kind => panic!("no such kind: {kind}"),
+        };
+        is_valid != case["valid"]
+    };
+    let wrong: Vec<_> =
+        cases("/limits").into_iter().filter(is_wrong).map(|case| case["note"].clone()).collect();
+    assert_eq!(wrong, [""; 0]);
 }
 
 fn key(case: &Value) -> ReceiptKey {

@@ -1,12 +1,14 @@
 //! `audit day`.
 
 use std::fs;
+use std::time::Duration;
 
-use fairplay_protocol::{Digest, Game, Score};
+use fairplay_protocol::{Digest, Game, ReceiptKey, Score};
 use fairplay_tests::{bare_run, parse, repository, whole_run};
 use serde_json::json;
 
 use super::operator::{Book, Operator};
+use crate::terms::DEFAULT_TERMS;
 
 #[test]
 fn a_bundle_that_differs_from_the_seal_fails() {
@@ -56,7 +58,10 @@ fn a_bundle_that_differs_from_the_seal_fails() {
             "sealed-manifest",
         ),
     ] {
-        operator.audit_day(&book.but(|book| book.head[field] = value), 1).has(check, "fail", "");
+        operator
+            .audit_day(&book.but(|book| book.head[field] = value), 1)
+            .has(check, "fail", "")
+            .blames("file");
     }
     let resalted = book.but(|book| book.head["game"]["seed_salt"] = json!(5));
     operator.audit_day(&resalted, 1).has("manifest", "fail", "differ");
@@ -74,12 +79,12 @@ fn a_false_seal_fails() {
     operator.seal(&later);
     let reason =
         format!("the day used block {}, but {first} was the first after midnight", first + 5);
-    operator.audit_day(&later, 1).has("anchor", "fail", &reason);
+    operator.audit_day(&later, 1).has("anchor", "fail", &reason).blames("operator");
     operator.audit(&format!("day {day}"), 1).has("anchor", "fail", &reason);
 
     let miscounted = operator.day(1, 3).but(|book| book.head["entries"] = json!(4));
     operator.seal_with(&miscounted, None);
-    operator.audit_day(&miscounted, 1).has(
+    operator.audit_day(&miscounted, 1).blames("operator").has(
         "entries",
         "fail",
         "a count of 3, but the contract has a count of 4",
@@ -87,7 +92,7 @@ fn a_false_seal_fails() {
 
     let boasting = operator.day(2, 3).but(|book| book.head["top_score"] = json!(31));
     operator.seal(&boasting);
-    operator.audit_day(&boasting, 1).has(
+    operator.audit_day(&boasting, 1).blames("operator").has(
         "top-score",
         "fail",
         "of 30, but the contract has a top score of 31",
@@ -166,7 +171,12 @@ fn what_a_board_does_not_hold_is_never_a_pass() {
         findings.has(check, "not-on-this-board", "");
     }
     findings.has("anchor", "pass", "");
-    old.auditor.run(&["audit", "day", &book.day.to_string()]).expect(0).says("not on this board");
+    old.audit(&format!("day {} --strict", book.day), 3).has("receipt-key", "cannot-tell", "");
+    old.auditor
+        .run(&["audit", "day", &book.day.to_string()])
+        .expect(3)
+        .says("not on this board")
+        .says(old.flags.trim());
     let later =
         old.day_on(book.day.next(), parse::<u64>(&old.day(1, 0).head["height"]) + 1, "main", 1);
     old.seal_week(&later);
@@ -219,11 +229,68 @@ fn a_server_that_is_down_or_behind_is_never_a_fail() {
         }
         net.control("/fault", json!({"server": server}));
     }
-    net.control("/stacks/node", json!({"node": "stacks0", "lag": 1}));
     operator.audit_day(&book, 0);
-    // Now only the node that is behind answers, and it says that the day is not sealed.
-    net.control("/fault", json!({"server": "stacks1", "fault": "status", "path": "get-day"}));
-    operator.audit_day(&book, 3).has("seal", "cannot-tell", "is behind another node");
+}
+
+#[test]
+fn a_seal_that_only_one_node_shows_is_not_believed() {
+    let operator = Operator::start("full", 1);
+    let (book, net) = (operator.day(0, 3), &operator.net);
+    operator.seal(&book);
+    net.control("/stacks/node", json!({"node": "stacks0", "lag": 1}));
+    operator.audit_day(&book, 3).has("seal", "cannot-tell", "different answers");
+    net.fault("stacks0", Some("down"));
+    operator.audit_day(&book, 3).has("contract", "cannot-tell", "every Stacks node must answer");
+    let alone = net.info["stacks"][1].as_str().unwrap();
+    operator.audit(&format!("day {} --stacks-node {alone}", book.day), 0);
+}
+
+#[test]
+fn a_rewritable_board_with_get_day_renamed_passes_only_on_the_auditors_word() {
+    let mut operator = Operator::start("full", 1);
+    let deployer = operator.auditor.contract.split_once('.').unwrap().0.to_owned();
+    let source = fairplay_io::board::SOURCE
+        .replace("get-day", "read-day")
+        .replace("map-insert seals", "map-set seals")
+        .replace("(asserts! (is-none (map-get? seals day)) ERR_ALREADY_SEALED)", "");
+    operator
+        .net
+        .control("/stacks/deploy", json!({"sender": deployer, "name": "twin", "source": source}));
+    operator.auditor.contract = format!("{deployer}.twin");
+    operator.flags = format!(" --contract {deployer}.twin");
+    for book in [operator.day(0, 3), operator.day(0, 4)] {
+        operator.seal_week(&book);
+        let hash = Digest::of(source.as_bytes());
+        operator.audit_day(&book, 3).has(
+            "contract",
+            "cannot-tell",
+            &format!("--trust-source {hash}"),
+        );
+        let line = format!("day {} --bundle bundle.jsonl --trust-source", book.day);
+        operator.audit(&format!("{line} {}", Digest::of(b"another")), 3);
+        operator.audit(&format!("{line} {hash}"), 0).has("contract", "pass", "which you trust");
+    }
+}
+
+#[test]
+fn a_day_passes_only_while_every_key_that_covers_it_can_sign() {
+    let operator = Operator::announcing(5, &[(0, DEFAULT_TERMS)]);
+    let add_key = |key: String| operator.call("add-receipt-key", &[format!("0x{key}")]);
+    let books = [0, 1, 2, 3, 4].map(|nth| operator.day(nth, 1));
+    // A point of small order comes on the second day. It is retired as the third ends, and so
+    // still covers the fourth.
+    operator.pass_time(books[1].day.start());
+    add_key(format!("01{}", "00".repeat(31)));
+    operator.pass_time(books[2].day.end() - Duration::from_secs(3600));
+    add_key(ReceiptKey::from_bytes(&[5; 32]).public().to_string());
+    for (book, status) in books.iter().zip([0, 3, 3, 3, 0]) {
+        if book.day > books[1].day {
+            operator.pass_time(book.day.end());
+        }
+        operator.seal(book);
+        let verdict = if status == 0 { "pass" } else { "cannot-tell" };
+        operator.audit_results(book, status).has("receipt-key", verdict, "");
+    }
 }
 
 #[test]

@@ -13,17 +13,19 @@ use serde_json::json;
 
 use super::operator::Operator;
 
-/// A web server with a fixed reply for each path. It lives until the tests end.
+/// A web server with a reply for each path. It lives until the tests end.
 pub struct Host {
     pub url: String,
     /// The lines of every request so far.
     heard: Arc<Mutex<Vec<String>>>,
+    replies: Arc<Mutex<HashMap<String, Vec<u8>>>>,
 }
 
 impl Host {
     pub fn serving(replies: impl IntoIterator<Item = (impl Into<String>, Vec<u8>)>) -> Self {
-        let replies: HashMap<String, _> =
-            replies.into_iter().map(|(path, reply)| (path.into(), reply)).collect();
+        let replies = replies.into_iter().map(|(path, reply)| (path.into(), reply));
+        let replies = Arc::new(Mutex::new(replies.collect::<HashMap<String, _>>()));
+        let table = replies.clone();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let heard = Arc::<Mutex<Vec<String>>>::default();
@@ -36,11 +38,19 @@ impl Host {
                     .take_while(|line| !line.is_empty())
                     .collect();
                 log.lock().unwrap().extend(request.clone());
-                let known = request.first().and_then(|line| replies.get(line.split(' ').nth(1)?));
-                let _ = client.write_all(known.unwrap_or(&reply("404 Not Found", "", "")));
+                let known = request
+                    .first()
+                    .and_then(|line| table.lock().unwrap().get(line.split(' ').nth(1)?).cloned());
+                let _ = client.write_all(&known.unwrap_or(reply("404 Not Found", "", "")));
             }
         });
-        Self { url, heard }
+        Self { url, heard, replies }
+    }
+
+    /// Replaces all its replies, and forgets what it has heard.
+    pub fn serve(&self, replies: impl IntoIterator<Item = (String, Vec<u8>)>) {
+        *self.replies.lock().unwrap() = replies.into_iter().collect();
+        self.heard.lock().unwrap().clear();
     }
 
     /// A static host of the files that a mirror has now for its days.
@@ -64,7 +74,7 @@ pub fn ok(headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     reply("200 OK", headers, body)
 }
 
-fn reply(status: &str, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
+pub fn reply(status: &str, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     let body = body.as_ref();
     let head = format!(
         "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n",
@@ -73,7 +83,7 @@ fn reply(status: &str, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     [head.as_bytes(), body].concat()
 }
 
-fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes.as_ref()).unwrap();
     encoder.finish().unwrap()
@@ -103,7 +113,7 @@ fn a_download_passes_only_if_it_is_whole() {
         ("/page", ok("content-type: text/html\r\n", "<html>"), 3),
         ("/busy", reply("503 Service Unavailable", "", ""), 3),
         ("/silent", Vec::new(), 3),
-        ("/whole-but-short", ok("", cut(bundle.clone().into(), last_line)), 1),
+        ("/whole-but-short", ok("", cut(bundle.clone().into(), last_line)), 3),
     ];
     let mirrored = (format!("/game/days/{day}.jsonl"), ok("", &bundle));
     let host = Host::serving(

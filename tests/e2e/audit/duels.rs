@@ -66,10 +66,8 @@ fn a_rigged_duel_fails() {
     let operator = Operator::start("full", 1);
     let mut book = operator.day(0, 1);
     let (day, tip): (_, u32) = (book.day, parse(&book.head["height"]));
-    let block =
-        operator.net.control("/bitcoin/blocks", json!({"from": tip + 2, "to": tip + 2}))["blocks"]
-            [0]["hash"]
-            .clone();
+    let blocks = operator.net.control("/bitcoin/blocks", json!({"from": tip + 2, "to": tip + 2}));
+    let [block, header] = ["hash", "header"].map(|field| &blocks["blocks"][0][field]);
     let promise = |n, ahead: u32| -> CommitmentReceipt {
         let Value::Object(mut terms) = json!(operator.board()) else { unreachable!() };
         let Value::Object(rest) = json!({
@@ -88,7 +86,8 @@ fn a_rigged_duel_fails() {
     operator.seal(&book);
     let record = json!({
         "digest": secret(0).digest(), "day": day, "status": "revealed", "receipt": receipt, "block_hash": block,
-        "members": [secret(0).digest(), secret(1).digest()], "secret": secret(0), "dice_seed": secret(0).dice_seed(Some(parse(&block))),
+        "members": [secret(0).digest(), secret(1).digest()], "secret": secret(0), "dice_seed": secret(0).dice_seed(Some(parse(block))),
+        "evidence": {"first_height": tip + 2, "headers": [header]},
         "manifest": book.head["manifest"], "proof": tree.proof(receipt.terms.leaf()),
     });
     for (field, value, check) in [
@@ -103,7 +102,7 @@ fn a_rigged_duel_fails() {
         let mut rigged = record.clone();
         *rigged.pointer_mut(field).unwrap() = value;
         operator.publish("record.json", &rigged);
-        operator.audit("commitment record.json", 1).has(check, "fail", "");
+        operator.audit("commitment record.json", 1).has(check, "fail", "").blames("file");
     }
 
     let mirror = Host::serving([
@@ -122,6 +121,7 @@ fn a_rigged_duel_fails() {
         operator.publish("receipt.json", &receipt);
         operator
             .audit(&format!("commitment receipt.json --server {}", mirror.url), 1)
-            .has(check, "fail", words);
+            .has(check, "fail", words)
+            .blames("operator");
     }
 }

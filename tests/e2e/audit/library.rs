@@ -29,7 +29,7 @@ fn a_saved_day_and_a_receipt_are_audited_as_the_command_does() {
         Outcome::of(example.arg(world.site.path(bundle)).args([node, esplora, "--regtest"]))
     };
     example("bundle.jsonl").expect(0).says("a count of 21, as sealed").says("Result: pass");
-    example("short.jsonl").expect(1).says("a count of 20, but").says("Result: fail");
+    example("short.jsonl").expect(1).says("only 20 of the 21").says("Result: cannot-tell");
 
     let trust = Trust::new(world.site.contract.parse().unwrap())
         .stacks_node(node.parse().unwrap())
@@ -56,8 +56,8 @@ fn every_audit_can_be_spawned(
     fn is_send(_: impl Send) {}
     let (day, digest, none) = (commitment.day, commitment.digest, Documents::default());
     is_send(auditor.day(day, &none));
-    is_send(auditor.run(commitment.receipt.terms.leaf(), None, &none));
+    is_send(auditor.run(commitment.receipt.leaf(), None, &none));
     is_send(auditor.range(day, day, day));
-    is_send(auditor.served_commitment(digest, None));
-    is_send(auditor.commitment(commitment));
+    is_send(auditor.served_commitment(digest, None, &none));
+    is_send(auditor.commitment(commitment.into(), &none));
 }

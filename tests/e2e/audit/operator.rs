@@ -12,7 +12,8 @@ use fairplay_protocol::{
 use fairplay_tests::{Installation, Localnet, now, parse, whole_run};
 use serde_json::{Value, json};
 
-use super::{Findings, audit};
+use super::downloads::ok;
+use super::{Findings, audit, trusting_four_functions};
 use crate::terms::announce_args;
 
 pub struct Operator {
@@ -24,6 +25,8 @@ pub struct Operator {
     address: String,
     /// Whether his days have results, as announced ones must.
     is_ranked: bool,
+    /// What the auditor adds to every command line.
+    pub flags: String,
 }
 
 impl Operator {
@@ -59,6 +62,7 @@ impl Operator {
             key: ReceiptKey::from_bytes(&[1; 32]),
             address,
             is_ranked: false,
+            flags: if board == "four-function" { trusting_four_functions() } else { String::new() },
         };
         if board == "full" {
             operator.call("add-receipt-key", &[format!("0x{}", operator.key.public())]);
@@ -72,6 +76,10 @@ impl Operator {
         self.mine(function, &args);
     }
 
+    pub fn set_site(&self, url: &str) {
+        self.call("set-site", &[format!("{url:?}")]);
+    }
+
     pub fn pass_time(&self, time: Timestamp) {
         self.net.control("/stacks/time", json!({"time": time}));
     }
@@ -81,7 +89,7 @@ impl Operator {
         self.seal(book);
     }
 
-    fn mine(&self, function: &str, args: &[String]) {
+    pub fn mine(&self, function: &str, args: &[String]) {
         let call = json!({
             "sender": self.address, "contract": self.auditor.contract,
             "function": function, "args": args,
@@ -176,7 +184,7 @@ impl Operator {
 
     #[track_caller]
     pub fn audit(&self, line: &str, status: i32) -> Findings {
-        audit(&self.auditor, line, status)
+        audit(&self.auditor, &format!("{line}{}", self.flags), status)
     }
 
     /// As [`Operator::audit_day`], with the book's results too, as `results.jsonl`.
@@ -303,6 +311,12 @@ impl Book {
     pub fn bundle(&self) -> String {
         let runs = self.runs.iter().map(|run| json!(run));
         [self.head.clone()].into_iter().chain(runs).map(|line| format!("{line}\n")).collect()
+    }
+
+    /// As a static mirror serves it.
+    pub fn files(&self) -> [(String, Vec<u8>); 2] {
+        [("jsonl", self.bundle()), ("results.jsonl", self.list())]
+            .map(|(end, text)| (format!("/days/{}.{end}", self.day), ok("", text)))
     }
 
     pub fn text(&self, field: &str) -> &str {

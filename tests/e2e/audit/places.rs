@@ -100,11 +100,17 @@ fn a_changed_score_fails_and_a_changed_arrival_only_if_it_cost_a_place() {
     });
     operator.seal(&book);
     let best = &book.results.as_ref().unwrap()[0];
-    for second in [11, 19, 21, 99] {
+    for second in [11, 19, 21, 29] {
         let findings = audit_result(&operator, &book, &by("bo", second, best), 0);
         findings.has("place", "pass", "place 3 of 5").has("place", "pass", "cost it no place");
     }
-    audit_result(&operator, &book, &by("bo", 5, best), 1);
+    // Sealed earlier than its receipt says, it has passed another player.
+    audit_result(&operator, &book, &by("bo", 99, best), 3).has(
+        "place",
+        "cannot-tell",
+        "up from place 4 to 3",
+    );
+    audit_result(&operator, &book, &by("bo", 5, best), 1).blames("operator");
     operator.audit("receipt evidence.json", 1).has("place", "fail", "from place 2 to 3");
 
     let mut rescored = by("bo", 20, best);

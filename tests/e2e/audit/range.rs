@@ -1,11 +1,12 @@
 //! `audit range`.
 
-use fairplay_tests::now;
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::Findings;
-use super::downloads::{Host, ok};
 use super::operator::Operator;
+use crate::terms::DEFAULT_TERMS;
 
 fn verdicts(findings: &Findings) -> Vec<&str> {
     findings.0["days"]
@@ -17,21 +18,23 @@ fn verdicts(findings: &Findings) -> Vec<&str> {
 }
 
 #[test]
-fn a_skipped_day_fails() {
-    let operator = Operator::start("full", 5);
-    for (nth, runs) in [(1, 2), (2, 0), (4, 1)] {
-        operator.seal(&operator.day(nth, runs));
+fn a_held_day_is_in_doubt_until_its_time_is_up() {
+    let operator = Operator::announcing(5, &[(0, DEFAULT_TERMS)]);
+    for (nth, runs) in [(0, 1), (1, 2), (2, 0), (4, 1)] {
+        operator.seal_in_time(&operator.day(nth, runs));
     }
     let range =
         |from, to| format!("range {} {}", operator.first.offset(from), operator.first.offset(to));
-    let whole = operator.audit(&range(0, 5), 1);
-    assert_eq!(verdicts(&whole), ["cannot-tell", "pass", "pass", "fail", "pass", "cannot-tell"]);
-    whole.has("days", "fail", "3 sealed, 1 skipped, 2 in doubt");
-    let late = whole.0["days"][1]["late_seconds"].as_u64().unwrap();
-    assert!(late.abs_diff(now().since(operator.first.offset(1).end()).as_secs()) < 3600, "{late}");
+    let whole = operator.audit(&range(0, 5), 3);
+    assert_eq!(verdicts(&whole), ["pass", "pass", "pass", "cannot-tell", "pass", "cannot-tell"]);
+    assert!(whole.0["days"][1]["late_seconds"].as_u64().unwrap() < 3600);
+    let held = format!("day {}", operator.first.offset(3));
+    operator.audit(&held, 3).has("timely", "cannot-tell", "its terms allow until");
 
-    // Choosing the range's ends does not hide it.
-    assert_eq!(verdicts(&operator.audit(&range(3, 3), 1)), ["fail"]);
+    operator.pass_time(operator.first.offset(6).end() + Duration::from_secs(1));
+    operator.audit(&range(0, 5), 1).has("days", "fail", "4 sealed, 1 skipped, 1 in doubt");
+    assert_eq!(operator.audit(&range(3, 3), 1).0["days"][0]["blames"], "operator");
+    operator.audit(&held, 1).has("timely", "fail", "not sealed by").blames("operator");
     operator.net.control(
         "/fault",
         json!({"server": "stacks", "fault": "rate_limit", "path": "get-day", "count": 1}),
@@ -45,16 +48,15 @@ fn a_skipped_day_fails() {
 }
 
 #[test]
-fn a_gap_on_a_four_function_board_may_be_an_empty_day() {
-    let operator = Operator::start("four-function", 4);
-    operator.seal_week(&operator.day(0, 1));
-    operator.seal_week(&operator.day(3, 1));
-    let line = format!("range {} {}", operator.first, operator.first.offset(3));
-    assert_eq!(verdicts(&operator.audit(&line, 3)), ["pass", "cannot-tell", "cannot-tell", "pass"]);
-
-    let bundles = [operator.day(1, 0), operator.day(2, 5)]
-        .map(|book| (format!("/days/{}.jsonl", book.day), ok("", book.bundle())));
-    let mirror = Host::serving(bundles);
-    let findings = operator.audit(&format!("{line} --server {}", mirror.url), 1);
-    assert_eq!(verdicts(&findings), ["pass", "cannot-tell", "fail", "pass"]);
+fn without_terms_no_time_is_set_so_a_gap_stays_in_doubt() {
+    for board in ["four-function", "full"] {
+        let operator = Operator::start(board, 4);
+        operator.seal_week(&operator.day(0, 1));
+        operator.seal_week(&operator.day(3, 1));
+        let range = |last| format!("range {} {}", operator.first, operator.first.offset(last));
+        let findings = operator.audit(&range(3), 3);
+        assert_eq!(verdicts(&findings), ["pass", "cannot-tell", "cannot-tell", "pass"]);
+        operator.audit(&range(0), 0).has("terms", "note", "no time was set");
+        operator.audit(&format!("{} --strict", range(0)), 3);
+    }
 }

@@ -93,7 +93,7 @@ fn a_forged_receipt_accuses_nobody() {
     ] {
         operator.publish("receipt.json", &receipt);
         let findings = operator.audit("receipt receipt.json --bundle bundle.jsonl", 1);
-        findings.has(check, "fail", words);
+        findings.has(check, "fail", words).blames("file");
         assert_eq!((&findings.0["dropped"], findings.0.get("evidence")), (&json!(false), None));
     }
     operator.auditor.write("receipt.json", r#"{"receipt": {"day": "2026-02-30"}}"#);
@@ -117,7 +117,7 @@ fn a_receipt_binds_what_the_root_does_not() {
     operator.seal(&book);
     operator.audit_day(&book, 0).has("bare-runs", "note", "2 runs");
     for (run, words) in
-        [(low, "but the operator lists a score of 1"), (high, "the sealed top score is 40")]
+        [(low, "but the run is listed with a score of 1"), (high, "the sealed top score is 40")]
     {
         operator.publish("receipt.json", &operator.receipt(&run));
         operator.audit("receipt receipt.json --bundle bundle.jsonl", 1).has("score", "fail", words);
@@ -176,7 +176,9 @@ fn a_proof_is_held_to_the_chain() {
     operator.audit(&search(1), 0);
     operator.audit(&search(7), 1).has("inclusion", "fail", "not among");
     operator.auditor.write("bundle.jsonl", book.but(|book| book.runs.truncate(5)).bundle());
-    operator.audit(&search(1), 1).has("bundle", "fail", "but the contract has");
+    operator.audit(&search(1), 3).has("runs", "cannot-tell", "only 5 of the 6");
+    operator.auditor.write("bundle.jsonl", operator.day(0, 5).bundle());
+    operator.audit(&search(1), 1).has("bundle", "fail", "but the contract has").blames("file");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use fairplay_protocol::results::{Notice, PlayerResult};
 use fairplay_protocol::{Digest, Game, Label, Score};
 use serde_json::json;
 
-use super::downloads::{Host, ok};
+use super::downloads::Host;
 use super::operator::{Book, Operator};
 
 pub fn id(player: &str) -> Option<Label> {
@@ -88,11 +88,15 @@ fn a_change_after_the_seal_fails() {
         (relisted(&renamed_in_bundle, rename), "results", "but the manifest has"),
         (renamed_in_bundle.but(Book::rank), "sealed-manifest", "but the contract has"),
         (relisted(&book, |results| results.swap(0, 1)), "places", "the list is out of order"),
+        (book.but(|book| drop(book.runs.remove(1))), "root", "but the contract has"),
         (book.but(as_bare), "agreement", "scores 45 in the bundle, but 20 in the results"),
         (relisted(&book.but(as_bare), rescore), "results", "but the manifest has"),
         (relisted(&book, |results| results.push(results[4].clone())), "results", "more than"),
     ] {
-        assert_eq!(operator.audit_results(&cheat, 1).has(check, "fail", words).0.get("top"), None);
+        assert_eq!(
+            operator.audit_results(&cheat, 1).has(check, "fail", words).blames("file").0.get("top"),
+            None
+        );
     }
 
     operator.auditor.write("bundle.jsonl", book.bundle());
@@ -162,8 +166,7 @@ fn a_mirror_that_withholds_the_results_does_not_pass() {
     let operator = Operator::start("full", 1);
     let book = ranked_day(&operator, 0, 5);
     operator.seal(&book);
-    let files = [("jsonl", book.bundle()), ("results.jsonl", book.list())]
-        .map(|(end, text)| (format!("/days/{}.{end}", book.day), ok("", text)));
+    let files = book.files();
     for (count, status, verdict) in [(2, 0, "pass"), (1, 3, "cannot-tell")] {
         let mirror = Host::serving(files[..count].to_vec());
         let line = format!("day {} --server {}", book.day, mirror.url);

@@ -91,7 +91,7 @@ fn a_second_result_a_late_one_or_none_at_all_break_the_terms() {
     let framed = book.but(|book| book.results.as_mut().unwrap()[2].player = "a".parse().ok());
     operator.audit_results(&framed, 1).has("results", "fail", "").has("terms", "not-checked", "");
     let relaxed = book.but(|book| book.head["terms"] = json!(rules.replace("=600", "=9000")));
-    operator.audit_day(&relaxed, 1).has("terms", "fail", "closes_after is 9000");
+    operator.audit_day(&relaxed, 1).has("terms", "fail", "closes_after is 9000").blames("file");
 
     operator.audit_day(&book, 0);
     let arriving = |run: &Run, seconds, status| {
@@ -133,6 +133,7 @@ fn terms_that_leave_a_choice_never_pass_and_a_first_day_cannot_be_left_out() {
     let book = operator.day(1, 3);
     operator.seal_in_time(&book);
     operator.audit_day(&book, 3).has("terms", "cannot-tell", "cannot be read");
+    operator.pass_time(book.day.offset(3).end());
     operator.audit(&format!("range {} {}", operator.first, book.day), 1).has(
         "days",
         "fail",
@@ -163,10 +164,9 @@ fn a_node_from_before_the_announcement_neither_clears_nor_accuses() {
     let cheat = operator.day(0, 3);
     let honest = with_game(operator.day(1, 3), |game| game.salts.seed_salt = 7);
     [&cheat, &honest].into_iter().for_each(|book| operator.seal_in_time(book));
-    operator.net.control("/stacks/node", json!({"node": "stacks0", "lag": 3}));
-    operator.audit_day(&cheat, 1).has("terms", "fail", "seed_salt");
+    operator.audit_day(&cheat, 1).has("terms", "fail", "seed_salt").blames("operator");
     operator.audit_day(&honest, 0);
-    operator.net.fault("stacks1", Some("down"));
+    operator.net.control("/stacks/node", json!({"node": "stacks0", "lag": 3}));
     for book in [&cheat, &honest] {
         operator.audit_day(book, 3).has("terms", "note", "can change until");
     }

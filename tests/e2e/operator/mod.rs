@@ -11,7 +11,7 @@ mod manual;
 mod monitoring;
 mod openssl;
 mod proxies;
-mod receiver;
+pub mod receiver;
 mod secrets;
 mod wire;
 

@@ -8,6 +8,8 @@ use fairplay_anchor::internals::day::Hold;
 use fairplay_anchor::internals::store::{
     Commitment, Committed, Derived, Election, Error, Location, TreeKind,
 };
+use fairplay_protocol::Header;
+use fairplay_protocol::anchor::Chain;
 use fairplay_protocol::commitment::{Secret, Terms};
 use fairplay_protocol::record::HoldKind;
 use fairplay_protocol::tree::Tree;
@@ -224,7 +226,7 @@ fn commitment(n: u8, group: Option<&str>) -> Commitment {
         deadline: day().end(),
         received_at: day().start(),
     };
-    Commitment { receipt: terms.sign(&key(1)), block_hash: None, revealed: None }
+    Commitment::new(terms.sign(&key(1)).into())
 }
 
 fn commitments_fill_groups_and_get_blocks(place: &Place) {
@@ -236,13 +238,29 @@ fn commitments_fill_groups_and_get_blocks(place: &Place) {
 
     assert_eq!(store.add_commitment(&commitment(9, None), false).unwrap(), Committed::New);
     assert_eq!(store.awaited_height().unwrap(), Some(anchor.height.above(2)));
-    store.settle_height(anchor.height.above(2), anchor.hash).unwrap();
+    let (height, [used, rival]) =
+        (anchor.height.above(2), [1, 2].map(|n| Header::from_bytes([n; 80])));
+    store.settle_height(height, &Chain { first_height: height, headers: vec![used] }).unwrap();
     assert_eq!(store.awaited_height().unwrap(), None);
-    store.reveal(&secret(9), day().start()).unwrap();
-    let last = store.reveal(&secret(9), day().end()).unwrap().unwrap();
+    for (there, is_buried, replacement) in
+        [(used, false, None), (rival, false, Some(rival)), (used, true, None)]
+    {
+        assert_eq!(store.young_duel_blocks().unwrap(), [height]);
+        assert_eq!(
+            store.watch_duel_block(height, there, is_buried).unwrap(),
+            replacement.is_some()
+        );
+        assert_eq!(store.commitment(secret(9).digest()).unwrap().unwrap().replacement, replacement);
+    }
+    assert_eq!(store.young_duel_blocks().unwrap(), []);
+    let first = store.commitments(day(), None, 2).unwrap();
+    let rest = store.commitments(day(), Some(first[1].receipt.terms.digest), 2).unwrap();
+    assert!((first.len(), rest.len()) == (2, 1) && !first.contains(&rest[0]));
+    store.reveal(&secret(9), &[], day().start()).unwrap();
+    let last = store.reveal(&secret(9), &[], day().end()).unwrap().unwrap();
     assert_eq!(
         (last.block_hash, last.revealed),
-        (Some(anchor.hash), Some((secret(9), day().start())))
+        (Some(used.hash()), Some((secret(9), day().start())))
     );
 }
 

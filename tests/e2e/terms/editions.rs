@@ -4,6 +4,7 @@ use fairplay_protocol::{Salts, Seeds};
 use fairplay_tests::parse;
 
 use super::*;
+use crate::audit::trusting_four_functions;
 
 fn on_older_board(board: &str, adjust: impl FnOnce(&mut Installation, &Localnet)) -> World {
     let (net, mut site) = funded(&[], |_| ());
@@ -33,7 +34,8 @@ fn a_seed_that_was_picked_after_the_block_passes_on_no_board() {
             "cannot-tell",
             "--seed-salt",
         );
-        let line = format!("day {} --server {}", day(-1), world.daemon.url);
+        let line =
+            format!("day {} --server {}{}", day(-1), world.daemon.url, trusting_four_functions());
         let salt: u32 = parse(&record["game"]["seed_salt"]);
         audit(&world.site, &format!("{line} --seed-salt {salt:#x}"), 0).has(
             "seed",

@@ -61,7 +61,7 @@ fn every_day_around_each_announced_change_passes_the_audit() {
 #[test]
 fn a_stranger_sees_the_game_and_its_fixed_terms_before_playing() {
     let world = deployed(|site| {
-        _ = site.set("http.public_url", "https://fair.example.com").set("game.seed_salt", 7)
+        _ = site.set("http.public_url", "http://fair.example.com").set("game.seed_salt", 7)
     });
     let mut stranger = Installation::new(&world.net, day(0));
     stranger.set("stacks.contract", &world.site.contract);
@@ -72,7 +72,7 @@ fn a_stranger_sees_the_game_and_its_fixed_terms_before_playing() {
     };
     overview(at(-1, 13, 0))
         .says(&format!(
-            "blockrun/v1, with terms from {} and the site https://fair.example.com",
+            "blockrun/v1, with terms from {} and the site http://fair.example.com",
             day(0)
         ))
         .says(&format!("none are announced for {}", day(-1)))
@@ -83,7 +83,7 @@ fn a_stranger_sees_the_game_and_its_fixed_terms_before_playing() {
 
     let seed = open(&world, 0)["seed"].clone();
     audit(&stranger, &format!("day {}", day(0)), 3)
-        .has("game", "note", "https://fair.example.com")
+        .has("game", "note", "http://fair.example.com")
         .has("terms", "pass", "seed salt 0x00000007")
         .has("seed", "note", &format!("seed {seed} "));
     audit(&stranger, &format!("day {}", day(1)), 3).has("terms", "note", "can change until");

@@ -2,7 +2,7 @@
 
 mod source;
 
-use fairplay_protocol::anchor::{Anchor, Rules};
+use fairplay_protocol::anchor::{self, Anchor, Rules};
 use fairplay_protocol::{BlockHash, Day, Header, Height, Network, Timestamp};
 
 use crate::faults::Fault;
@@ -119,6 +119,15 @@ impl Chain {
         let mut times: Vec<_> = recent.iter().map(|block| block.time).collect();
         times.sort_unstable();
         time.max(times[times.len() / 2] + 1)
+    }
+
+    pub fn headers(&self) -> anchor::Chain {
+        let headers = self.best.iter().map(|block| block.header).collect();
+        anchor::Chain { first_height: height(0), headers }
+    }
+
+    pub fn tip(&self) -> Height {
+        height(self.best.len() - 1)
     }
 }
 

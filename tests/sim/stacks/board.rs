@@ -22,6 +22,7 @@ pub struct Call {
     pub day: Day,
     pub summary: Summary,
     pub details: Option<Details>,
+    pub best_run: Option<Vec<u8>>,
 }
 
 impl Call {
@@ -39,6 +40,10 @@ impl Call {
                 anchor_height: Height::new(number(4) as u32),
                 anchor_hash: BlockHash::from_bytes(hash(5)),
                 manifest: Digest::from_bytes(hash(6)),
+            }),
+            best_run: args.get(7).and_then(|best| match best {
+                Value::Optional(Some(best)) => Some(best.field("run")?.as_buffer()?.to_vec()),
+                _ => None,
             }),
         }
     }
@@ -74,7 +79,7 @@ impl Chain {
     }
 }
 
-pub fn functions(env: &Env) -> &'static [&'static str] {
+pub fn functions(edition: Edition) -> &'static [&'static str] {
     let all = &[
         "seal-week",
         "get-week",
@@ -87,7 +92,7 @@ pub fn functions(env: &Env) -> &'static [&'static str] {
         "announce",
         "get-terms",
     ];
-    match env.scenario.edition {
+    match edition {
         Edition::FourFunction => &all[..4],
         Edition::First => &all[..8],
         Edition::Second => all,
@@ -103,7 +108,7 @@ pub fn encode(record: Option<SealedDay>, with_details: bool) -> Value {
     let (uint, buffer) =
         (|n: u64| Value::UInt(n.into()), |bytes: &[u8; 32]| Value::Buffer(bytes.into()));
     let optional = |value: Option<Value>| Value::Optional(value.map(Box::new));
-    optional(record.map(|SealedDay { summary, sealed_at, details, .. }| {
+    optional(record.map(|SealedDay { summary, sealed_at, sealed_time, details }| {
         let details = details.map(|details| {
             Value::tuple([
                 ("anchor-height", uint(details.anchor_height.get().into())),
@@ -117,21 +122,27 @@ pub fn encode(record: Option<SealedDay>, with_details: bool) -> Value {
             ("top-score", uint(summary.top_score)),
             ("sealed-at", uint(sealed_at)),
         ];
-        Value::tuple(fields.into_iter().chain(with_details.then(|| ("details", optional(details)))))
+        let time = sealed_time.map(|time| ("sealed-time", uint(time.get())));
+        let further = time.into_iter().chain([("details", optional(details))]);
+        Value::tuple(fields.into_iter().chain(further.filter(|_| with_details)))
     }))
 }
 
-/// What `get-terms` gives.
-pub fn encode_terms(announcement: Option<Announcement>, as_of: u64) -> Value {
-    let announcement = announcement.map(|Announcement { first_day, text, announced_at }| {
+/// What `get-announcement` gives.
+pub fn encode_announcement(announcement: Option<Announcement>) -> Value {
+    Value::Optional(announcement.map(|Announcement { first_day, text, announced_at }| {
         Box::new(Value::tuple([
             ("first-day", Value::UInt(first_day.key().into())),
             ("terms", Value::Utf8(text)),
             ("announced-time", Value::UInt(announced_at.get().into())),
         ]))
-    });
+    }))
+}
+
+/// What `get-terms` gives.
+pub fn encode_terms(announcement: Option<Announcement>, as_of: u64) -> Value {
     Value::tuple([
-        ("announcement", Value::Optional(announcement)),
+        ("announcement", encode_announcement(announcement)),
         ("as-of", Value::UInt(as_of.into())),
     ])
 }

@@ -1,6 +1,6 @@
 //! A Stacks chain, as far as one account and one board can tell.
 
-mod board;
+pub mod board;
 mod node;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -162,7 +162,20 @@ impl Chain {
     pub fn record(&self, day: Day, as_of: u64) -> Option<SealedDay> {
         let entry = self.sealing(day).filter(|entry| entry.time <= as_of)?;
         let Call { summary, details, .. } = *entry.sealed.as_ref()?;
-        Some(SealedDay { summary, sealed_at: self.height(entry.time), sealed_time: None, details })
+        let sealed_time = Some(Timestamp::new(self.block_time(entry.time)));
+        Some(SealedDay { summary, sealed_at: self.height(entry.time), sealed_time, details })
+    }
+
+    pub fn best_run(&self, day: Day) -> Option<Vec<u8>> {
+        self.sealing(day)?.sealed.as_ref()?.best_run.clone()
+    }
+
+    /// Oldest first.
+    pub fn announcements(&self, as_of: u64) -> Vec<Announcement> {
+        let known = self.entries.iter().filter(|entry| entry.time <= as_of);
+        let mut all: Vec<_> = known.filter_map(|entry| entry.announced.clone()).collect();
+        all.sort_by_key(|announcement| announcement.announced_at);
+        all
     }
 
     /// Our transaction that sealed `day`, on the chain as it is.
@@ -184,7 +197,7 @@ impl Chain {
             return;
         }
         let at = env.now + env.rng.u64(..2) * env.rng.u64(..30 * MINUTE);
-        self.preseals.push((at, Call { day, summary, details: None }));
+        self.preseals.push((at, Call { day, summary, details: None, best_run: None }));
     }
 
     /// Moves the funds away, with a transaction that takes a nonce.

@@ -211,7 +211,8 @@ impl Node for Server {
     ) -> Result<Read, Error> {
         let answer = |World { env, stacks, .. }: &mut World| {
             let as_of = self.backend_as_of(env);
-            let exists = stacks.is_deployed(as_of) && board::functions(env).contains(&function);
+            let exists = stacks.is_deployed(as_of)
+                && board::functions(env.scenario.edition).contains(&function);
             if !exists || self.strikes(env, Fault::ReadsRefused) {
                 return Err(self.0.error(ErrorKind::Refused));
             }
@@ -242,7 +243,7 @@ impl Node for Server {
             let names = if self.strikes(env, Fault::WrongContract) {
                 &["transfer"]
             } else {
-                board::functions(env)
+                board::functions(env.scenario.edition)
             };
             let functions = names.iter().map(|name| name.to_string()).collect();
             Ok(stacks.is_deployed(self.as_of(env)).then_some(Interface { functions }))

@@ -2,6 +2,7 @@
 
 mod print;
 mod trust;
+mod watch;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use fairplay_protocol::{Day, Fingerprint};
 use parking_lot::Mutex;
 
 use super::{Context, Exit, Result, output};
+use crate::config::Settings;
 use trust::Trust;
 
 #[derive(clap::Args)]
@@ -20,28 +22,34 @@ pub struct Args {
     subject: Option<Subject>,
     #[command(flatten)]
     trust: Trust,
-    /// The operator's daemon or a static mirror, to fetch bundles, results, proofs and commitments from
+    /// The operator's daemon or a static mirror, to fetch documents from [default: the site that the board names]
     #[arg(long, global = true, value_name = "URL")]
     server: Option<Endpoint>,
 }
 
 #[derive(clap::Subcommand)]
 enum Subject {
-    /// Check a day's terms, block, seed, runs, results and seal, and name its top ten players
+    /// Audit every day in full as it is sealed, name its winner, keep its files and raise alerts
+    Watch {
+        #[command(flatten)]
+        args: watch::Args,
+        #[command(flatten)]
+        engine: EngineArgs,
+    },
+    /// Check a day's terms, block, seed, runs, results, duels and seal, and name its top ten players
     Day {
         day: Day,
-        /// The day's bundle. Without one, only what the chains show is checked
+        /// The day's bundle. Without one or a server, only what the chains show is checked
         #[arg(long, value_name = "FILE_OR_URL")]
         bundle: Option<Origin>,
         /// The day's results, which say who played and in which place
         #[arg(long, value_name = "FILE_OR_URL")]
         results: Option<Origin>,
-        /// Replay every run with this command, which must be one that you trust
-        #[arg(long, value_name = "COMMAND")]
-        engine: Option<String>,
-        /// The file whose hash the manifest names [default: the last file that COMMAND names]
-        #[arg(long, value_name = "FILE", requires = "engine")]
-        engine_file: Option<PathBuf>,
+        /// The day's commitments, which are its duels
+        #[arg(long, value_name = "FILE_OR_URL")]
+        commitments: Option<Origin>,
+        #[command(flatten)]
+        engine: EngineArgs,
     },
     /// Check that a fingerprint is under its day's sealed root
     Run {
@@ -73,13 +81,40 @@ enum Subject {
     },
     /// Rebuild a duel's dice, and check its commitment
     Commitment {
-        /// Its record or receipt, or with --server its digest
+        /// Its record, its receipt or the evidence that it was dropped, or with a server its digest
         #[arg(value_name = "FILE_OR_URL_OR_DIGEST")]
         commitment: String,
         /// The day of a digest, which a mirror needs
         #[arg(long)]
         day: Option<Day>,
+        /// The day's commitments, which can also show that it is missing
+        #[arg(long, value_name = "FILE_OR_URL")]
+        commitments: Option<Origin>,
+        /// The day's bundle, whose manifest --commitments is held to
+        #[arg(long, value_name = "FILE_OR_URL")]
+        bundle: Option<Origin>,
+        /// Where to write the evidence that it was dropped [default: dropped-DAY-DIGEST.json]
+        #[arg(long, value_name = "FILE")]
+        evidence: Option<PathBuf>,
     },
+}
+
+#[derive(clap::Args)]
+struct EngineArgs {
+    /// Replay every run with this command, which must be one that you trust
+    #[arg(long, value_name = "COMMAND")]
+    engine: Option<String>,
+    /// The file whose hash the manifest names [default: the last file that COMMAND names]
+    #[arg(long, value_name = "FILE", requires = "engine")]
+    engine_file: Option<PathBuf>,
+}
+
+impl EngineArgs {
+    fn open(self, settings: &Settings) -> Result<Option<Engine>> {
+        let (file, timeout) = (self.engine_file.as_deref(), settings.game.engine_timeout);
+        let open = |line| Engine::new(&Command::Line(line), file, Path::new("."), timeout);
+        self.engine.clone().map(open).transpose().map_err(|why| Exit::Usage.because(why))
+    }
 }
 
 #[derive(clap::Args)]
@@ -102,12 +137,12 @@ impl From<DocumentArgs> for Documents {
 }
 
 pub async fn run(Args { subject, trust, server }: Args, context: &Context) -> Result {
-    let settings = context.settings_for(trust.bitcoin_network)?;
+    let mut settings = context.settings_for(trust.bitcoin_network)?;
     let clock = settings.clock()?;
-    let engine_timeout = settings.game.engine_timeout;
+    let mut standards = trust.standards();
     let bars = Mutex::new(output::progress_bars());
     let show = move |Progress { task, done, total, .. }| bars.lock()(task, done, total);
-    let mut auditor = trust.auditor(settings)?.with_progress(show);
+    let mut auditor = trust.auditor(&mut settings)?.with_progress(show);
     if let Some(url) = server {
         auditor = auditor.with_server(url);
     }
@@ -115,14 +150,19 @@ pub async fn run(Args { subject, trust, server }: Args, context: &Context) -> Re
         return print::report(&auditor.game(clock.now().day()).await, context);
     };
     let report = match subject {
-        Subject::Day { day, bundle, results, engine, engine_file } => {
-            if let Some(command) = engine.map(Command::Line) {
-                let engine =
-                    Engine::new(&command, engine_file.as_deref(), Path::new("."), engine_timeout);
-                auditor = auditor.with_engine(engine.map_err(|why| Exit::Usage.because(why))?);
+        Subject::Watch { args, engine } => {
+            if let Some(engine) = engine.open(&settings)? {
+                standards += &engine.hash.to_string();
+                auditor = auditor.with_engine(engine);
+            }
+            return watch::run(args, auditor, standards, settings, context).await;
+        }
+        Subject::Day { day, bundle, results, commitments, engine } => {
+            if let Some(engine) = engine.open(&settings)? {
+                auditor = auditor.with_engine(engine);
             }
             let mut documents = bundle.map(Documents::bundle).unwrap_or_default();
-            documents.results = results;
+            (documents.results, documents.commitments) = (results, commitments);
             auditor.day(day, &documents).await?
         }
         Subject::Run { fingerprint, day, documents } => {
@@ -139,13 +179,24 @@ pub async fn run(Args { subject, trust, server }: Args, context: &Context) -> Re
             }
             report
         }
-        Subject::Commitment { commitment, day } => match commitment.parse() {
-            Ok(digest) => auditor.served_commitment(digest, day).await?,
-            Err(_) => {
-                let origin: Origin = commitment.parse().map_err(|why| Exit::Usage.because(why))?;
-                auditor.commitment(origin.read_commitment().await?).await?
+        Subject::Commitment { commitment, day, commitments, bundle, evidence } => {
+            let mut documents = bundle.map(Documents::bundle).unwrap_or_default();
+            documents.commitments = commitments;
+            let (mut report, is_evidence) = match commitment.parse() {
+                Ok(digest) => (auditor.served_commitment(digest, day, &documents).await?, false),
+                Err(_) => {
+                    let origin: Origin =
+                        commitment.parse().map_err(|why| Exit::Usage.because(why))?;
+                    let held = origin.read_commitment().await?;
+                    let is_evidence = held.absence.is_some();
+                    (auditor.commitment(held, &documents).await?, is_evidence)
+                }
+            };
+            if !is_evidence || evidence.is_some() {
+                print::save_evidence(&mut report, evidence);
             }
-        },
+            report
+        }
         Subject::Range { first, last } => {
             let today = clock.now().day();
             let range = auditor.range(first, last.unwrap_or(today.previous()), today).await?;

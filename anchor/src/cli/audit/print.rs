@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use fairplay_audit::{Check, DayRow, RangeReport, Report, Verdict};
+use fairplay_audit::{Blame, Check, DayRow, RangeReport, Report, Verdict};
+use fairplay_protocol::Receipt;
+use fairplay_protocol::commitment::Terms;
 use fairplay_protocol::results::ResultLine;
 use indicatif::HumanCount;
 use serde::Serialize;
@@ -18,7 +20,7 @@ pub fn report(report: &Report, context: &Context) -> Result {
         let rows = [titles].into_iter().chain(report.top().iter().map(result_row));
         text = format!("{text}\n\n{}", output::table(rows));
     }
-    conclude(report.verdict(), report, text, context)
+    conclude(report.verdict(), report.blames(), report, text, context)
 }
 
 pub fn range(range: &RangeReport, context: &Context) -> Result {
@@ -28,34 +30,36 @@ pub fn range(range: &RangeReport, context: &Context) -> Result {
         let rows = [titles.map(String::from)].into_iter().chain(range.days.iter().map(day_row));
         text = format!("{}\n\n{text}", output::table(rows));
     }
-    conclude(range.report.verdict(), range, text, context)
+    conclude(range.report.verdict(), range.report.blames(), range, text, context)
 }
 
-/// Saves the evidence of a dropped run or result, if the report has any, and says so in the report.
+/// Saves the evidence of a broken promise, if the report has any, and says so in the report.
 pub fn save_evidence(report: &mut Report, path: Option<PathBuf>) {
-    let (receipt, evidence) = match (report.dropped_run(), report.dropped_result()) {
-        (Some(run), _) => (&run.receipt, to_string_pretty(run)),
-        (_, Some(result)) => (&result.receipt, to_string_pretty(result)),
-        (None, None) => return,
-    };
-    let path = path.unwrap_or_else(|| {
-        let fingerprint = receipt.fingerprint.to_string();
-        format!("dropped-{}-{}.json", receipt.day, &fingerprint[..16]).into()
-    });
+    let of_run = |it: &Receipt| ("receipt", it.day, it.fingerprint.to_string());
+    let of_duel = |it: &Terms| ("commitment", it.day, it.digest.to_string());
+    let ((command, day, hash), evidence) =
+        match (report.dropped_run(), report.dropped_result(), report.dropped_commitment()) {
+            (Some(run), ..) => (of_run(&run.receipt), to_string_pretty(run)),
+            (_, Some(result), _) => (of_run(&result.receipt), to_string_pretty(result)),
+            (.., Some(duel)) => (of_duel(&duel.receipt.terms), to_string_pretty(duel)),
+            (None, None, None) => return,
+        };
+    let path = path.unwrap_or_else(|| format!("dropped-{day}-{}.json", &hash[..16]).into());
     let written = durable::replace(&path, Access::Everyone, |file| writeln!(file, "{}", evidence?));
     let name = path.display();
     let remark = match written {
         Ok(()) => {
             report.set_field("evidence", name.to_string().into());
-            format!("anyone can confirm this with `fairplay audit receipt {name}`")
+            format!("anyone can confirm this with `fairplay audit {command} {name}`")
         }
         Err(error) => format!("cannot write {name}: {error}; choose another place with --evidence"),
     };
-    report.note("evidence", remark);
+    report.remark("evidence", remark);
 }
 
-fn conclude(
+pub fn conclude(
     verdict: Verdict,
+    blames: Option<Blame>,
     findings: &impl Serialize,
     text: String,
     context: &Context,
@@ -63,26 +67,48 @@ fn conclude(
     #[derive(Serialize)]
     struct Conclusion<T> {
         verdict: Verdict,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        blames: Option<Blame>,
         #[serde(flatten)]
         findings: T,
     }
-    context
-        .report(&Conclusion { verdict, findings }, format_args!("{text}\n\nResult: {verdict}"))?;
+    let whose = match blames {
+        Some(Blame::Operator) => {
+            "\nThe operator is to blame: his own signature or his board shows it."
+        }
+        Some(_) => {
+            "\nA file is to blame. Anyone could have edited it, so this does not accuse the operator."
+        }
+        None => "",
+    };
+    let conclusion = Conclusion { verdict, blames, findings };
+    context.report(&conclusion, format_args!("{text}\n\nResult: {verdict}{whose}"))?;
     Ok(verdict.into())
 }
 
+/// Such as `fail (operator)`.
+pub fn verdict_cell(verdict: Verdict, blames: Option<Blame>) -> String {
+    blames.map_or_else(|| verdict.to_string(), |whom| format!("{verdict} ({whom})"))
+}
+
 fn checks(report: &Report) -> String {
-    let row = |check: &Check| [check.verdict.to_string(), check.name.into(), check.reason.clone()];
+    let row = |check: &Check| {
+        [verdict_cell(check.verdict, check.blames), check.name.into(), check.reason.clone()]
+    };
     output::table(report.checks().iter().map(row))
 }
 
 /// An id is quoted and escaped, so that it can neither steer the terminal nor pass for another.
-fn result_row(ResultLine { place, result, notice, .. }: &ResultLine) -> [String; 5] {
+pub fn player_cell(line: &ResultLine) -> String {
+    line.result.player.as_ref().map_or("-".into(), |id| format!("{:?}", id.as_str()))
+}
+
+fn result_row(line @ ResultLine { place, result, notice, .. }: &ResultLine) -> [String; 5] {
     [
         place.map_or("-".into(), |place| HumanCount(place.get()).to_string()),
         HumanCount(result.score.get()).to_string(),
         result.received_at.to_string(),
-        result.player.as_ref().map_or("-".into(), |id| format!("{:?}", id.as_str())),
+        player_cell(line),
         if notice.is_some() { "flagged" } else { "" }.into(),
     ]
 }
@@ -92,7 +118,7 @@ fn day_row(row: &DayRow) -> [String; 7] {
     let hours = |seconds: u64| format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60);
     [
         row.day.to_string(),
-        row.verdict.to_string(),
+        verdict_cell(row.verdict, row.blames),
         number(row.entries),
         number(row.top_score),
         number(row.sealed_at),

@@ -5,7 +5,7 @@ use fairplay_chain_clients::stacks::{self, ContractId};
 use fairplay_io::Endpoint;
 use fairplay_io::bitcoin::{SourceKind, SourceSettings};
 use fairplay_io::board::network_of;
-use fairplay_protocol::{Network, PublicKey, Salts};
+use fairplay_protocol::{Digest, Network, PublicKey, Salts};
 
 use crate::cli::{Exit, Result};
 use crate::config::Settings;
@@ -19,7 +19,7 @@ pub struct Trust {
     /// mainnet or testnet [default: the one that the contract's address is on]
     #[arg(long, global = true, value_name = "NETWORK")]
     stacks_network: Option<stacks::Network>,
-    /// A Stacks node; repeat it to compare several [default: Hiro's]
+    /// A Stacks node; repeat it, and all must agree [default: Hiro's]
     #[arg(long, global = true, value_name = "URL")]
     stacks_node: Vec<Endpoint>,
     /// An Esplora server; may be repeated [default: mempool.space and blockstream.info]
@@ -31,6 +31,12 @@ pub struct Trust {
     /// mainnet or regtest [default: mainnet]
     #[arg(long, global = true, value_name = "NETWORK", value_parser = bitcoin_network)]
     pub bitcoin_network: Option<Network>,
+    /// The SHA-256 of a contract's source that you have read, if it is not ours; may be repeated
+    #[arg(long, global = true, value_name = "HASH")]
+    trust_source: Vec<Digest>,
+    /// For contests with prizes: whatever is not checked, or weakens a promise, is cannot-tell
+    #[arg(long, global = true)]
+    strict: bool,
     /// The game's public receipt key, for a four-function board; may be repeated
     #[arg(long, global = true, value_name = "HEX")]
     receipt_key: Vec<PublicKey>,
@@ -43,9 +49,16 @@ pub struct Trust {
 }
 
 impl Trust {
-    /// An auditor who goes by these flags, and by `settings` where they are silent.
-    pub fn auditor(self, mut settings: Settings) -> Result<Auditor> {
-        let Settings { stacks, bitcoin, .. } = &mut settings;
+    /// The flags that decide what the same facts count as.
+    pub fn standards(&self) -> String {
+        let Self { trust_source, strict, seed_salt, dice_salt, .. } = self;
+        format!("{trust_source:?} {strict} {seed_salt:?} {dice_salt:?}")
+    }
+
+    /// An auditor who goes by these flags, and by `settings` where they are silent. The flags are
+    /// written into those.
+    pub fn auditor(self, settings: &mut Settings) -> Result<Auditor> {
+        let Settings { stacks, bitcoin, .. } = settings;
         let name = if self.contract.is_some() { "--contract" } else { "stacks.contract" };
         stacks.contract = self.contract.or(stacks.contract.take());
         let Some(contract) = &stacks.contract else {
@@ -78,6 +91,8 @@ impl Trust {
         };
         let auditor = Auditor::over(settings.stacks.connect()?, settings.connect_bitcoin()?)
             .with_salts(salts);
+        let auditor = if self.strict { auditor.strict() } else { auditor };
+        let auditor = self.trust_source.into_iter().fold(auditor, Auditor::with_trusted_source);
         Ok(self.receipt_key.into_iter().fold(auditor, Auditor::with_receipt_key))
     }
 }

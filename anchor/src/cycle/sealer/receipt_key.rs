@@ -1,6 +1,7 @@
 //! Whether the board is this installation's, going by its receipt keys.
 
-use fairplay_io::board::{Reader, RegisteredKey};
+use fairplay_io::board::Reader;
+use fairplay_protocol::board::RegisteredKey;
 use fairplay_protocol::{Day, PublicKey};
 
 use super::doubts::{Absence, Doubt};

@@ -1,4 +1,4 @@
-//! Bundles and results, streamed from the store as fast as the client reads.
+//! Bundles, results and commitments, streamed from the store as fast as the client reads.
 
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
@@ -28,12 +28,7 @@ use crate::store::{self, Notices, Store};
 ))]
 pub async fn bundle(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
     let entry = name.find(&app)?;
-    if entry.state.frozen().is_none() {
-        return Err(Problem::new(
-            Code::NotReady,
-            format!("{} is not frozen yet", entry.state.day()),
-        ));
-    }
+    require_frozen(&entry.state)?;
     let is_final = name.is_fixed() && entry.state.is_settled();
     stream(&app, &headers, entry, is_final, |store, state, notices, out| {
         bundle::write(store, state, notices, out, || ())
@@ -51,15 +46,34 @@ pub async fn results(app: State, Segment(name): Segment<DayName>, headers: Heade
     stream(&app, &headers, entry, name.is_fixed(), publish::results::write)
 }
 
-/// Writes one of a frozen day's files.
-type Writer = fn(&Store, &DayState, &Notices, &mut dyn Write) -> Result<(), bundle::Error>;
+/// A frozen day's commitments as JSON Lines, in the order of their digests.
+#[utoipa::path(get, path = "/v1/days/{day}/commitments.jsonl", operation_id = "getCommitments", params(("day" = Day, Path)), responses(
+    (status = 200, body = String, content_type = "application/x-ndjson", description = "One commitment's record a line"),
+    (status = "default", body = Problem, content_type = "application/problem+json"),
+))]
+pub async fn commitments(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
+    let entry = name.find(&app)?;
+    require_frozen(&entry.state)?;
+    let now = app.clock.now();
+    // A secret may be revealed at any later time, so the list is never final.
+    stream(&app, &headers, entry, false, move |store, state, _, out| {
+        publish::commitments::write(store, state, now, out)
+    })
+}
+
+fn require_frozen(state: &DayState) -> Result<(), Problem> {
+    let not_yet = || Problem::new(Code::NotReady, format!("{} is not frozen yet", state.day()));
+    state.frozen().map(drop).ok_or_else(not_yet)
+}
+
+type Written = Result<(), bundle::Error>;
 
 fn stream(
     app: &App,
     headers: &HeaderMap,
     entry: Arc<CachedDay>,
     may_cache: bool,
-    write: Writer,
+    write: impl FnOnce(&Store, &DayState, &Notices, &mut dyn Write) -> Written + Send + 'static,
 ) -> Reply {
     let slot = app.slots.downloads.clone().try_acquire_owned();
     let slot =
@@ -91,10 +105,10 @@ fn stream(
 fn send(
     store: &Store,
     state: &DayState,
-    write: Writer,
+    write: impl FnOnce(&Store, &DayState, &Notices, &mut dyn Write) -> Written,
     gzip: bool,
     pipe: Pipe<'_>,
-) -> Result<(), bundle::Error> {
+) -> Written {
     let notices = store.notices(state.day())?;
     let mut out = BufWriter::with_capacity(1 << 16, pipe);
     if gzip {

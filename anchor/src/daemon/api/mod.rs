@@ -116,6 +116,7 @@ fn router(app: Arc<App>) -> Router {
         .routes(routes!(download::results))
         .routes(routes!(results::proof))
         .routes(routes!(results::receipt))
+        .routes(routes!(download::commitments))
         .routes(routes!(commitments::post))
         .routes(routes!(commitments::one))
         .routes(routes!(commitments::reveal))

@@ -162,7 +162,14 @@ impl From<Refusal> for Problem {
             Refusal::Pending(_) => because(Code::DayPending),
             Refusal::Frozen(_) => because(Code::DayFrozen),
             Refusal::TooLate(..) | Refusal::Unplayable(..) => because(Code::TooLate),
-            Refusal::Conflict(..) => because(Code::Conflict),
+            Refusal::Conflict(..) | Refusal::OtherTerms => because(Code::Conflict),
+            Refusal::GroupFull => because(Code::GroupFull),
+            Refusal::NoTip(_) => because(Code::TipUnavailable),
+            Refusal::NoCommitment => because(Code::NotFound),
+            Refusal::WrongSecret(error) => because(Code::WrongSecret).field(error.field),
+            Refusal::BlockUnconfirmed(_) | Refusal::GroupIncomplete { .. } => {
+                because(Code::TooEarly)
+            }
             Refusal::AlreadyPlayed(_) => because(Code::AlreadyPlayed),
             Refusal::RateLimited(wait) => because(Code::RateLimited).retry_after(*wait),
             Refusal::Mismatch { field, .. } => because(Code::ReplayMismatch).field(field),

@@ -1,5 +1,6 @@
 //! A run's way in: check, replay, sign, store, and only then a receipt.
 
+mod duels;
 mod engine_watch;
 mod engines;
 mod queue;
@@ -21,6 +22,7 @@ use crate::cycle::TakesRuns;
 use crate::day::{DayState, Opening};
 use crate::store::{self, Added, Offered, Store, StoredRun};
 use crate::sys::Clock;
+pub use duels::{Commit, Reveal};
 pub use engine_watch::EngineWatch;
 pub use engines::Engines;
 use queue::Queue;
@@ -107,7 +109,7 @@ impl Intake {
     }
 
     /// Takes places in the write queue.
-    pub fn reserve(&self, count: usize) -> Result<queue::Reservation, Refusal> {
+    fn reserve(&self, count: usize) -> Result<queue::Reservation, Refusal> {
         self.queue.reserve(count).ok_or(Refusal::Overloaded)
     }
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use fairplay_io::engine;
-use fairplay_protocol::{Day, FieldError, Score, Timestamp};
+use fairplay_io::{bitcoin, engine};
+use fairplay_protocol::{Day, FieldError, Height, Score, Timestamp};
 
 use crate::day::Unplayable;
 use crate::store;
@@ -32,6 +32,20 @@ pub enum Refusal {
     Replay(String),
     #[error(transparent)]
     Engine(#[from] EngineFault),
+    #[error("this digest is already committed on other terms")]
+    OtherTerms,
+    #[error("this group has all its members")]
+    GroupFull,
+    #[error(transparent)]
+    NoTip(bitcoin::Error),
+    #[error("no commitment has this digest")]
+    NoCommitment,
+    #[error(transparent)]
+    WrongSecret(FieldError),
+    #[error("block {0} is not confirmed yet")]
+    BlockUnconfirmed(Height),
+    #[error("only {members} of the group's {size} members are in")]
+    GroupIncomplete { members: usize, size: u32 },
     #[error("too many writes are waiting")]
     Overloaded,
     #[error("the receipt key has been rotated, and this daemon does not have the new one")]

@@ -2,7 +2,7 @@
 //!
 //! Such a receipt sets an arrival time that will be sealed, so it counts only if we signed it.
 
-use fairplay_protocol::commitment::CommitmentReceipt;
+use fairplay_protocol::commitment::DuelReceipt;
 use fairplay_protocol::{Board, Day, FieldError, PublicKey, Receipt, Run};
 
 use super::{Intake, Refusal};
@@ -23,7 +23,7 @@ impl Intake {
     }
 
     /// The caller compares the receipt's terms with those that were asked for.
-    pub fn check_commitment_receipt(&self, receipt: &CommitmentReceipt) -> Result<(), Refusal> {
+    pub(super) fn check_commitment_receipt(&self, receipt: &DuelReceipt) -> Result<(), Refusal> {
         self.require_ours(&receipt.terms.board, receipt.terms.day, receipt.key, receipt.is_signed())
     }
 

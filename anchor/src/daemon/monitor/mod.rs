@@ -26,6 +26,7 @@ use crate::store::{self, SealerReport, Store};
 use crate::sys::Clock;
 pub use alerts::LOW_FUNDS_SEALS;
 pub use latency::Latency;
+pub use message::{Message, Status};
 pub use metrics::CONTENT_TYPE;
 pub use receiver::Receiver;
 use snapshot::Snapshot;

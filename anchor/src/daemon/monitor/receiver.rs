@@ -82,7 +82,7 @@ impl Receiver {
         self.post(&Message { alert: "test", status: Status::Firing, detail, contract, time }).await
     }
 
-    pub(super) async fn post(&self, message: &Message) -> Result<(), DeliveryError> {
+    pub async fn post(&self, message: &Message) -> Result<(), DeliveryError> {
         let request = message.write(self.format, self.client.post(self.url.clone()));
         let sent = request.timeout(TIMEOUT).send().await;
         let response = sent.map_err(|error| {

@@ -1,16 +1,18 @@
 //! Commit and reveal, for duels.
 
+mod duel;
+
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::hash::sha256;
 use crate::parse::{OrEmpty, as_string};
 use crate::{
     BlockHash, Board, Day, Digest, FieldError, Fingerprint, Height, Label, ParseError, PublicKey,
     ReceiptKey, Signature, Timestamp,
 };
+pub use duel::{DuelReceipt, PlayerDigests, PlayerSeed};
 
 /// What a commitment hides: 16 to 1,024 bytes, written as hex.
 #[derive(Clone, PartialEq, Eq)]
@@ -34,9 +36,7 @@ impl Secret {
 
     /// The round's dice seed. `block` is the hash at the commitment's height, if it names one.
     pub fn dice_seed(&self, block: Option<BlockHash>) -> u32 {
-        let block = block.map_or([0; 32], BlockHash::to_bytes);
-        let [a, b, c, d, ..] = sha256(&[&block, self.0.as_slice()].concat());
-        u32::from_be_bytes([a, b, c, d])
+        self.dice_seed_with(block, &[])
     }
 }
 
@@ -96,8 +96,8 @@ impl Terms {
     pub fn check(&self) -> Result<(), FieldError> {
         let broken = |field, rule: &str| Err(FieldError::new(field, rule));
         // The block just above the tip may already exist, unseen by us.
-        let lowest = self.tip_height.above(2);
-        if self.height.is_some_and(|height| height < lowest) {
+        let lowest = u64::from(self.tip_height.get()) + 2;
+        if self.height.is_some_and(|height| u64::from(height.get()) < lowest) {
             return broken("height", &format!("must be at least {lowest}, two above the tip"));
         }
         match (&self.group, self.group_size) {
@@ -110,19 +110,24 @@ impl Terms {
             _ if self.deadline <= self.received_at => {
                 broken("deadline", "must be in the future, as Unix seconds")
             }
-            _ if self.day != self.received_at.day() => {
+            _ if !self.has_exact_times() => broken("deadline", "must be at most 2^53-1"),
+            _ if !(self.day.start()..self.day.end()).contains(&self.received_at) => {
                 broken("day", "must be the date of `received_at`")
             }
             _ => Ok(()),
         }
     }
 
-    /// What is signed.
+    /// What version 1 signs. With player digests it is [`DuelReceipt::text`].
     pub fn text(&self) -> String {
+        format!("fairplay-commitment/v1|{}", self.fields())
+    }
+
+    fn fields(&self) -> String {
         let Self { board: Board { chain_id, contract }, day, digest, tip_height, tip_hash, .. } =
             self;
         format!(
-            "fairplay-commitment/v1|{chain_id}|{contract}|{day}|{digest}|{tip_height}|{tip_hash}|{}|{}|{}|{}|{}",
+            "{chain_id}|{contract}|{day}|{digest}|{tip_height}|{tip_hash}|{}|{}|{}|{}|{}",
             OrEmpty(&self.height),
             OrEmpty(&self.group),
             OrEmpty(&self.group_size),
@@ -131,7 +136,11 @@ impl Terms {
         )
     }
 
-    /// Its leaf in the day's commitment tree.
+    fn has_exact_times(&self) -> bool {
+        self.deadline.is_exact() && self.received_at.is_exact()
+    }
+
+    /// A version 1 commitment's leaf in the day's commitment tree.
     pub fn leaf(&self) -> Fingerprint {
         Fingerprint::of(self.text().as_bytes())
     }
@@ -142,7 +151,7 @@ impl Terms {
     }
 }
 
-/// Signed [`Terms`].
+/// Signed [`Terms`], which is version 1. [`DuelReceipt`] reads both versions.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct CommitmentReceipt {
@@ -158,6 +167,6 @@ pub struct CommitmentReceipt {
 impl CommitmentReceipt {
     /// Whether [`CommitmentReceipt::key`] made the signature.
     pub fn is_signed(&self) -> bool {
-        self.key.signed(&self.terms.text(), &self.signature)
+        self.terms.has_exact_times() && self.key.signed(&self.terms.text(), &self.signature)
     }
 }

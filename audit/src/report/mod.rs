@@ -1,18 +1,20 @@
 //! Checks and their verdicts.
 
+mod range;
+
 use std::fmt::{self, Display};
 
-use fairplay_protocol::Day;
-use fairplay_protocol::board::SealedDay;
-use fairplay_protocol::record::DroppedRun;
+use fairplay_protocol::record::{DroppedCommitment, DroppedRun};
 use fairplay_protocol::results::{DroppedResult, ResultLine};
-use fairplay_protocol::tree::Root;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use crate::facts::Unknown;
+pub use range::{DayRow, RangeReport};
 
 const LONGEST_REASON: usize = 800;
 
 /// What a check found. A report takes the greatest of its checks' verdicts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -43,6 +45,32 @@ impl Display for Verdict {
     }
 }
 
+/// Whom a failure blames.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Blame {
+    /// A document is wrong, and anyone could have edited it.
+    File,
+    /// His signature or his board backs the claim, so no one else can be at fault.
+    Operator,
+}
+
+impl Blame {
+    pub(crate) fn operator_if(is_backed: bool) -> Self {
+        if is_backed { Self::Operator } else { Self::File }
+    }
+}
+
+impl Display for Blame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::File => "file",
+            Self::Operator => "operator",
+        })
+    }
+}
+
 /// One line of a report.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -52,11 +80,38 @@ pub struct Check {
     pub name: &'static str,
     /// What came of it.
     pub verdict: Verdict,
+    /// Every failure has this, and nothing else has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blames: Option<Blame>,
     /// Why, for a person. It is one line without control characters, whatever it quotes.
     pub reason: String,
+    #[serde(skip)]
+    pub(crate) nature: Nature,
 }
 
-/// The outcome of an audit. It serializes as `fairplay audit --json` prints it, less the `verdict`.
+impl Check {
+    /// Whether it leaves a pass standing, and yet was not made or weakens a promise.
+    pub fn is_caveat(&self) -> bool {
+        self.verdict < Verdict::Pass && self.nature != Nature::Remark
+    }
+}
+
+/// What later steps need to know about a check, beyond its verdict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Nature {
+    Plain,
+    /// A note that weakens no promise.
+    Remark,
+    /// The Stacks nodes did not answer, or not alike.
+    Unread,
+    /// A document did not arrive, or not whole.
+    Lacking,
+    /// A server answered, and not with the document.
+    Refused,
+}
+
+/// The outcome of an audit. It serializes as `fairplay audit --json` prints it, less the `verdict`
+/// and `blames`.
 #[derive(Debug, Clone, Serialize)]
 pub struct Report {
     /// What a script may want besides the verdicts, such as the day or the dice seed.
@@ -69,6 +124,8 @@ pub struct Report {
     dropped_run: Option<DroppedRun>,
     #[serde(skip)]
     dropped_result: Option<Box<DroppedResult>>,
+    #[serde(skip)]
+    dropped_commitment: Option<Box<DroppedCommitment>>,
 }
 
 impl Report {
@@ -76,6 +133,23 @@ impl Report {
     /// then only as far as it was checked: look for [`Verdict::NotChecked`] among the checks.
     pub fn verdict(&self) -> Verdict {
         self.checks.iter().map(|check| check.verdict).fold(Verdict::Note, Verdict::max)
+    }
+
+    /// Whom it blames, if it fails. One failure that blames the operator outweighs the others.
+    pub fn blames(&self) -> Option<Blame> {
+        self.checks.iter().filter_map(|check| check.blames).max()
+    }
+
+    /// Whether some document of the operator's did not arrive, or not whole.
+    pub fn lacks_data(&self) -> bool {
+        self.checks.iter().any(|check| matches!(check.nature, Nature::Lacking | Nature::Refused))
+    }
+
+    /// Why the board could not be read, if it could not. It is public only for the `fairplay` command.
+    #[doc(hidden)]
+    pub fn unread_board(&self) -> Option<&str> {
+        let unread = self.checks.iter().find(|check| check.nature == Nature::Unread);
+        unread.map(|check| check.reason.as_str())
     }
 
     /// The checks, in the order that they were made.
@@ -94,6 +168,11 @@ impl Report {
         self.dropped_result.as_deref()
     }
 
+    /// Likewise if the audit of a commitment showed that it was dropped.
+    pub fn dropped_commitment(&self) -> Option<&DroppedCommitment> {
+        self.dropped_commitment.as_deref()
+    }
+
     /// The best result of each of a day's first ten players. It is empty unless the results were
     /// shown to be the sealed ones, and to agree with the runs. Ids and notices are the operator's
     /// text, and may hold any character.
@@ -101,10 +180,25 @@ impl Report {
         &self.top
     }
 
-    /// Adds a remark, which cannot change the verdict. It is public only for the `fairplay` command.
+    /// The same for a contest with prizes: whatever weakens a promise, or was not checked, is
+    /// cannot-tell.
+    pub fn strictly(mut self) -> Self {
+        for check in self.checks.iter_mut().filter(|check| check.is_caveat()) {
+            check.verdict = Verdict::CannotTell;
+        }
+        self
+    }
+
+    /// Adds a note that weakens no promise. It is public only for the `fairplay` command.
     #[doc(hidden)]
-    pub fn note(&mut self, check: &'static str, reason: impl Display) {
-        self.add(check, Verdict::Note, reason);
+    pub fn remark(&mut self, check: &'static str, reason: impl Display) {
+        self.push(check, Verdict::Note, None, Nature::Remark, reason);
+    }
+
+    /// A field of the report's JSON. It is public only for the `fairplay` command.
+    #[doc(hidden)]
+    pub fn field(&self, name: &str) -> Option<&serde_json::Value> {
+        self.fields.get(name)
     }
 
     /// Adds a field to the report's JSON. It is public only for the `fairplay` command.
@@ -120,23 +214,58 @@ impl Report {
             top: Vec::new(),
             dropped_run: None,
             dropped_result: None,
+            dropped_commitment: None,
         }
     }
 
-    pub(crate) fn add(&mut self, name: &'static str, verdict: Verdict, reason: impl Display) {
-        self.checks.push(Check { name, verdict, reason: printable(reason) });
+    /// A failure that is added this way blames the file.
+    pub(crate) fn add(&mut self, check: &'static str, verdict: Verdict, reason: impl Display) {
+        let blames = (verdict == Verdict::Fail).then_some(Blame::File);
+        self.push(check, verdict, blames, Nature::Plain, reason);
+    }
+
+    /// Adds a note that weakens a promise.
+    pub(crate) fn note(&mut self, check: &'static str, reason: impl Display) {
+        self.add(check, Verdict::Note, reason);
     }
 
     pub(crate) fn pass(&mut self, check: &'static str, reason: impl Display) {
         self.add(check, Verdict::Pass, reason);
     }
 
-    pub(crate) fn fail(&mut self, check: &'static str, reason: impl Display) {
-        self.add(check, Verdict::Fail, reason);
+    pub(crate) fn fail(&mut self, check: &'static str, blame: Blame, reason: impl Display) {
+        self.push(check, Verdict::Fail, Some(blame), Nature::Plain, reason);
     }
 
     pub(crate) fn cannot_tell(&mut self, check: &'static str, reason: impl Display) {
         self.add(check, Verdict::CannotTell, reason);
+    }
+
+    /// Cannot-tell, for want of one of the operator's documents.
+    pub(crate) fn lacks(&mut self, check: &'static str, why: &Unknown) {
+        let nature = if why.is_refusal() { Nature::Refused } else { Nature::Lacking };
+        self.push(check, Verdict::CannotTell, None, nature, why);
+    }
+
+    /// Cannot-tell, for want of what every other check rests on.
+    pub(crate) fn unread(&mut self, check: &'static str, why: &Unknown) {
+        self.push(check, Verdict::CannotTell, None, Nature::Unread, why);
+    }
+
+    fn push(
+        &mut self,
+        name: &'static str,
+        verdict: Verdict,
+        blames: Option<Blame>,
+        nature: Nature,
+        reason: impl Display,
+    ) {
+        self.checks.push(Check { name, verdict, blames, reason: printable(reason), nature });
+    }
+
+    pub(crate) fn set_dropped_commitment(&mut self, evidence: DroppedCommitment) {
+        self.set_field("dropped", true.into());
+        self.dropped_commitment = Some(evidence.into());
     }
 
     pub(crate) fn set_dropped_run(&mut self, evidence: DroppedRun) {
@@ -151,67 +280,6 @@ impl Report {
 
     pub(crate) fn set_top(&mut self, top: Vec<ResultLine>) {
         self.top = top;
-    }
-}
-
-/// The outcome of an audit of several days.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct RangeReport {
-    /// The check of the contract, and one that sums up the days.
-    #[serde(flatten)]
-    pub report: Report,
-    /// Oldest first. It is empty if the contract could not be read.
-    pub days: Vec<DayRow>,
-}
-
-/// One day of a range. The fields from `root` on are those of its seal, if it has one.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct DayRow {
-    /// The day.
-    pub day: Day,
-    /// A pass means only that the day is sealed, in the time that any terms allow. It says nothing
-    /// of what with.
-    pub verdict: Verdict,
-    /// Why, unless it is an ordinary seal.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    /// The root of its runs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub root: Option<Root>,
-    /// The number of its runs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub entries: Option<u64>,
-    /// Their highest score.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub top_score: Option<u64>,
-    /// The height of the Stacks block that sealed it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sealed_at: Option<u64>,
-    /// The time from the day's end to its seal. A four-function board does not show it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub late_seconds: Option<u64>,
-}
-
-impl DayRow {
-    pub(crate) fn new(
-        day: Day,
-        verdict: Verdict,
-        reason: Option<String>,
-        seal: Option<SealedDay>,
-    ) -> Self {
-        let sealed_time = seal.and_then(|seal| seal.sealed_time);
-        Self {
-            day,
-            verdict,
-            reason: reason.map(printable),
-            root: seal.map(|seal| seal.summary.root),
-            entries: seal.map(|seal| seal.summary.entries),
-            top_score: seal.map(|seal| seal.summary.top_score),
-            sealed_at: seal.map(|seal| seal.sealed_at),
-            late_seconds: sealed_time.map(|time| time.since(day.end()).as_secs()),
-        }
     }
 }
 
