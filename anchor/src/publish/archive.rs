@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fairplay_audit::{Blame, Copies, Report, Verdict};
 use fairplay_io::file;
 use fairplay_io::text::{self, Lines};
-use fairplay_protocol::record::{BundleHead, DayList, DayRecord};
+use fairplay_protocol::record::{BundleHead, CommitmentRecord, DayList, DayRecord};
 use fairplay_protocol::seal::Status;
 use fairplay_protocol::{Board, Day, Digest, json};
 use tempfile::NamedTempFile;
@@ -18,8 +18,8 @@ use super::page::Site;
 use crate::sys::drafts;
 use crate::sys::durable::{self, Access};
 
-/// A bundle's first line is no longer, or the audit would have refused it.
-const LONGEST_HEAD: usize = 2 << 20;
+/// A bundle's first line or a commitment's is no longer, or the audit would have refused it.
+const LONGEST_LINE: usize = 2 << 20;
 /// The index holds every day's record, and is read whole. An honest one has about 1,500 bytes.
 const LONGEST_RECORD: usize = 16 << 10;
 
@@ -39,6 +39,8 @@ pub struct Archive {
     folder: PathBuf,
     mirror: Mirror,
     site: Site,
+    /// The most bytes that its days and engines may have.
+    room: u64,
 }
 
 /// A day's files as they arrive. Those that are not kept are removed when this is dropped.
@@ -48,10 +50,11 @@ pub struct Drafts {
     files: [NamedTempFile; 3],
 }
 
-/// The end of each file's name, and the check that shows it to be the sealed one. The bundle comes
-/// last, as in an operator's mirror.
-const FILES: [(&str, &str); 3] =
-    [("results.jsonl", "results"), ("commitments.jsonl", "commitments"), ("jsonl", "root")];
+const RESULTS: &str = "results.jsonl";
+const COMMITMENTS: &str = "commitments.jsonl";
+const BUNDLE: &str = "jsonl";
+/// How the names of a day's files end. The bundle comes last, as in an operator's mirror.
+const FILES: [&str; 3] = [RESULTS, COMMITMENTS, BUNDLE];
 
 impl Drafts {
     pub fn copies(&self) -> Result<Copies, file::Error> {
@@ -65,7 +68,7 @@ impl Drafts {
 
 impl Archive {
     /// The game's id and first day in `site` are replaced by those of the days that are saved.
-    pub fn open(folder: PathBuf, site: Site) -> Result<Self, ArchiveError> {
+    pub fn open(folder: PathBuf, site: Site, room: u64) -> Result<Self, ArchiveError> {
         let read = |name| text::read_file(&folder.join(name)).ok();
         let is_ours = |text: String| json::object::<Board>(&text).is_ok_and(|it| it == site.board);
         if !read("site.json").map_or(!folder.join("index.html").exists(), is_ours) {
@@ -74,11 +77,11 @@ impl Archive {
         let mirror = Mirror::new(folder.clone());
         mirror.sweep();
         drafts::sweep(&folder.join("engines"));
-        Ok(Self { folder, mirror, site })
+        Ok(Self { folder, mirror, site, room })
     }
 
     pub fn drafts(&self, day: Day) -> Result<Drafts, file::Error> {
-        let [first, second, third] = FILES.map(|(end, _)| {
+        let [first, second, third] = FILES.map(|end| {
             let path = self.mirror.file(day, end);
             durable::draft(&path, Access::Everyone).map_err(file::Error::on("write", &path))
         });
@@ -95,20 +98,16 @@ impl Archive {
         Drafts { day, files }: Drafts,
         report: &Report,
     ) -> Result<Option<Digest>, ArchiveError> {
-        let has = |name, verdict| {
-            report.checks().iter().any(|it| (it.name, it.verdict) == (name, verdict))
-        };
-        if !has("root", Verdict::Pass) || has("sealed-manifest", Verdict::Fail) {
-            return Ok(None);
-        }
-        // A file may have the sealed root and lie in what no hash covers. That is better than no
-        // file, but must not replace an earlier one.
-        let is_clean = report.checks().iter().all(|check| check.blames != Some(Blame::File));
-        for (draft, (end, check)) in files.into_iter().zip(FILES) {
+        for (draft, end) in files.into_iter().zip(FILES) {
             let path = self.mirror.file(day, end);
-            if has(check, Verdict::Pass) && (is_clean || !path.exists()) {
+            let place =
+                self.place_for(&draft, day, end, report).map_err(file::Error::on("read", &path))?;
+            if let Some(path) = place.filter(|_| self.has_room(0)) {
                 durable::install(draft, &path).map_err(file::Error::on("write", &path))?;
             }
+        }
+        if !self.mirror.file(day, BUNDLE).exists() {
+            return Ok(None);
         }
         let BundleHead { record, evidence, .. } = self.head(day)?;
         put_json(&self.mirror.file(day, "headers.json"), &evidence)?;
@@ -117,8 +116,50 @@ impl Archive {
         Ok(engine.filter(|hash| !self.engine_file(*hash).exists()))
     }
 
+    /// Files with one root may differ in what no hash covers: a run may have lost its text, or a duel
+    /// its secret. So the first sound copy stays, unless a later one reveals more duels. Of the other
+    /// copies that come with a failure, the first is set aside as evidence.
+    fn place_for(
+        &self,
+        draft: &NamedTempFile,
+        day: Day,
+        end: &str,
+        report: &Report,
+    ) -> io::Result<Option<PathBuf>> {
+        let about = || report.checks().iter().filter(|check| file_of(check.name) == Some(end));
+        let is_root = |name| ["root", "results", "commitments"].contains(&name);
+        if !about().any(|check| is_root(check.name) && check.verdict == Verdict::Pass) {
+            return Ok(None);
+        }
+        let (path, aside) =
+            (self.mirror.file(day, end), self.mirror.file(day, &format!("suspect.{end}")));
+        let is_sound = about().all(|check| check.blames != Some(Blame::File));
+        let size = |path: &Path| fs::metadata(path).ok().map(|it| it.len());
+        let is_better = !fs::exists(&path)?
+            || end == COMMITMENTS && secrets_in(draft.path())? > secrets_in(&path)?;
+        let is_evidence = report.verdict() == Verdict::Fail
+            && size(&path) != size(draft.path())
+            && !aside.exists();
+        Ok(if is_sound && is_better { Some(path) } else { is_evidence.then_some(aside) })
+    }
+
+    /// Whether the folder, with the drafts that are in it and `more` bytes, is within its limit.
+    fn has_room(&self, more: usize) -> bool {
+        let entries =
+            ["days", "engines"].into_iter().flat_map(|name| fs::read_dir(self.folder.join(name)));
+        let sizes = entries.flatten().filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len()));
+        let has_room = sizes.sum::<u64>() + more as u64 <= self.room;
+        if !has_room {
+            tracing::error!("a file is not saved, as the folder is full: raise --max-save-mib");
+        }
+        has_room
+    }
+
     pub fn keep_engine(&self, content: &[u8]) -> Result<(), ArchiveError> {
-        Ok(put(&self.engine_file(Digest::of(content)), content)?)
+        if self.has_room(content.len()) {
+            put(&self.engine_file(Digest::of(content)), content)?;
+        }
+        Ok(())
     }
 
     fn engine_file(&self, hash: Digest) -> PathBuf {
@@ -126,7 +167,7 @@ impl Archive {
     }
 
     fn head(&self, day: Day) -> Result<BundleHead, ArchiveError> {
-        let path = self.mirror.file(day, "jsonl");
+        let path = self.mirror.file(day, BUNDLE);
         let line = first_line(&path).map_err(file::Error::on("read", &path))?;
         json::object(&line).map_err(|why| ArchiveError::Damaged(path, why))
     }
@@ -160,8 +201,28 @@ impl Archive {
     }
 }
 
+/// The file that a check reads, beside the chain.
+fn file_of(check: &str) -> Option<&'static str> {
+    match check {
+        "results" | "places" => Some(RESULTS),
+        "commitments" | "duel-receipts" | "dice" | "duel-blocks" => Some(COMMITMENTS),
+        "engine" | "replay" => None,
+        _ => Some(BUNDLE),
+    }
+}
+
+fn secrets_in(list: &Path) -> io::Result<u64> {
+    let mut lines = Lines::new(File::open(list)?, LONGEST_LINE);
+    let mut count = 0;
+    while let Some((_, line)) = lines.next_line().map_err(io::Error::other)? {
+        count +=
+            u64::from(json::object::<CommitmentRecord>(line).is_ok_and(|it| it.secret.is_some()));
+    }
+    Ok(count)
+}
+
 fn first_line(path: &Path) -> io::Result<String> {
-    let mut lines = Lines::new(File::open(path)?, LONGEST_HEAD);
+    let mut lines = Lines::new(File::open(path)?, LONGEST_LINE);
     Ok(lines
         .next_line()
         .map_err(io::Error::other)?

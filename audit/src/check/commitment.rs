@@ -88,6 +88,8 @@ fn merge(held: &CommitmentRecord, newer: &CommitmentRecord) -> CommitmentRecord 
     if held.secret.is_some() {
         (merged.secret, merged.player_seeds) = (held.secret.clone(), held.player_seeds.clone());
     }
+    // A member that she was shown must not be exchanged for another later.
+    merged.members.iter_mut().for_each(|members| members.extend(held.members.iter().flatten()));
     merged.dice_seed = held.dice_seed.or(merged.dice_seed);
     merged.revealed_at = held.revealed_at.or(merged.revealed_at);
     merged
@@ -161,7 +163,7 @@ fn check_group(record: &CommitmentRecord, report: &mut Report) {
         return report.cannot_tell("group", "a receipt does not list the members: give --server");
     };
     let count = members.iter().collect::<BTreeSet<_>>().len() as u64;
-    let standing = format!("{group} has {count} of its {size} members");
+    let standing = format!("by the operator's list {group} has {count} of its {size} members");
     match count.cmp(&u64::from(*size)) {
         _ if !members.contains(digest) => {
             report.fail("group", Blame::File, format!("{group} does not list this commitment"))

@@ -53,8 +53,9 @@ pub fn check_inclusion(
         .find_map(|it| it.manifest.as_ref().zip(it.proof.as_ref()));
     let (text, position) = match (listed, with_proof) {
         (Some(Ok(Listed { manifest, position })), _) => (manifest, position.as_ref()),
-        (_, Some((manifest, proof))) => (manifest, Ok(proof)),
-        (Some(Err(why)), None) => return report.lacks(CHECK, why),
+        // A bad proof in the auditor's own file must not count against a site that is down.
+        (Some(Err(why)), _) => return report.lacks(CHECK, why),
+        (None, Some((manifest, proof))) => (manifest, Ok(proof)),
         (None, None) => {
             let reason = "there is no proof of it: fetch its record again, or give --server";
             return report.cannot_tell(CHECK, reason);

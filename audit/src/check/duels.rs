@@ -168,9 +168,9 @@ fn check_blocks(
             report.add(CHECK, verdict, reason)
         }
         (_, Some(why)) => report.cannot_tell(CHECK, why),
-        _ if is_partial => report.add(
+        // Duels on many far blocks could otherwise hide one on a false block.
+        _ if is_partial => report.cannot_tell(
             CHECK,
-            Verdict::NotChecked,
             "they name more blocks than one audit looks up: check a duel with `audit commitment`",
         ),
         (Some(_), _) => {

@@ -19,6 +19,9 @@ use crate::paths::LeafSearch;
 use crate::results::ListFlaw;
 use crate::{HeldCommitment, Report, check};
 
+/// A hostile list may be endless, and a record is sought before its day's manifest is known.
+const LONGEST_SEARCH: u64 = 10_000_000;
+
 impl Origin {
     /// Reads a commitment's record, its receipt alone, or a file that shows that it was dropped.
     pub async fn read_commitment(&self) -> Result<HeldCommitment, Error> {
@@ -122,14 +125,16 @@ impl Auditor {
         day: Option<Day>,
     ) -> Result<Option<CommitmentRecord>, Error> {
         if let (None, Some(server)) = (&sources.documents.commitments, &sources.server) {
-            match server.commitment(digest).json::<CommitmentRecord>("a commitment").await {
-                Ok(record) if record.receipt.terms.digest == digest => return Ok(Some(record)),
-                Ok(_) => return Err(unavailable("the server answered with another commitment")),
-                Err(why) if why.kind != Kind::NotFound => return Err(why.into()),
-                Err(why) if day.is_none() => {
-                    return Err(why.with_hint("; a mirror needs --day").into());
+            match (server.commitment(digest).json::<CommitmentRecord>("a commitment").await, day) {
+                (Ok(record), _) if record.receipt.terms.digest == digest => {
+                    return Ok(Some(record));
                 }
-                Err(_) => {}
+                (_, Some(_)) => {}
+                (Ok(_), None) => {
+                    return Err(unavailable("the server answered with another commitment"));
+                }
+                (Err(why), None) if why.kind != Kind::NotFound => return Err(why.into()),
+                (Err(why), None) => return Err(why.with_hint("; a mirror needs --day").into()),
             }
         }
         let list = sources.documents.commitments.clone().or_else(|| sources.list(day?));
@@ -209,6 +214,9 @@ impl List for RecordSearch {
     const LONGEST_LINE: usize = LONGEST_RECORD;
 
     fn push(&mut self, _: u64, record: CommitmentRecord) -> Result<(), ListFlaw> {
+        if self.lines == LONGEST_SEARCH {
+            return Err(Unknown::new("the list goes on beyond ten million commitments").into());
+        }
         self.lines += 1;
         self.found = Some(record).filter(|record| record.receipt.terms.digest == self.digest);
         Ok(())

@@ -58,10 +58,9 @@ impl Auditor {
         let mut cross_check = list.is_some().then(|| CrossCheck::new(counts_players));
         let mut replayer = self.engine.as_ref().map(Replayer::new);
         let mut bundle = None;
-        // A day that is not sealed has nothing to hold its files to, so a watcher does not read them.
-        if let Some(origin) =
-            origin.as_ref().filter(|_| copies.is_none() || on_chain.sealed().is_some())
-        {
+        // A day that is not sealed has nothing to hold its files to, so a watcher reads only Stacks.
+        let is_worth_reading = copies.is_none() || on_chain.sealed().is_some();
+        if let Some(origin) = origin.as_ref().filter(|_| is_worth_reading) {
             let totals = RunningTotals::default();
             let read = self.read_bundle(
                 origin,
@@ -97,7 +96,9 @@ impl Auditor {
             facts.duels =
                 Some(self.look_up_duels(&list, &facts.on_chain, manifest.commitments).await?);
         }
-        self.look_up_anchor(&mut facts).await;
+        if is_worth_reading {
+            self.look_up_anchor(&mut facts).await;
+        }
         if let Some(seal) =
             facts.on_chain.sealed().filter(|_| facts.on_chain.contract.has_details())
         {

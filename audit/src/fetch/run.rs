@@ -9,6 +9,7 @@ use super::error::{Error, Kind, Unreadable};
 use super::origin::Origin;
 use super::server::Server;
 use super::{Auditor, Documents};
+use crate::bundle::Flaw;
 use crate::facts::{Exhibit, OnChain, RunFacts, RunningTotals, Unknown};
 use crate::{Report, check};
 
@@ -91,7 +92,9 @@ impl Auditor {
                 if !served.proof.verify(fingerprint, root, entries) =>
             {
                 let exhibit = search(server.bundle(on_chain.day)).await?;
-                if exhibit.bundle().is_some() { exhibit } else { Exhibit::Proof(served.proof) }
+                // It may be a good proof of another day, so it counts only if the bundle is refused.
+                let is_refused = matches!(&exhibit, Exhibit::Bundle(it) if matches!(&**it, Err(Flaw::Unavailable(why)) if why.is_refusal()));
+                if is_refused { Exhibit::Proof(served.proof) } else { exhibit }
             }
             (Offer::Proof(served), _) => Exhibit::Proof(served.proof),
             (Offer::Bundle(origin), _) => search(origin).await?,

@@ -140,6 +140,14 @@ impl Report {
         self.checks.iter().filter_map(|check| check.blames).max()
     }
 
+    /// The names of the checks that are [caveats](Check::is_caveat).
+    pub fn caveats(&self) -> Vec<&'static str> {
+        let mut names: Vec<_> =
+            self.checks.iter().filter(|it| it.is_caveat()).map(|it| it.name).collect();
+        names.dedup();
+        names
+    }
+
     /// Whether some document of the operator's did not arrive, or not whole.
     pub fn lacks_data(&self) -> bool {
         self.checks.iter().any(|check| matches!(check.nature, Nature::Lacking | Nature::Refused))

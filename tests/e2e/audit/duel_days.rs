@@ -10,7 +10,7 @@ use fairplay_tests::{World, parse, wait_for};
 use serde_json::{Value, json};
 
 use super::audit;
-use super::downloads::{Host, ok};
+use super::downloads::{Host, ok, reply};
 use super::operator::{Book, Operator};
 
 fn secret(n: u16) -> Secret {
@@ -22,13 +22,13 @@ fn seed(n: u16) -> PlayerSeed {
 }
 
 /// The record of the `n`th duel, which is revealed and has one player seed.
-fn duel(operator: &Operator, book: &Book, n: u16, mut terms: Value) -> CommitmentRecord {
-    let common = json!({
+pub fn duel(operator: &Operator, book: &Book, n: u16, special: Value) -> CommitmentRecord {
+    let mut terms = json!({
         "chain_id": book.head["chain_id"], "contract": book.head["contract"], "day": book.day,
         "digest": secret(n).digest(), "tip_height": book.head["height"], "tip_hash": book.head["hash"],
         "deadline": book.day.end(), "received_at": book.head["time"],
     });
-    terms.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
+    terms.as_object_mut().unwrap().extend(special.as_object().unwrap().clone());
     let digests = PlayerDigests::new(vec![seed(n).digest()]).unwrap();
     let mut record =
         CommitmentRecord::new(DuelReceipt::sign(parse::<Terms>(&terms), digests, &operator.key));
@@ -37,9 +37,10 @@ fn duel(operator: &Operator, book: &Book, n: u16, mut terms: Value) -> Commitmen
     record
 }
 
-fn seal_with_duels(operator: &Operator, book: &mut Book, duels: &[CommitmentRecord]) {
+pub fn seal_with_duels(operator: &Operator, book: &mut Book, duels: &[CommitmentRecord]) {
     let tree: Tree = duels.iter().map(|duel| duel.receipt.leaf()).collect();
-    let manifest = Manifest::new(book.day, book.game(), duels.len() as u64, tree.root());
+    let mut manifest: Manifest = book.text("manifest").parse().unwrap();
+    (manifest.commitments, manifest.commitments_root) = (duels.len() as u64, tree.root());
     book.head["manifest"] = manifest.to_string().into();
     operator.seal(book);
     operator.auditor.write("bundle.jsonl", book.bundle());
@@ -140,6 +141,22 @@ fn a_dropped_commitment_leaves_evidence_that_anyone_can_check() {
     operator
         .audit(&format!("commitment {} --server {}", dropped.digest, daemon.url), 1)
         .blames("operator");
+
+    // Nor is one that was signed again after a restore called dropped, because a request failed.
+    let again = duel(&operator, &book, 9, json!({"deadline": book.day.next().end()}));
+    operator.publish("receipt.json", &again.receipt);
+    let tree: Tree = duels.iter().map(|duel| duel.receipt.leaf()).collect();
+    (duels[8].manifest, duels[8].proof) =
+        (Some(book.text("manifest").into()), tree.proof(duels[8].receipt.leaf()));
+    daemon.serve([
+        (format!("/v1/commitments/{}", again.digest), reply("503 Service Unavailable", "", "")),
+        (format!("/v1/days/{}/commitments.jsonl", book.day), ok("", list(&duels))),
+    ]);
+    operator.audit(&format!("commitment receipt.json --server {}", daemon.url), 0).has(
+        "inclusion",
+        "pass",
+        "a second receipt",
+    );
 
     duels.push(dropped);
     operator.auditor.write("duels.jsonl", list(&duels));

@@ -49,6 +49,15 @@ fn a_site_that_answers_without_the_data_fails_once_the_time_is_up() {
         assert_eq!(findings.0["blames"], json!((status == 1).then_some("operator")));
     }
 
+    // A good proof of some other day, from a daemon that is busy, is no fault of his.
+    let elsewhere = operator.day(0, 5);
+    let run = elsewhere.run(5).fingerprint;
+    site.serve([
+        (format!("/v1/runs/{run}/proof"), ok("", json!(elsewhere.tree().proof(run)).to_string())),
+        (bundle_path, reply("503 Service Unavailable", "", "")),
+    ]);
+    operator.audit(&format!("run {run} --{day}"), 3);
+
     // He answers for his own site, however it is named, and for nobody's copy.
     site.serve([]);
     operator.audit(&format!("{day} --server {}/", site.url), 1).has("answers", "fail", "");

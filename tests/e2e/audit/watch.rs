@@ -6,12 +6,14 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{fs, thread};
 
-use fairplay_protocol::{Digest, Game};
-use fairplay_tests::wait_for;
+use fairplay_protocol::record::CommitmentRecord;
+use fairplay_protocol::{Digest, Game, Score};
+use fairplay_tests::{parse, wait_for};
 use serde_json::{Value, json};
 
 use super::Findings;
 use super::downloads::{Host, gzip, ok};
+use super::duel_days::{duel, seal_with_duels};
 use super::operator::{Book, Operator};
 use super::results::ranked_day;
 use crate::operator::receiver::Receiver;
@@ -255,4 +257,94 @@ fn a_hostile_site_gets_bounded_time_and_disk() {
             .contains("longer than the limit")
     );
     assert_eq!(saved_files(&operator), [""; 0]);
+}
+
+#[test]
+fn an_operator_who_was_caught_cannot_take_the_evidence_back() {
+    let operator = Operator::announcing(1, &[(0, DEFAULT_TERMS)]);
+    let demote =
+        |book: &mut Book| book.edit_results(|results| results[2].score = Score::new(1).unwrap());
+    let cheat = ranked_day(&operator, 0, 3).but(demote);
+    operator.seal_in_time(&cheat);
+    reach(&operator, 1);
+    let (site, receiver) = (Host::serving([("/", Vec::new())]), Receiver::start(0));
+    operator.set_site(&site.url);
+    let look = |book: &Book, flag: &str, whom| {
+        site.serve(book.files());
+        operator.audit(&format!("{ONCE} --webhook {}{flag}", receiver.url), 1).blames(whom);
+    };
+    let saved = |end| {
+        fs::read_to_string(operator.auditor.path(&format!("copy/days/{}.{end}", cheat.day))).ok()
+    };
+
+    // A false file is kept apart, so that the mirror stays sound.
+    let resalted = cheat.but(|book| book.head["seed"] = json!(1));
+    let as_bare = |book: &mut Book| {
+        let run = book.runs.iter_mut().min_by_key(|run| run.score).unwrap();
+        (run.play, run.score) = (None, Score::new(1).unwrap());
+    };
+    look(&resalted.but(as_bare), "", "file");
+    assert_eq!((saved("jsonl"), saved("suspect.jsonl").is_some()), (None, true));
+    look(&cheat, "", "operator");
+    // By itself, this copy would pass. Another flag has the day audited again.
+    operator.audit_results(&cheat.but(as_bare), 0);
+    look(&cheat.but(as_bare), " --seed-salt 1", "operator");
+    assert_eq!(saved("jsonl"), Some(cheat.bundle()));
+    assert_eq!(news(&receiver), ["audit_failed firing"; 2]);
+    assert!(receiver.all()[1]["detail"].as_str().unwrap().contains("the operator is to blame"));
+
+    site.serve(cheat.files());
+    operator
+        .auditor
+        .run(&["audit", "watch", "--once", "--save", "full", "--max-save-mib", "0"])
+        .expect(1)
+        .says("the folder is full");
+    assert_eq!(fs::read_dir(operator.auditor.path("full/days")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_seal_after_the_games_end_is_noticed_however_late() {
+    let operator = Operator::announcing(1, &[(0, &format!("{DEFAULT_TERMS}ended=true\n"))]);
+    let book = operator.day(0, 1);
+    let site = Host::serving(book.files());
+    operator.set_site(&site.url);
+    let line = format!("{ONCE} --from {}", book.day);
+    reach(&operator, 5);
+    assert_eq!(column(&operator.audit(&line, 3), "verdict"), json!(vec!["note"; 5]));
+    operator.seal(&book);
+    reach(&operator, 10);
+    assert_eq!(operator.audit(&line, 1).0["days"][0]["blames"], "operator");
+}
+
+#[test]
+fn a_duel_that_is_revealed_later_is_checked_and_saved_then() {
+    let operator = Operator::announcing(1, &[(0, DEFAULT_TERMS)]);
+    let mut book = operator.day(0, 1);
+    let height = parse::<u64>(&book.head["height"]) + 2;
+    let mut played =
+        duel(&operator, &book, 1, json!({"height": height, "deadline": book.day.offset(5).end()}));
+    reach(&operator, 1);
+    seal_with_duels(&operator, &mut book, std::slice::from_ref(&played));
+    let site = Host::serving([("/", Vec::new())]);
+    operator.set_site(&site.url);
+    let list = format!("days/{}.commitments.jsonl", book.day);
+    let look = |record: &CommitmentRecord, nth| {
+        site.serve(
+            book.files()
+                .into_iter()
+                .chain([(format!("/{list}"), ok("", json!(record).to_string()))]),
+        );
+        operator.auditor.set_clock(operator.first.offset(nth).start() + Duration::from_secs(7200));
+        let report =
+            operator.auditor.run(&["--json", "audit", "watch", "--once", "--save", "copy"]).json();
+        (
+            report["days"][0]["verdict"].clone(),
+            operator.read(&format!("copy/{list}"))["secret"].is_string(),
+        )
+    };
+    let waiting = CommitmentRecord::new(played.receipt.clone());
+    assert_eq!(look(&waiting, 1), (json!("pass"), false));
+    (played.block_hash, played.dice_seed) = (Some(parse(&json!(Digest::of(b"lucky")))), None);
+    assert_eq!(look(&played, 3), (json!("cannot-tell"), true));
+    assert!(look(&waiting, 4).1);
 }

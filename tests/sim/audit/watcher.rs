@@ -25,7 +25,7 @@ fn two_months_are_caught_up_within_the_budgets_and_no_day_is_read_twice() {
         let mut watcher =
             Watcher::new(stage.auditor_with_budgets(48, 200), Clock::new(move || now), options)
                 .unwrap();
-        assert_eq!(watcher.round().await.unwrap(), None);
+        assert_eq!(watcher.round(Duration::MAX).await.unwrap(), None);
         let is_sealed = |day: &_| history.scene.board.seals.contains_key(day);
         let verdicts: Vec<_> = watcher
             .findings()
@@ -38,7 +38,7 @@ fn two_months_are_caught_up_within_the_budgets_and_no_day_is_read_twice() {
         );
 
         let before = count();
-        watcher.round().await.unwrap();
+        watcher.round(Duration::MAX).await.unwrap();
         assert!(count() - before < 50, "{} requests", count() - before);
     });
 
@@ -46,6 +46,9 @@ fn two_months_are_caught_up_within_the_budgets_and_no_day_is_read_twice() {
         let requests = stage.requests.lock().unwrap();
         let times: Vec<_> =
             requests.iter().filter(|(to, _)| *to == place).map(|(_, at)| *at).collect();
+        // `docs/watching.md` gives these figures.
+        let per_day = if place == Place::Node { 11..14 } else { 5..8 };
+        assert!(per_day.contains(&(times.len() / 60)), "{place:?} got {} requests", times.len());
         assert!(times.len() > most, "{place:?} got only {} requests", times.len());
         assert!(times.windows(most + 1).all(|it| it[most] - it[0] > Duration::from_secs(seconds)));
     }

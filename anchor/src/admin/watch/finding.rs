@@ -17,6 +17,8 @@ use super::alerts::Alert;
 const QUICK_TRIES: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_secs(600);
 const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 3600);
+/// A day after the game's end is looked at ever more rarely, since it could still be sealed.
+const PAUSE_AFTER_END: Duration = Duration::from_secs(30 * 24 * 3600);
 /// How long after a day's end its secrets are still looked for. A mirror adds them for a week.
 const REVEAL_TIME: Duration = Duration::from_secs(8 * 24 * 3600);
 
@@ -49,55 +51,69 @@ pub struct Watched {
     tries: u32,
     next_look: Option<Timestamp>,
     is_settled: bool,
+    /// Whether an audit has [proved](Seen::proof) a broken promise.
+    is_proven: bool,
 }
 
 impl Watched {
     pub fn is_due(&self, now: Timestamp) -> bool {
         // A time further ahead than any pause was set by a wrong clock.
-        let is_waiting = |at: Timestamp| now < at && at.since(now) <= LONGEST_PAUSE;
+        let is_waiting = |at: Timestamp| now < at && at.since(now) <= PAUSE_AFTER_END;
         !self.is_settled && !self.next_look.is_some_and(is_waiting)
     }
 
-    /// Forgets all but the alerts, so that the day is audited afresh and none is raised twice.
+    /// Has the day audited afresh. No alert is raised twice, and a proven failure stays.
     pub fn reopen(&mut self) {
-        *self = Self { alerts: std::mem::take(&mut self.alerts), ..Self::default() };
+        self.finding.take_if(|_| !self.is_proven);
+        (self.tries, self.next_look, self.is_settled) = (0, None, false);
     }
 
     /// Takes in an audit of `day` that was made at `now`.
     pub fn update(&mut self, day: Day, report: &Report, now: Timestamp) {
         let seen = Seen::new(day, report, now);
         let finding = seen.finding();
-        // An operator who was caught must not clear himself by taking his site down.
-        let was_decided = self
-            .finding
-            .as_ref()
-            .is_some_and(|it| matches!(it.verdict, Verdict::Pass | Verdict::Fail));
-        let stands = was_decided && finding.verdict == Verdict::CannotTell;
-        if !stands {
-            let holding = seen.alerts();
-            let is_over = |alert: &Alert| {
-                finding.verdict != Verdict::CannotTell && !holding.contains_key(alert)
-            };
-            self.alerts.retain(|alert, _| !is_over(alert));
-            holding
-                .into_iter()
-                .for_each(|(alert, detail)| _ = self.alerts.entry(alert).or_insert(detail));
-            self.finding = Some(finding.clone());
-        }
-
-        let awaits_secrets = seen.has("waiting") && now < day.end() + REVEAL_TIME;
-        self.is_settled = match finding.verdict {
-            Verdict::Pass => !awaits_secrets,
-            Verdict::Fail => seen.is_sealed && seen.is_complete() && !awaits_secrets,
-            Verdict::Note => seen.is_overdue,
+        let verdict = finding.verdict;
+        self.update_alerts(&seen, verdict);
+        // An operator must not clear himself by taking his site down, or by serving a file that
+        // shows less. Nor does a day that has passed fall into doubt only because the site is down.
+        let stands = match self.finding.as_ref().map(|it| it.verdict) {
+            Some(Verdict::Fail) => self.is_proven || verdict == Verdict::CannotTell,
+            Some(Verdict::Pass) => verdict == Verdict::CannotTell && report.lacks_data(),
             _ => false,
         };
+        if !stands {
+            self.finding = Some(finding);
+        }
+        self.is_proven |= seen.proof().is_some();
+
+        let awaits_secrets = seen.has("waiting") && now < day.end() + REVEAL_TIME;
+        let is_decided = verdict == Verdict::Pass
+            || verdict == Verdict::Fail && seen.is_sealed && seen.is_complete();
+        self.is_settled = is_decided && !awaits_secrets;
         self.tries += u32::from(seen.is_sealed || seen.is_overdue);
-        self.next_look = match self.tries.checked_sub(QUICK_TRIES) {
-            _ if finding.verdict == Verdict::Pass => Some(now + LONGEST_PAUSE),
-            Some(extra) => Some(now + LONGEST_PAUSE.min(FIRST_PAUSE * (1 << extra.min(16)))),
-            None => None,
+        self.next_look = match (verdict, self.tries.checked_sub(QUICK_TRIES)) {
+            (Verdict::Pass, _) => Some(now + LONGEST_PAUSE),
+            (Verdict::Note, _) => Some(now + now.since(day.end()).min(PAUSE_AFTER_END)),
+            (_, Some(extra)) => Some(now + LONGEST_PAUSE.min(FIRST_PAUSE * (1 << extra.min(16)))),
+            (_, None) => None,
         };
+    }
+
+    fn update_alerts(&mut self, seen: &Seen, verdict: Verdict) {
+        let mut holding = seen.alerts();
+        let has_ended = |alert: &Alert| match alert {
+            _ if holding.contains_key(alert) || verdict == Verdict::CannotTell => false,
+            Alert::AuditFailed => !self.is_proven && !seen.report.lacks_data(),
+            _ => true,
+        };
+        self.alerts.retain(|alert, _| !has_ended(alert));
+        // One that blamed a file is raised again once it blames the operator.
+        if !self.is_proven && seen.proof().is_some() {
+            self.alerts.extend(holding.remove_entry(&Alert::AuditFailed));
+        }
+        for (alert, detail) in holding {
+            self.alerts.entry(alert).or_insert(detail);
+        }
     }
 }
 
@@ -132,6 +148,11 @@ impl<'a> Seen<'a> {
         self.find(|check| check.name == name).is_some()
     }
 
+    /// A failure of the operator's that no later file or seal can undo.
+    fn proof(&self) -> Option<&'a Check> {
+        self.find(|it| it.blames == Some(Blame::Operator) && !SILENCES.contains(&it.name))
+    }
+
     /// A watcher is there to check the files, so a sealed day without them does not pass.
     fn has_no_server(&self) -> bool {
         self.is_sealed
@@ -150,7 +171,8 @@ impl<'a> Seen<'a> {
     fn finding(&self) -> Finding {
         let report = self.report;
         let (worst, blames) = (report.verdict(), report.blames());
-        let cause = self.find(|check| (check.verdict, check.blames) == (worst, blames));
+        let cause =
+            self.proof().or(self.find(|check| (check.verdict, check.blames) == (worst, blames)));
         let (verdict, reason) = match worst {
             Verdict::Fail => (worst, cause.map(tell)),
             _ if self.has_ended && !self.is_sealed => {
@@ -159,9 +181,7 @@ impl<'a> Seen<'a> {
             _ if self.has_no_server() => (Verdict::CannotTell, Some(NO_SERVER.into())),
             _ => (worst, cause.filter(|_| worst != Verdict::Pass).map(tell)),
         };
-        let mut caveats: Vec<String> =
-            report.checks().iter().filter(|it| it.is_caveat()).map(|it| it.name.into()).collect();
-        caveats.dedup();
+        let caveats = report.caveats().into_iter().map(Into::into).collect();
         let terms = report.field("terms").and_then(|text| text.as_str()).map(Into::into);
         Finding { verdict, blames, reason, caveats, winner: report.top().first().cloned(), terms }
     }
@@ -170,7 +190,7 @@ impl<'a> Seen<'a> {
         let failed =
             |name: &str| self.find(|it| it.name == name && it.verdict == Verdict::Fail).map(tell);
         let is_other_failure =
-            |it: &&Check| it.verdict == Verdict::Fail && !["timely", "answers"].contains(&it.name);
+            |it: &&Check| it.verdict == Verdict::Fail && !SILENCES.contains(&it.name);
         let gravest =
             self.report.checks().iter().rev().filter(is_other_failure).max_by_key(|it| it.blames);
         let failure =
@@ -196,6 +216,8 @@ impl<'a> Seen<'a> {
     }
 }
 
+/// The checks that fail for what has not happened. Each has an alert of its own.
+const SILENCES: [&str; 2] = ["timely", "answers"];
 const NO_SERVER: &str = "the board names no HTTPS site to get its files from";
 
 fn tell(check: &Check) -> String {

@@ -8,11 +8,13 @@ mod finding;
 mod ledger;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use fairplay_audit::facts::Unknown;
 use fairplay_audit::{Auditor, Copies, Report, Survey, Verdict};
 use fairplay_io::{blocking, file};
 use fairplay_protocol::{Day, Digest, json};
+use tokio::time::Instant;
 
 use crate::daemon::Receiver;
 use crate::publish::{Archive, ArchiveError, Drafts};
@@ -83,28 +85,35 @@ impl Watcher {
     }
 
     /// Audits the days that are over and not settled, newest first. If Stacks cannot be read, it
-    /// stops early and gives the reason.
-    pub async fn round(&mut self) -> Result<Option<Unknown>, Error> {
+    /// stops early and gives the reason. It begins no further day once it has taken `longest`.
+    pub async fn round(&mut self, longest: Duration) -> Result<Option<Unknown>, Error> {
         self.is_webhook_down = false;
         let stopped = match self.auditor.survey(self.ledger.memory.announcements).await {
-            Ok(survey) => self.audit_days(survey).await?,
+            Ok(survey) => self.audit_days(survey, longest).await?,
             Err(why) => Some(why),
         };
         self.deliver().await?;
         Ok(stopped)
     }
 
-    async fn audit_days(&mut self, survey: Survey) -> Result<Option<Unknown>, Error> {
+    async fn audit_days(
+        &mut self,
+        survey: Survey,
+        longest: Duration,
+    ) -> Result<Option<Unknown>, Error> {
         let first = self.from.or(survey.first_day).ok_or(Error::NoFirstDay)?;
         // Later on, an operator who removes his site is withholding his data.
         if !survey.has_server && self.ledger.memory.days.is_empty() {
             return Err(Error::NoServer);
         }
         self.note_announcements(survey)?;
-        let today = self.clock.now().day();
+        let (today, started) = (self.clock.now().day(), Instant::now());
         for day in first.max(today.offset(-MOST_DAYS)).through(today.previous()).rev() {
             if self.ledger.memory.days.get(&day).is_some_and(|it| !it.is_due(self.clock.now())) {
                 continue;
+            }
+            if started.elapsed() > longest {
+                break;
             }
             self.deliver().await?;
             let drafts = self.archive.as_ref().map(|archive| archive.drafts(day)).transpose()?;
@@ -143,10 +152,13 @@ impl Watcher {
             tracing::info!(%day, %verdict, reason, "the day is audited");
         }
         let after = watched.alerts.clone();
-        for (from, to, is_resolved) in [(&before, &after, true), (&after, &before, false)] {
-            for (alert, detail) in from.iter().filter(|(alert, _)| !to.contains_key(alert)) {
-                self.tell(*alert, is_resolved, detail.clone());
-            }
+        for (alert, detail) in before.iter().filter(|(alert, _)| !after.contains_key(alert)) {
+            self.tell(*alert, true, detail.clone());
+        }
+        for (alert, detail) in
+            after.into_iter().filter(|(alert, detail)| before.get(alert) != Some(detail))
+        {
+            self.tell(alert, false, detail);
         }
         Ok(self.ledger.save()?)
     }

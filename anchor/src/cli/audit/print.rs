@@ -20,6 +20,9 @@ pub fn report(report: &Report, context: &Context) -> Result {
         let rows = [titles].into_iter().chain(report.top().iter().map(result_row));
         text = format!("{text}\n\n{}", output::table(rows));
     }
+    if let (Verdict::Pass, caveats @ [_, ..]) = (report.verdict(), &report.caveats()[..]) {
+        text += &format!("\n\nCaveats, which --strict does not pass: {}", caveats.join(", "));
+    }
     conclude(report.verdict(), report.blames(), report, text, context)
 }
 

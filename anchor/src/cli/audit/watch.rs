@@ -18,6 +18,9 @@ use crate::daemon::Receiver;
 use crate::publish::Archive;
 use crate::publish::page::Site;
 
+/// A backlog or a slow site must not keep a running watcher from new days and announcements.
+const LONGEST_ROUND: Duration = Duration::from_secs(3600);
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Audit the days that are over, list them, and exit with the worst verdict
@@ -41,6 +44,9 @@ pub struct Args {
     /// Give up on a file that is larger than this, without gzip
     #[arg(long, value_name = "MIB", default_value_t = 2048, value_parser = clap::value_parser!(u32).range(1..))]
     max_file_mib: u32,
+    /// Save no further file once the folder would hold more than this
+    #[arg(long, value_name = "MIB", default_value_t = 102_400, requires = "save")]
+    max_save_mib: u32,
     /// Give up on a file that takes longer than this to download and check
     #[arg(long, value_name = "TIME", default_value = "30m", value_parser = span)]
     max_file_time: Duration,
@@ -73,17 +79,20 @@ pub async fn run(
     let (board, clock) = (auditor.board(), settings.clock()?);
     settings.webhook.url = args.webhook.or(settings.webhook.url.take());
     let beside_files = args.save.as_ref().map(|folder| folder.join("watch.json"));
+    let room = u64::from(args.max_save_mib) << 20;
     let site = site(&settings, board.clone(), clock.now().day());
     let options = Options {
         state: args
             .state
             .or(beside_files)
             .unwrap_or_else(|| format!("watch-{}.json", board.contract).into()),
-        standards: Digest::of(format!("{standards} {}", args.save.is_some()).as_bytes()),
+        standards: Digest::of(
+            format!("{standards} {}", args.save.as_ref().map_or(0, |_| room)).as_bytes(),
+        ),
         from: args.from,
         archive: args
             .save
-            .map(|folder| Archive::open(folder, site))
+            .map(|folder| Archive::open(folder, site, room))
             .transpose()
             .map_err(watch::Error::from)?,
         receiver: Receiver::new(&settings.webhook)?,
@@ -91,7 +100,10 @@ pub async fn run(
     let auditor = auditor.with_file_limits(u64::from(args.max_file_mib) << 20, args.max_file_time);
     let mut watcher = Watcher::new(auditor, clock, options)?;
     loop {
-        let stopped = watcher.round().await?.map(|why| why.to_string());
+        let stopped = watcher
+            .round(if args.once { Duration::MAX } else { LONGEST_ROUND })
+            .await?
+            .map(|why| why.to_string());
         if args.once {
             let days = watcher.findings().map(|(day, finding)| Row { day, finding }).collect();
             return conclude(
