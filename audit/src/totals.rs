@@ -75,10 +75,10 @@ impl RunningTotals {
             None => self.bare += 1,
         }
         let tiles = self.tree.take_tiles();
-        if let Some(search) = &mut self.search {
-            if search.see(run.fingerprint, tiles) {
-                self.listing = Some(Listing { score: run.score, player: run.player.clone() });
-            }
+        if let Some(search) = &mut self.search
+            && search.see(run.fingerprint, tiles)
+        {
+            self.listing = Some(Listing { score: run.score, player: run.player.clone() });
         }
         Ok(())
     }
