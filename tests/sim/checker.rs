@@ -47,6 +47,8 @@ pub struct Checker {
     pub duels: BTreeMap<Day, Vec<DuelReceipt>>,
     /// The receipts that each frozen day's results were made of.
     frozen: BTreeMap<Day, Vec<Receipt>>,
+    /// The same under each root that any database has frozen.
+    pub ever_frozen: BTreeMap<(Day, Root), Vec<Receipt>>,
     stored: BTreeSet<Txid>,
     pub tampered: BTreeSet<Day>,
     /// Since when a process has been running, and when one last came back from an outage.
@@ -78,6 +80,7 @@ impl Checker {
             receipts: BTreeMap::new(),
             duels: BTreeMap::new(),
             frozen: BTreeMap::new(),
+            ever_frozen: BTreeMap::new(),
             stored: BTreeSet::new(),
             tampered: BTreeSet::new(),
             up_since: None,
@@ -142,18 +145,22 @@ impl Checker {
         });
     }
 
-    /// Whether every receipt of `day` is among its results: the frozen ones, or else those stored.
-    /// Its commitments must be stored too.
-    ///
-    /// After a loss of data a play may have been given two receipts. The earlier one honours both.
     pub fn is_whole(&self, day: Day) -> bool {
-        let has_duel = |receipt: &DuelReceipt| {
+        self.has_results(day) && self.has_duels(day)
+    }
+
+    fn has_duels(&self, day: Day) -> bool {
+        let is_stored = |receipt: &DuelReceipt| {
             let stored = self.store.commitment(receipt.terms.digest).unwrap();
             stored.is_some_and(|stored| stored.receipt == *receipt)
         };
-        if !self.duels.get(&day).into_iter().flatten().all(has_duel) {
-            return false;
-        }
+        self.duels.get(&day).into_iter().flatten().all(is_stored)
+    }
+
+    /// Whether every receipt of `day` is among its results: the frozen ones, or else those stored.
+    ///
+    /// After a loss of data a play may have been given two receipts. The earlier one honours both.
+    fn has_results(&self, day: Day) -> bool {
         let Some(receipts) = self.receipts.get(&day) else { return true };
         let results = self.frozen.get(&day).cloned().unwrap_or_else(|| self.rows(day));
         let honours = |result: &Receipt, receipt: &Receipt| {
@@ -337,6 +344,7 @@ impl World {
         env.require(expected == Some(summary), || {
             format!("3: {day} freezes with {summary}, not {expected:?}")
         });
+        checker.ever_frozen.entry((day, summary.root)).or_insert(results.clone());
         checker.frozen.insert(day, results);
         env.require(checker.is_whole(day) || env.weather.has_struck(&Fault::DATA_LOSS), || {
             format!("2: {day} freezes without a run that has a receipt")
@@ -369,7 +377,9 @@ impl World {
         env.require(!is_current || on_chain == state.frozen().map(|frozen| frozen.summary), || {
             format!("3: {day} counts as sealed, but the chain holds {on_chain:?}")
         });
-        env.require(checker.is_whole(day), || {
+        // Someone else's seal through `seal-week` holds no commitments.
+        let is_by_week = stacks.record(day, env.now).is_some_and(|record| record.details.is_none());
+        env.require(checker.has_results(day) && (is_by_week || checker.has_duels(day)), || {
             format!("2: {day} is sealed without a run that has a receipt")
         });
         if let Some((txid, _)) = seal.mined {

@@ -40,6 +40,12 @@ impl Duels {
         self.0.iter_mut().filter(is_of_day).for_each(|duel| duel.step = Step::Commit);
     }
 
+    /// A fast clock may have dated some on days to come, which a restore does not hold. The game's
+    /// journal has those too.
+    pub fn resend_after(&mut self, today: Day) {
+        today.next().through(today.offset(7)).for_each(|day| self.resend(day));
+    }
+
     pub async fn play(&mut self, shared: &Shared, process: &Process) {
         self.begin(&shared.get());
         for duel in self.0.iter_mut().filter(|duel| duel.step == Step::Commit) {
@@ -50,8 +56,7 @@ impl Duels {
         }
     }
 
-    /// It draws from a generator of its own, so that a life has the same blocks and faults as it
-    /// would have without duels.
+    /// Now and then begins a duel of some kind: secret, tied to a block, or a pair of sealed scores.
     fn begin(&mut self, World { env, bitcoin, .. }: &World) {
         let rng = &mut Rng::with_seed(env.scenario.seed ^ env.now << 20);
         let group = json!({"group": format!("match {}", env.now), "group_size": 2});

@@ -341,6 +341,7 @@ impl Life {
                 return;
             }
         }
+        self.game.duels.resend_after(today);
         self.sleepers.clear();
         self.commands.clear();
         self.stop(5 * MINUTE);

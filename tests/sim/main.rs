@@ -147,7 +147,15 @@ fn rare_lives_end_without_a_needless_hold() {
     let (sealed_across_a_reset, conflict_ended_by_a_reset) = (2614, 1838);
     let late_for_a_restored_day = 15_122_936;
     let others = [sealed_across_a_reset, conflict_ended_by_a_reset, late_for_a_restored_day];
-    for seed in [&woken_a_day_later[..], &woken_after_a_reset, &others].concat() {
+    let duels_or_runs_that_a_lost_database_misses = [16_000_035, 16_000_753, 16_001_024];
+    for seed in [
+        &woken_a_day_later[..],
+        &woken_after_a_reset,
+        &others,
+        &duels_or_runs_that_a_lost_database_misses,
+    ]
+    .concat()
+    {
         assert_eq!(simulate(seed).violations, [""; 0]);
     }
 }

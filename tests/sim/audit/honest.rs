@@ -12,6 +12,7 @@ use fairplay_protocol::{Day, Digest, Receipt, ReceiptKey, Timestamp};
 use super::on_virtual_clock;
 use super::scene::{Board, Key, Reply, Scene, Seal, Site};
 use super::stage::{FOUR_FUNCTIONS, Stage};
+use crate::faults::Fault;
 use crate::scenario::RECEIPT_SECRET;
 use crate::world::World;
 
@@ -135,7 +136,7 @@ fn files(World { env, checker, .. }: &World, day: Day) -> [(String, Reply); 3] {
 
 /// By what really happened, and with none of the audit's code. Each case is a limit that
 /// `docs/reliability.md` states.
-fn has_missed_a_promise(World { checker, .. }: &World, board: &Board, day: Day) -> bool {
+fn has_missed_a_promise(World { env, checker, .. }: &World, board: &Board, day: Day) -> bool {
     let (seal, state) = (board.seals.get(&day), checker.days.get(&day));
     let receipts = checker.receipts.get(&day).map_or(&[][..], Vec::as_slice);
     // Someone else has used the sealer's key, or a database that is lost has.
@@ -149,8 +150,15 @@ fn has_missed_a_promise(World { checker, .. }: &World, board: &Board, day: Day) 
                         .is_some_and(|it| it.manifest != Digest::of(frozen.manifest.as_bytes()))
             })
     });
+    // After a loss of data, a day that the chain had sealed already took a new run.
+    let sealed = seal.and_then(|seal| checker.ever_frozen.get(&(day, seal.summary.root)));
+    let is_left_out = |new: &Receipt| {
+        sealed.is_some_and(|all| !all.iter().any(|it| it.result().is_same_play(&new.result())))
+    };
+    let took_more = env.weather.has_struck(&Fault::DATA_LOSS) && receipts.iter().any(is_left_out);
     let terms = board.announcement(day).and_then(|it| it.terms().ok());
     is_foreign
+        || took_more
         || terms.is_some_and(|terms| {
             let opened = state.and_then(|it| it.opening());
             let is_late = !terms.ended
