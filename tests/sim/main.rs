@@ -145,8 +145,13 @@ fn rare_lives_end_without_a_needless_hold() {
     let woken_a_day_later = [1396, 1690, 1709, 1765, 2772];
     let woken_after_a_reset = [2146, 2353, 2451, 15_900_731];
     let (sealed_across_a_reset, conflict_ended_by_a_reset) = (2614, 1838);
-    let late_for_a_restored_day = 15_122_936;
-    let others = [sealed_across_a_reset, conflict_ended_by_a_reset, late_for_a_restored_day];
+    let (late_for_a_restored_day, reset_never_stored) = (15_122_936, 16_001_780);
+    let others = [
+        sealed_across_a_reset,
+        conflict_ended_by_a_reset,
+        late_for_a_restored_day,
+        reset_never_stored,
+    ];
     let duels_or_runs_that_a_lost_database_misses = [16_000_035, 16_000_753, 16_001_024];
     for seed in [
         &woken_a_day_later[..],

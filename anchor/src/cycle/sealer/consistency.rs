@@ -197,6 +197,6 @@ impl Sealer {
     }
 }
 
-fn has_moved(before: Option<u64>, now: Option<u64>) -> bool {
+pub(super) fn has_moved(before: Option<u64>, now: Option<u64>) -> bool {
     before.zip(now).is_some_and(|(before, now)| before != now)
 }

@@ -103,12 +103,12 @@ impl Worker for Sealer {
         let started = *self.last_poll.insert(Instant::now());
         self.doubts.begin_poll();
 
-        let before = self.store.sealer_report()?;
-        let mut report = before.clone();
+        let mut stored = self.store.sealer_report()?;
+        let mut report = stored.clone();
         let mut tries = self.nodes.count();
         let outcome = loop {
             tries -= 1;
-            match self.poll(&mut report).await {
+            match self.poll(&mut stored, &mut report).await {
                 Err(Error::Store(error)) => return Err(error),
                 outcome @ (Ok(_) | Err(Error::Blocked(_))) => break outcome,
                 of_this_node => {
@@ -129,7 +129,7 @@ impl Worker for Sealer {
             Ok(Step::Waiting(why)) => Some(Note::Waiting(why)),
             Err(error) => Some(Note::Problem(error.to_string())),
         };
-        self.record_outcome(note, report, &before)?;
+        self.record_outcome(note, report, &stored)?;
         Ok(self.settings.poll_interval.saturating_sub(started.elapsed()))
     }
 }
@@ -203,7 +203,8 @@ impl Sealer {
     }
 
     /// About ten requests at most, which at the default interval is inside Hiro's limit.
-    async fn poll(&mut self, report: &mut SealerReport) -> Result<Step> {
+    /// `stored` is the report as the store has it, and `report` is what this poll makes of it.
+    async fn poll(&mut self, stored: &mut SealerReport, report: &mut SealerReport) -> Result<Step> {
         let days = self.store.unsettled_days()?;
         let latest_final = self.store.latest_final()?;
         let seals = days.iter().chain(&latest_final).filter_map(DayState::seal);
@@ -230,6 +231,12 @@ impl Sealer {
             return Err(Error::implausible(&reader, Mismatch::Behind));
         }
         let publish_height = report.publish_height;
+        if consistency::has_moved(stored.publish_height, publish_height) {
+            // The new height is stored before any seal in the new contract is. A seal that a crash
+            // left beside the old height would be taken to have vanished in another reset.
+            self.store.set_sealer_report(stored, report)?;
+            stored.clone_from(report);
+        }
         let chain = ChainView { reader, asked_at, edition, publish_height, account };
 
         let mut step = self.detect_stale_database(&chain).await?;
