@@ -4,15 +4,14 @@ use fairplay_io::unblock;
 use fairplay_protocol::commitment::Terms;
 use fairplay_protocol::record::CommitmentRecord;
 use fairplay_protocol::tree::Absence;
-use fairplay_protocol::{Day, Digest, Fingerprint};
+use fairplay_protocol::{Day, Digest};
 
 use super::board::AllNodes;
-use super::duels::{LONGEST_RECORD, SURPLUS, build_tree};
+use super::duels::{LONGEST_RECORD, Leaves, build_tree};
 use super::error::{Error, Kind, Unreadable};
 use super::list::List;
 use super::origin::Origin;
 use super::server::Server;
-use super::sorting::Pile;
 use super::{Auditor, Documents};
 use crate::facts::{CommitmentFacts, Contract, Fact, Listed, Unknown, not_looked_up};
 use crate::paths::LeafSearch;
@@ -179,7 +178,7 @@ impl Auditor {
             return Ok(Some(Ok(Listed { manifest: text, position: Err(Absence::default()) })));
         };
         let Some(list) = sources.list(day) else { return Ok(None) };
-        let leaves = Leaves { pile: Pile::new(), count: 0, expected: manifest.commitments };
+        let leaves = Leaves::new(manifest.commitments);
         let Leaves { pile, count, expected } = match self.read_list(&list, leaves).await? {
             Ok(leaves) => leaves,
             Err(ListFlaw::Unavailable(why)) => return Ok(Some(Err(why))),
@@ -228,31 +227,5 @@ impl List for RecordSearch {
 
     fn is_done(&self) -> bool {
         self.found.is_some()
-    }
-}
-
-struct Leaves {
-    pile: Pile<Fingerprint>,
-    count: u64,
-    expected: u64,
-}
-
-impl List for Leaves {
-    type Line = CommitmentRecord;
-    const NAME: &str = "commitments";
-    const TASK: &str = "Checking duels";
-    const LONGEST_LINE: usize = LONGEST_RECORD;
-
-    fn push(&mut self, _: u64, record: CommitmentRecord) -> Result<(), ListFlaw> {
-        if self.count == self.expected.saturating_add(SURPLUS) {
-            return Err(ListFlaw::TooMany(Self::NAME, self.expected));
-        }
-        self.count += 1;
-        self.pile.add(record.receipt.leaf());
-        Ok(())
-    }
-
-    fn progress(&self) -> (u64, u64) {
-        (self.count, self.expected)
     }
 }

@@ -20,17 +20,53 @@ use crate::results::ListFlaw;
 /// Room for a record that lists the members of a full group.
 pub const LONGEST_RECORD: usize = 256 << 10;
 /// How many commitments beyond the sealed number are read. A hostile list may be endless.
-pub const SURPLUS: u64 = 1000;
+const SURPLUS: u64 = 1000;
 /// Each shows at least six more blocks, and up to fifteen, so these can cover a day's.
 const MOST_LOOKUPS: usize = 24;
+
+/// The leaves of a day's commitments, of which the sealed manifest says how many to expect.
+pub struct Leaves {
+    pub pile: Pile<Fingerprint>,
+    pub count: u64,
+    pub expected: u64,
+}
+
+impl Leaves {
+    pub fn new(expected: u64) -> Self {
+        Self { pile: Pile::new(), count: 0, expected }
+    }
+
+    fn add(&mut self, record: &CommitmentRecord) -> Result<(), ListFlaw> {
+        if self.count == self.expected.saturating_add(SURPLUS) {
+            return Err(ListFlaw::TooMany(Self::NAME, self.expected));
+        }
+        self.count += 1;
+        self.pile.add(record.receipt.leaf());
+        Ok(())
+    }
+}
+
+impl List for Leaves {
+    type Line = CommitmentRecord;
+    const NAME: &str = "commitments";
+    const TASK: &str = "Checking duels";
+    const LONGEST_LINE: usize = LONGEST_RECORD;
+
+    fn push(&mut self, _: u64, record: CommitmentRecord) -> Result<(), ListFlaw> {
+        self.add(&record)
+    }
+
+    fn progress(&self) -> (u64, u64) {
+        (self.count, self.expected)
+    }
+}
 
 struct Duels {
     board: Board,
     day: Day,
     now: Timestamp,
-    expected: u64,
     totals: DuelTotals,
-    leaves: Pile<Fingerprint>,
+    leaves: Leaves,
     digests: Pile<[u8; 32]>,
     members: Pile<Member>,
 }
@@ -42,18 +78,15 @@ impl List for Duels {
     const LONGEST_LINE: usize = LONGEST_RECORD;
 
     fn push(&mut self, number: u64, record: CommitmentRecord) -> Result<(), ListFlaw> {
-        if self.totals.count == self.expected.saturating_add(SURPLUS) {
-            return Err(ListFlaw::TooMany(Self::NAME, self.expected));
-        }
+        self.leaves.add(&record)?;
         self.totals.add(number, &record, &self.board, self.day, self.now);
-        self.leaves.add(record.receipt.leaf());
         self.digests.add(record.receipt.terms.digest.to_bytes());
         Member::of(&record).into_iter().for_each(|member| self.members.add(member));
         Ok(())
     }
 
     fn progress(&self) -> (u64, u64) {
-        (self.totals.count, self.expected)
+        self.leaves.progress()
     }
 }
 
@@ -64,7 +97,7 @@ impl Duels {
         self.digests.drain(|digest| digests += u64::from(last.replace(digest) != Some(digest)))?;
         let mut groups = Groups::default();
         self.members.drain(|member| groups.push(member))?;
-        let (root, _) = build_tree(self.leaves, |_, _| ())?;
+        let (root, _) = build_tree(self.leaves.pile, |_, _| ())?;
         Ok(DuelFacts {
             totals: self.totals,
             root,
@@ -105,9 +138,8 @@ impl Auditor {
             board: on_chain.contract.board.clone(),
             day: on_chain.day,
             now: times.into_iter().flatten().fold(on_chain.day.end(), Timestamp::max),
-            expected,
             totals: DuelTotals::default(),
-            leaves: Pile::new(),
+            leaves: Leaves::new(expected),
             digests: Pile::new(),
             members: Pile::new(),
         };
