@@ -7,7 +7,7 @@ use std::process::Stdio;
 use fairplay_protocol::Digest;
 use serde::Deserialize;
 
-use super::{Error, Launcher, Pipes};
+use super::{Error, Launcher, LoadError, Pipes};
 use crate::{blocking, file};
 
 /// A program and its arguments. A string is split as a shell would, but no shell runs.
@@ -18,23 +18,10 @@ pub enum Command {
     Words(Vec<String>),
 }
 
-/// Why a command cannot be an engine.
-#[derive(Debug, thiserror::Error)]
-pub enum LoadError {
-    #[error("the engine command is empty, or has an unclosed quote")]
-    NoCommand,
-    #[error(
-        "no word of the engine command names a file to hash; give its path, or name the engine file"
-    )]
-    NoFile,
-    #[error(transparent)]
-    Unreadable(file::Error),
-}
-
 pub(super) struct Program {
     words: Vec<String>,
     folder: PathBuf,
-    file: PathBuf,
+    pub file: PathBuf,
     /// The hash of `file` when this was made. A changed file is never run.
     pub hash: Digest,
 }
@@ -66,23 +53,26 @@ impl Launcher for Program {
             self.words[0].clone().into()
         };
         let mut command = tokio::process::Command::new(program);
-        // Our settings may be in the environment, passwords included.
-        for (name, _) in
-            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("FAIRPLAY_"))
-        {
-            command.env_remove(name);
-        }
-        command.args(&self.words[1..]).current_dir(&self.folder).kill_on_drop(true);
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(cannot)?;
-        let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        Ok(Pipes { input: Box::new(input), output: Box::new(output), child: Some(child) })
+        spawn(command.args(&self.words[1..]).current_dir(&self.folder)).map_err(cannot)
     }
 
     fn require_unchanged(&self) -> Result<(), Error> {
         let found = blocking(|| hash(&self.file)).map_err(|error| Error::Start(error.into()))?;
         if found == self.hash { Ok(()) } else { Err(Error::FileChanged) }
     }
+}
+
+pub(super) fn spawn(command: &mut tokio::process::Command) -> io::Result<Pipes> {
+    // Our settings may be in the environment, passwords included.
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("FAIRPLAY_"))
+    {
+        command.env_remove(name);
+    }
+    let mut child =
+        command.kill_on_drop(true).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+    Ok(Pipes { input: Box::new(input), output: Box::new(output), child: Some(child) })
 }
 
 fn hash(file: &Path) -> io::Result<Digest> {
