@@ -11,7 +11,7 @@ use super::board::{check_seal, require_details, require_sealed_manifest};
 use super::bundle::{require_bundle, require_totals};
 use super::duels::check_duels;
 use super::game::note_profile;
-use super::replay::{check_engine, check_replays};
+use super::replay::{check_engine, check_replays, name_engine};
 use super::results::{check_results, first_missing_run, note_notices};
 use super::seed::{check_seed, note_seed};
 use super::signer::check_receipt_keys;
@@ -33,6 +33,7 @@ pub fn day(facts: &DayFacts) -> Report {
     if on_chain.edition().is_some() {
         check_terms(facts, &mut report);
     }
+    name_engine(facts, &mut report);
     let details = require_details(on_chain, "sealed-anchor", "anchor", &mut report);
     match &facts.bundle {
         Some(bundle) => {

@@ -1,7 +1,17 @@
 //! Whether a day's scores follow from its taps.
 
+use super::terms;
 use crate::facts::{Bundle, DayFacts, Replays};
 use crate::report::{Blame, Report, Verdict, grouped};
+
+/// Adds the field `engine`: the hash that the day's seal names, or without a sealed manifest its terms.
+pub fn name_engine(facts: &DayFacts, report: &mut Report) {
+    let announced = || Some(terms::fixed(&facts.on_chain.terms, facts.on_chain.day)?.game);
+    let game = facts.sealed_manifest().map(|manifest| manifest.game).or_else(announced);
+    if let Some(hash) = game.and_then(|game| game.engine) {
+        report.set_field("engine", hash.to_string().into());
+    }
+}
 
 /// Adds the check `engine`: whether the auditor's engine is the one that the day names.
 pub fn check_engine(bundle: &Bundle, replays: &Replays, report: &mut Report) {
@@ -26,7 +36,10 @@ pub fn check_engine(bundle: &Bundle, replays: &Replays, report: &mut Report) {
 pub fn check_replays(facts: &DayFacts, bundle: &Bundle, report: &mut Report) {
     let Some(Replays { engine, same, different, crashes }) = &facts.replays else {
         if let Some(hash) = bundle.head.open.game.engine {
-            let reason = format!("give --engine, whose file hashes to {hash}");
+            let reason = format!(
+                "get the engine with --save-engine FILE, and once you trust it give \
+                 --engine-module FILE, or --engine for a command. Its file hashes to {hash}"
+            );
             report.add("replay", Verdict::NotChecked, reason);
         }
         return;

@@ -33,7 +33,7 @@ pub enum Error {
     #[error("give --server, a --proof that names its day, or --bundle with --day")]
     NoDay,
     /// There is an engine, and no bundle or server to take the runs from.
-    #[error("--engine needs the runs: give --bundle or --server")]
+    #[error("a replay needs the runs: give --bundle or --server")]
     NoRuns,
     /// There is a list of results, and no bundle or server to take the manifest from.
     #[error("--results needs the day's manifest: give --bundle or --server too")]

@@ -1,12 +1,13 @@
 //! What a program needs that audits a game day after day, and keeps its files.
 //!
-//! **Unstable.** It exists for `fairplay audit watch`, and may change in any version.
+//! **Unstable.** It exists for the `fairplay` command, and may change in any version.
 
 use std::fs::File;
 use std::io::Read;
 use std::sync::Arc;
 
 use fairplay_io::board::Reader;
+use fairplay_io::engine::LARGEST_FILE;
 use fairplay_io::unblock;
 use fairplay_protocol::terms::Announcement;
 use fairplay_protocol::{Board, Day, Digest};
@@ -22,8 +23,6 @@ const STACKS_REQUESTS: u32 = 24;
 const BITCOIN_REQUESTS: u32 = 150;
 /// How many announcements one survey reads. Any further ones wait for the next.
 const MOST_ANNOUNCEMENTS: u64 = 16;
-/// An engine is hashed in memory, before any of it is saved.
-const LARGEST_ENGINE: u64 = 64 << 20;
 
 /// Where a day's files are copied to as they are read, without gzip.
 #[doc(hidden)]
@@ -97,7 +96,7 @@ impl Auditor {
         let (nodes, contract) = self.inspect().await;
         let server = self.find_server(&nodes, &contract, true).await;
         let origin = server.ok_or_else(|| Unknown::new("there is no server"))?.engine(hash);
-        let mut stream = origin.open().await?.take(LARGEST_ENGINE);
+        let mut stream = origin.open().await?.take(LARGEST_FILE);
         let read = unblock(move || {
             let mut bytes = Vec::new();
             stream.read_to_end(&mut bytes).map(|_| bytes)

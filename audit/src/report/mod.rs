@@ -245,7 +245,9 @@ impl Report {
         self.push(check, Verdict::Fail, Some(blame), Nature::Plain, reason);
     }
 
-    pub(crate) fn cannot_tell(&mut self, check: &'static str, reason: impl Display) {
+    /// Adds a check that does not decide. It is public only for the `fairplay` command.
+    #[doc(hidden)]
+    pub fn cannot_tell(&mut self, check: &'static str, reason: impl Display) {
         self.add(check, Verdict::CannotTell, reason);
     }
 

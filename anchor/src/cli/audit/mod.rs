@@ -1,19 +1,19 @@
 //! `fairplay audit`.
 
+mod engine;
 mod print;
 mod trust;
 mod watch;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use fairplay_audit::{Documents, Origin, Progress};
 use fairplay_io::Endpoint;
-use fairplay_io::engine::{Command, Engine};
 use fairplay_protocol::{Day, Fingerprint};
 use parking_lot::Mutex;
 
 use super::{Context, Exit, Result, output};
-use crate::config::Settings;
+use engine::EngineArgs;
 use trust::Trust;
 
 #[derive(clap::Args)]
@@ -50,6 +50,9 @@ enum Subject {
         commitments: Option<Origin>,
         #[command(flatten)]
         engine: EngineArgs,
+        /// Save the day's engine file here, if it has the sealed or announced hash. It is not run
+        #[arg(long, value_name = "FILE")]
+        save_engine: Option<PathBuf>,
     },
     /// Check that a fingerprint is under its day's sealed root
     Run {
@@ -100,24 +103,6 @@ enum Subject {
 }
 
 #[derive(clap::Args)]
-struct EngineArgs {
-    /// Replay every run with this command, which must be one that you trust
-    #[arg(long, value_name = "COMMAND")]
-    engine: Option<String>,
-    /// The file whose hash the manifest names [default: the last file that COMMAND names]
-    #[arg(long, value_name = "FILE", requires = "engine")]
-    engine_file: Option<PathBuf>,
-}
-
-impl EngineArgs {
-    fn open(self, settings: &Settings) -> Result<Option<Engine>> {
-        let (file, timeout) = (self.engine_file.as_deref(), settings.game.engine_timeout);
-        let open = |line| Engine::new(&Command::Line(line), file, Path::new("."), timeout);
-        self.engine.clone().map(open).transpose().map_err(|why| Exit::Usage.because(why))
-    }
-}
-
-#[derive(clap::Args)]
 struct DocumentArgs {
     /// The run's proof
     #[arg(long, value_name = "FILE_OR_URL", conflicts_with = "bundle")]
@@ -151,19 +136,23 @@ pub async fn run(Args { subject, trust, server }: Args, context: &Context) -> Re
     };
     let report = match subject {
         Subject::Watch { args, engine } => {
-            if let Some(engine) = engine.open(&settings)? {
+            if let Some(engine) = engine.open(&settings).await? {
                 standards += &engine.hash.to_string();
                 auditor = auditor.with_engine(engine);
             }
             return watch::run(args, auditor, standards, settings, context).await;
         }
-        Subject::Day { day, bundle, results, commitments, engine } => {
-            if let Some(engine) = engine.open(&settings)? {
+        Subject::Day { day, bundle, results, commitments, engine, save_engine } => {
+            if let Some(engine) = engine.open(&settings).await? {
                 auditor = auditor.with_engine(engine);
             }
             let mut documents = bundle.map(Documents::bundle).unwrap_or_default();
             (documents.results, documents.commitments) = (results, commitments);
-            auditor.day(day, &documents).await?
+            let mut report = auditor.day(day, &documents).await?;
+            if let Some(path) = save_engine {
+                engine::save(&auditor, &mut report, &path).await;
+            }
+            report
         }
         Subject::Run { fingerprint, day, documents } => {
             auditor.run(fingerprint, day, &documents.into()).await?
