@@ -53,3 +53,12 @@ CREATE TABLE IF NOT EXISTS notices (
     record      TEXT   NOT NULL, -- JSON
     PRIMARY KEY (day, fingerprint)
 );
+
+-- The engine files that are public. Each is cut into parts, so that serving one takes little memory.
+CREATE TABLE IF NOT EXISTS engines (
+    hash      BLOB   NOT NULL, -- of the whole file
+    part      BIGINT NOT NULL, -- from 0
+    is_module BIGINT NOT NULL, -- 1 if the daemon can run it, 0 for a command's file
+    content   BLOB   NOT NULL,
+    PRIMARY KEY (hash, part)
+);

@@ -1,7 +1,5 @@
-// A daily sudoku, as a replay engine: `node engine.js` answers each JSON line on standard input.
+// A daily sudoku, as an engine module: it imports nothing, and exports `replay`.
 // A day's manifest holds the hash of this one file, so everything that decides a verdict is in it.
-import { existsSync, realpathSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 
 /** @typedef {{clues: number, base: number, par: number}} Level `par` is in seconds. */
 /** @typedef {{clues: number[], solution: number[]}} Puzzle 81 cells each, row by row. An empty cell is 0. */
@@ -149,22 +147,4 @@ export function replay({ seed, path, taps }) {
   }
   if (grid.includes(0)) return { refused: "the grid is not the solution: some cells are empty or wrong" };
   return { steps: moves.length, end: "solved", score: score(level, play), state: `mistakes=${play.mistakes},hints=${play.hints}` };
-}
-
-if (existsSync(process.argv[1] ?? "") && realpathSync(process.argv[1]) === fileURLToPath(import.meta.url)) {
-  // Only a line feed ends a request. Newer versions of readline also split at U+2028, which taps may hold.
-  let unfinished = "";
-  for await (const chunk of process.stdin.setEncoding("utf8")) {
-    const lines = (unfinished + chunk).split("\n");
-    unfinished = lines.pop() ?? "";
-    lines.forEach(answer);
-  }
-  answer(unfinished);
-}
-
-/** @param {string} line */
-function answer(line) {
-  if (!line.trim()) return;
-  const request = JSON.parse(line);
-  console.log(JSON.stringify({ id: request.id, ...replay(request) }));
 }

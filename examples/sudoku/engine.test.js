@@ -1,7 +1,5 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { test } from "node:test";
-import { fileURLToPath } from "node:url";
 import { play } from "./bot.js";
 import { LEVELS, makePuzzle, replay, score } from "./engine.js";
 
@@ -86,19 +84,6 @@ test("anything but a finished game is refused, with the reason", () => {
   for (const [change, reason] of cases) assert.match(replay({ seed: day.seed, path: "easy", taps, ...change }).refused, reason);
 });
 
-const runEngine = (input) => spawnSync(process.execPath, [fileURLToPath(new URL("engine.js", import.meta.url))], { input, encoding: "utf8" });
-
-test("the process answers line by line, and exits when its input ends", () => {
-  const { path, taps, steps, end, score, state } = play(day, { path: "hard" });
-  const requests = [{ id: 7, seed: day.seed, path, taps }, { id: 8, seed: day.seed, path, taps: "a\u2028b".repeat(50_000) }];
-  const { status, stdout } = runEngine(requests.map((request) => JSON.stringify(request)).join("\r\n\n"));
-  const answers = stdout.trim().split("\n").map((line) => JSON.parse(line));
-  assert.deepEqual(answers, [{ id: 7, steps, end, score, state }, { id: 8, refused: "tap 1 is not <second>:<row><column><digit or ?>" }]);
-  assert.equal(status, 0);
-});
-
 test("a broken request gets no verdict", () => {
-  const { status, stdout, stderr } = runEngine('{"id":1,"path":"easy","taps":""}\n');
-  assert.deepEqual([status, stdout], [1, ""]);
-  assert.match(stderr, /32-bit seed/);
+  assert.throws(() => replay({ path: "easy", taps: "" }), /32-bit seed/);
 });

@@ -14,6 +14,7 @@ mod leftovers;
 mod limits;
 mod machine;
 mod mirror;
+mod modules;
 mod nonces;
 mod openapi;
 mod operator;

@@ -8,6 +8,8 @@ use fairplay_tests::{Api, Reply, World, bare_run, whole_run};
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use crate::modules;
+
 struct Description {
     document: Value,
     /// The operations that have answered with success.
@@ -113,7 +115,8 @@ impl Description {
 #[test]
 fn every_operation_answers_as_it_is_described() {
     let day = World::first_day();
-    let world = World::with(|site, _| {
+    let mut world = World::with(|site, _| {
+        site.set("page.title", "A game").set("page.home_url", "https://game.example");
         site.set("rules.hide_taps", true).set_clock(day.start() + Duration::from_secs(3600));
     });
     let api = &world.daemon.api;
@@ -189,6 +192,12 @@ fn every_operation_answers_as_it_is_described() {
     // A stream has no end to read up to.
     assert_eq!(api.request(Method::GET, "/v1/events").send().unwrap().status(), 200);
     description.exercised.insert(("/v1/events".into(), "get".into()));
+
+    let engine = modules::install(&mut world.site, modules::MODULE);
+    world.restart();
+    for hash in [engine, Digest::of(b"another")] {
+        description.check(&world.daemon, &format!("/v1/engines/{hash}"), None);
+    }
     let paths = description.document["paths"].as_object().unwrap().iter();
     let operations = paths.flat_map(|(path, item)| {
         item.as_object().unwrap().keys().map(move |method| (path.clone(), method.clone()))

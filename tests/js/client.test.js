@@ -14,8 +14,7 @@ let client, key;
 before(async () => {
   const settings = {
     "game.id": "sudoku/v1",
-    "game.engine": JSON.stringify([process.execPath, ENGINE]),
-    "game.engine_file": ENGINE,
+    "game.engine_module": ENGINE,
     "rules.first_run_only": "true",
   };
   await world.open({ settings });

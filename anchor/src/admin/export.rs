@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fairplay_protocol::Day;
+use fairplay_protocol::{Day, Digest};
 
 use super::{Progress, counter};
 use crate::config::Settings;
@@ -23,6 +23,8 @@ pub enum Error {
     Store(#[from] store::Error),
     #[error("cannot export {day} to {}: {cause}", .folder.display())]
     Day { day: Day, folder: PathBuf, cause: MirrorError },
+    #[error("cannot export the engine {hash}: {cause}")]
+    Engine { hash: Digest, cause: MirrorError },
     #[error("cannot export the page to {}: {cause}", .folder.display())]
     Page { folder: PathBuf, cause: MirrorError },
 }
@@ -34,17 +36,20 @@ pub fn export(
     progress: Progress<'_>,
 ) -> Result<Exported, Error> {
     let store = Store::open(settings)?;
-    let days = store.published_days()?;
+    let days = store.listed_days(clock.now().day())?;
     let frozen = || days.iter().filter_map(DayState::frozen);
     let runs = frozen().map(|frozen| frozen.summary.entries).sum();
 
     let mirror = Mirror::new(folder.into());
     mirror.sweep();
     let mut count_run = counter(progress, "exporting", runs);
-    for state in &days {
+    for state in days.iter().filter(|state| state.opening().is_some()) {
         mirror
             .write_day(&store, state, clock.now(), &mut count_run)
             .map_err(|cause| Error::Day { day: state.day(), folder: folder.into(), cause })?;
+    }
+    for hash in store.engines()? {
+        mirror.write_engine(&store, hash).map_err(|cause| Error::Engine { hash, cause })?;
     }
     mirror
         .write_site(&store, &Site::new(settings, &store.installation()?), &days)

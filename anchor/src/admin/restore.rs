@@ -39,7 +39,7 @@ pub enum Error {
     InUse(String),
     #[error("cannot restore {}: {cause}", .path.display())]
     Failed { path: PathBuf, cause: store::Error },
-    #[error("cannot restore {}: {} is damaged: {}", .path.display(), .damage.day, .damage.reason)]
+    #[error("cannot restore {}: {} is damaged: {}", .path.display(), .damage.subject, .damage.reason)]
     Damaged { path: PathBuf, damage: Damage },
 }
 

@@ -33,7 +33,10 @@ pub fn overview(store: &Store, settings: &Settings, today: Day, count: usize) ->
     let days = days.into_iter().rev().map(record).collect::<Result<_>>()?;
     let known = store.known_terms()?;
     // `doctor` reports an engine that cannot be read.
-    let engines = Engines::new(&settings.game, &settings.folder).ok();
+    let mut engines = Engines::new(&settings.game, &settings.folder).ok();
+    if let Some(engines) = &mut engines {
+        engines.add_earlier_modules(store, &settings.game)?;
+    }
     Ok(Overview {
         days,
         sealer: store.sealer_report()?,

@@ -21,8 +21,9 @@ pub fn run(Args { path }: Args, context: &Context) -> Result {
         backup::back_up(&location, &path, &mut output::progress_bars())?;
     let name = path.display();
     let mut lines = vec![format!("Wrote {name}: {runs} runs, {}.", indicatif::HumanBytes(bytes))];
-    lines
-        .extend(damaged.iter().map(|Damage { day, reason }| format!("{day} is damaged: {reason}")));
+    lines.extend(
+        damaged.iter().map(|Damage { subject, reason }| format!("{subject} is damaged: {reason}")),
+    );
     if !damaged.is_empty() {
         lines.push("`fairplay restore` will refuse this backup, so keep an earlier one.".into());
     }

@@ -3,7 +3,7 @@
 use fairplay_protocol::Day;
 
 use super::{Context, Exit, Result, output};
-use crate::admin::check::{self, Damage, Report};
+use crate::admin::check::{self, Damage, Report, Subject};
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -21,10 +21,12 @@ pub fn run(args: Args, context: &Context) -> Result {
         return Err(Exit::NotYet.because(why));
     }
     let mut lines: Vec<_> =
-        damaged.iter().map(|Damage { day, reason }| format!("{day}: {reason}")).collect();
-    let outcome = match damaged.len() {
-        0 => "all as acknowledged".into(),
-        count => format!("damaged days: {count}"),
+        damaged.iter().map(|Damage { subject, reason }| format!("{subject}: {reason}")).collect();
+    let bad_days = damaged.iter().filter(|it| matches!(it.subject, Subject::Day(_))).count();
+    let outcome = match (bad_days, damaged.len() - bad_days) {
+        (0, 0) => "all as acknowledged".into(),
+        (_, 0) => format!("damaged days: {bad_days}"),
+        (_, engines) => format!("damaged days: {bad_days}, damaged engine files: {engines}"),
     };
     lines.push(format!("days checked: {days}, runs: {runs}; {outcome}"));
     context.report(&report, lines.join("\n"))?;

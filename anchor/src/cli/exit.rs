@@ -120,7 +120,9 @@ impl ExitStatus for daemon::Error {
         match self {
             Self::Settings(error) => error.exit(),
             Self::Store(error) => error.exit(),
-            Self::ReplicasDisagree(_) | Self::EngineMissing { .. } | Self::Engine(_) => Exit::Usage,
+            Self::ReplicasDisagree(_) | Self::EngineMissing { .. } | Self::Engine { .. } => {
+                Exit::Usage
+            }
             _ => Exit::Failed,
         }
     }

@@ -5,8 +5,13 @@ use std::time::Duration;
 use fairplay_io::bitcoin::{SourceKind, SourceSettings};
 use fairplay_io::board::LONGEST_SITE;
 use fairplay_protocol::Network;
+use url::Url;
 
-use super::{Invalid, Settings};
+use super::{Invalid, Page, Settings};
+
+/// These two are in characters.
+const LONGEST_TITLE: usize = 80;
+const LONGEST_HOME_URL: usize = 2000;
 
 impl Settings {
     /// Fails with the first rule that is broken.
@@ -17,9 +22,14 @@ impl Settings {
         require(!game.id.as_str().is_empty(), "game.id", "may not be empty")?;
         let has_engine = game.engine_file.is_none() || game.engine.is_some();
         require(has_engine, "game.engine_file", "needs game.engine")?;
-        let is_web = |url: &String| url.starts_with("https://") || url.starts_with("http://");
-        let rule = "must start with https:// or http://";
-        require(game.replay_url.iter().all(is_web), "game.replay_url", rule)?;
+        let has_both = game.engine.is_some() && game.engine_module.is_some();
+        let rule = "cannot be set together with game.engine. A command that is being replaced \
+                    goes in game.retired_engines";
+        require(!has_both, "game.engine_module", rule)?;
+        let has_any = game.engine.is_some() || game.engine_module.is_some();
+        require(has_any || !game.publish_engine, "game.publish_engine", "needs game.engine")?;
+        game.replay_url.iter().try_for_each(|url| require_web(url, "game.replay_url"))?;
+        check_page(&self.page)?;
 
         let fits_batch = http.write_queue >= http.max_batch;
         require(fits_batch, "http.write_queue", "must be at least http.max_batch")?;
@@ -89,6 +99,30 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+fn check_page(Page { title, home_url }: &Page) -> Result<(), Invalid> {
+    if let Some(title) = title {
+        let fits = !title.trim().is_empty() && title.chars().count() <= LONGEST_TITLE;
+        require(fits, "page.title", &format!("must have 1 to {LONGEST_TITLE} characters"))?;
+        let rule = "must be one line of plain text, without control characters";
+        require(!title.contains(char::is_control), "page.title", rule)?;
+    }
+    let Some(text) = home_url else { return Ok(()) };
+    let setting = "page.home_url";
+    require_web(text, setting)?;
+    let url = Url::parse(text).map_err(|why| broken(setting, &format!("is not a URL: {why}")))?;
+    let is_plain = text.chars().count() <= LONGEST_HOME_URL
+        && !text.contains(|letter: char| letter.is_whitespace() || letter.is_control());
+    let rule = format!("may have {LONGEST_HOME_URL} characters, and no spaces");
+    require(is_plain, setting, &rule)?;
+    let rule = "is shown to everyone, so it may not hold a user or password";
+    require(!url.authority().contains('@'), setting, rule)
+}
+
+fn require_web(url: &str, setting: &str) -> Result<(), Invalid> {
+    let is_web = url.starts_with("https://") || url.starts_with("http://");
+    require(is_web, setting, "must start with https:// or http://")
 }
 
 fn check_login(source: &SourceSettings) -> Result<(), Invalid> {

@@ -82,6 +82,7 @@ impl Settings {
             &mut self.database_ca_file,
             &mut self.export_dir,
             &mut self.game.engine_file,
+            &mut self.game.engine_module,
             &mut self.stacks.api_key_file,
             &mut self.dev.clock_file,
         ];

@@ -42,6 +42,7 @@ pub struct Settings {
     pub game: Game,
     pub rules: Ranked,
     pub http: Http,
+    pub page: Page,
     pub bitcoin: bitcoin::Settings,
     pub stacks: Stacks,
     pub receipts: Receipts,
@@ -63,6 +64,7 @@ impl Default for Settings {
             game: Game::default(),
             rules: Ranked::default(),
             http: Http::default(),
+            page: Page::default(),
             bitcoin: bitcoin::Settings::default(),
             stacks: Stacks::default(),
             receipts: Receipts::default(),
@@ -97,6 +99,8 @@ pub struct Game {
     pub dice_salt: u32,
     pub engine: Option<Command>,
     pub engine_file: Option<PathBuf>,
+    pub engine_module: Option<PathBuf>,
+    pub publish_engine: bool,
     pub retired_engines: Vec<Command>,
     #[serde(with = "humantime_serde")]
     pub engine_timeout: Duration,
@@ -111,6 +115,8 @@ impl Default for Game {
             dice_salt: Salts::default().dice_salt,
             engine: None,
             engine_file: None,
+            engine_module: None,
+            publish_engine: false,
             retired_engines: Vec::new(),
             engine_timeout: Duration::from_secs(5),
             replay_url: None,
@@ -177,6 +183,14 @@ impl Http {
     pub fn site(&self) -> Option<&str> {
         Some(self.public_url.as_ref()?.expose().as_str().trim_end_matches('/'))
     }
+}
+
+/// How the checking page presents itself.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Page {
+    pub title: Option<String>,
+    pub home_url: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

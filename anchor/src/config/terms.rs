@@ -28,7 +28,7 @@ pub enum Unannounceable {
 }
 
 impl Settings {
-    /// `engine` is the hash of the file of `game.engine`.
+    /// `engine` is the hash of the file of `game.engine` or `game.engine_module`.
     pub fn terms(&self, engine: Option<Digest>) -> Terms {
         let mut terms =
             Terms::new(Game { id: self.game.id.clone(), salts: self.game.salts(), engine });

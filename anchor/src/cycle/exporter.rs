@@ -1,6 +1,5 @@
 //! Keeps `export_dir` up to date. The sealer writes a day's bundle itself, before it signs.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fairplay_io::blocking;
@@ -8,6 +7,7 @@ use fairplay_protocol::{Day, Timestamp};
 use tokio::time::Instant;
 
 use super::Worker;
+use crate::day::{DayState, Note};
 use crate::publish::page::Site;
 use crate::publish::{Mirror, MirrorError};
 use crate::store::{self, Store};
@@ -23,24 +23,38 @@ pub struct Exporter {
     clock: Clock,
     site: Site,
     mirror: Mirror,
-    /// Each unsettled day's version when the mirror was last written, and when that was.
-    written: Option<(BTreeMap<Day, u64>, Instant)>,
+    /// Where the days stood when the mirror was last written, and when that was.
+    written: Option<(Standing, Instant)>,
+}
+
+/// What the mirror is written anew for.
+#[derive(PartialEq)]
+struct Standing {
+    /// A new day is pending from midnight on, before the store has heard of it.
+    today: Day,
+    /// Each unsettled day's version, and while it is pending the reason, which is all that it shows.
+    days: Vec<(Day, u64, Option<Note>)>,
 }
 
 impl Worker for Exporter {
     async fn step(&mut self) -> store::Result<Duration> {
-        let days = self.store.unsettled_days()?;
-        let versions = days.iter().map(|state| (state.day(), state.version())).collect();
+        let now = self.clock.now();
+        let mark = |state: &DayState| {
+            let reason = state.note().filter(|_| state.opening().is_none());
+            (state.day(), state.version(), reason.cloned())
+        };
+        let days = self.store.unsettled_days()?.iter().map(mark).collect();
+        let standing = Standing { today: now.day(), days };
         let is_current =
-            |(before, at): &(_, Instant)| *before == versions && at.elapsed() < REFRESH;
+            |(before, at): &(_, Instant)| *before == standing && at.elapsed() < REFRESH;
         if self.written.is_none() {
             blocking(|| self.mirror.sweep());
         }
         if !self.written.as_ref().is_some_and(is_current) {
-            if let Err(error) = blocking(|| self.refresh(self.clock.now())) {
+            if let Err(error) = blocking(|| self.refresh(now)) {
                 tracing::warn!("cannot write to export_dir: {error}");
             }
-            self.written = Some((versions, Instant::now()));
+            self.written = Some((standing, Instant::now()));
         }
         Ok(REFRESH)
     }
@@ -52,8 +66,15 @@ impl Exporter {
     }
 
     fn refresh(&self, now: Timestamp) -> Result<(), MirrorError> {
-        let days = self.store.published_days()?;
-        for state in &days {
+        let days = self.store.listed_days(now.day())?;
+        for hash in self.store.engines()? {
+            if !self.mirror.engine_file(hash).exists()
+                && let Err(error) = self.mirror.write_engine(&self.store, hash)
+            {
+                tracing::warn!("cannot write the engine {hash} to export_dir: {error}");
+            }
+        }
+        for state in days.iter().filter(|state| state.opening().is_some()) {
             let result = if !self.mirror.has_day(&self.store, state)? {
                 self.mirror.write_day(&self.store, state, now, || ())
             } else if state.day() >= now.day().offset(-REVEAL_DAYS) {

@@ -32,11 +32,12 @@ pub enum Error {
     Outdated(Vec<Difference>),
     #[error(
         "game.engine: {day} is open with the engine file {hash}. Keep that engine, in \
-         game.retired_engines if you are replacing it, until the day is frozen"
+         game.retired_engines if you are replacing it, until the day is frozen. If it is a \
+         module, start once with it as game.engine_module"
     )]
     EngineMissing { day: Day, hash: Digest },
-    #[error("game.engine: {0}")]
-    Engine(engine::Error),
+    #[error("{setting}: {cause}")]
+    Engine { setting: &'static str, cause: engine::Error },
     #[error("http.listen: cannot listen on {address}: {cause}")]
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot handle signals: {0}")]

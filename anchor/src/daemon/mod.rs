@@ -118,8 +118,14 @@ async fn assemble(
     let sealer_key = settings.stacks.sealer_key()?;
     let keys = ReceiptKeys::load(&settings.receipts.key_file)?;
     reload::adopt_keys(&store, &keys)?;
-    let engines = Engines::new(&settings.game, &settings.folder)?;
+    let mut engines = Engines::new(&settings.game, &settings.folder)?;
+    engines.add_earlier_modules(&store, &settings.game)?;
     startup::check_engines(&store, &engines).await?;
+    if let Some((content, kind)) = startup::public_engine(&engines, &settings.game)? {
+        // This commits before any day can open with the engine. A crash after it leaves a public
+        // file that no day names yet.
+        store.keep_engine(&content, kind)?;
+    }
 
     let cache = DayCache::new(store.clone())?;
     let (intake, writer) =

@@ -2,14 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use fairplay_io::engine::{self, LARGEST_FILE};
 use fairplay_io::unblock;
+use fairplay_protocol::Digest;
 use fairplay_protocol::seal::Status;
 
 use super::Error;
 use super::intake::Engines;
 use super::tasks::TICK;
-use crate::config::Settings;
-use crate::store::{self, Incompatible, Installation, Store};
+use crate::config::{self, Game, Settings};
+use crate::store::{self, EngineKind, Incompatible, Installation, Store};
 use crate::sys::{drafts, durable};
 
 /// How often a migration logs how far it is.
@@ -85,8 +87,29 @@ pub async fn check_engines(store: &Store, engines: &Engines) -> Result<(), Error
             return Err(Error::EngineMissing { day: state.day(), hash });
         }
     }
-    for engine in engines.all() {
-        engine.ensure_started().await.map_err(Error::Engine)?;
+    for engine in engines.configured() {
+        let setting = if engine.is_module() { "game.engine_module" } else { "game.engine" };
+        engine.ensure_started().await.map_err(|cause| Error::Engine { setting, cause })?;
     }
     Ok(())
+}
+
+/// The bytes of the settings' engine file, if that is to be public.
+pub fn public_engine(
+    engines: &Engines,
+    game: &Game,
+) -> Result<Option<(Vec<u8>, EngineKind)>, Error> {
+    let Some(engine) = engines.current() else { return Ok(None) };
+    let Some(file) = &engine.file else { return Ok(None) };
+    let (kind, setting) = match (engine.is_module(), game.publish_engine) {
+        (true, _) => (EngineKind::Module, "game.engine_module"),
+        (false, true) => (EngineKind::Command, "game.publish_engine"),
+        (false, false) => return Ok(None),
+    };
+    let content = engine::read_file(file, LARGEST_FILE)
+        .map_err(|cause| config::Error::Engine { setting, cause })?;
+    if Digest::of(&content) != engine.hash {
+        return Err(Error::Engine { setting, cause: engine::Error::FileChanged });
+    }
+    Ok(Some((content, kind)))
 }

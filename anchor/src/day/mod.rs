@@ -187,6 +187,11 @@ impl DayState {
         self.orphan.as_ref()
     }
 
+    /// The hash of the engine that it opened with.
+    pub fn engine(&self) -> Option<Digest> {
+        self.opening()?.game.engine
+    }
+
     /// It never changes once it is there.
     pub fn frozen(&self) -> Option<&Frozen> {
         self.frozen.as_ref()

@@ -83,7 +83,7 @@ pub enum Discrepancy {
     Unreadable(Unplayable),
     #[error(
         "the terms announced from {0} name the engine {1}, so their days take no runs without it. \
-         Put it in game.engine or game.retired_engines"
+         Put it in game.engine_module, game.engine or game.retired_engines"
     )]
     EngineMissing(Day, Digest),
     #[error("the settings wait for `fairplay announce`: {}", describe(.0))]

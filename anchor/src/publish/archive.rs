@@ -15,7 +15,6 @@ use tempfile::NamedTempFile;
 
 use super::mirror::{Mirror, MirrorError, put, put_json};
 use super::page::Site;
-use crate::sys::drafts;
 use crate::sys::durable::{self, Access};
 
 /// A bundle's first line or a commitment's is no longer, or the audit would have refused it.
@@ -76,7 +75,6 @@ impl Archive {
         }
         let mirror = Mirror::new(folder.clone());
         mirror.sweep();
-        drafts::sweep(&folder.join("engines"));
         Ok(Self { folder, mirror, site, room })
     }
 
@@ -113,7 +111,7 @@ impl Archive {
         put_json(&self.mirror.file(day, "headers.json"), &evidence)?;
         let engine = record.open.as_ref().and_then(|open| open.game.engine);
         self.list(record)?;
-        Ok(engine.filter(|hash| !self.engine_file(*hash).exists()))
+        Ok(engine.filter(|hash| !self.mirror.engine_file(*hash).exists()))
     }
 
     /// Files with one root may differ in what no hash covers: a run may have lost its text, or a duel
@@ -157,13 +155,9 @@ impl Archive {
 
     pub fn keep_engine(&self, content: &[u8]) -> Result<(), ArchiveError> {
         if self.has_room(content.len()) {
-            put(&self.engine_file(Digest::of(content)), content)?;
+            put(&self.mirror.engine_file(Digest::of(content)), content)?;
         }
         Ok(())
-    }
-
-    fn engine_file(&self, hash: Digest) -> PathBuf {
-        self.folder.join(format!("engines/{hash}"))
     }
 
     fn head(&self, day: Day) -> Result<BundleHead, ArchiveError> {

@@ -1,4 +1,4 @@
-//! The static mirror: bundles, results and the checking page, for any web server or bucket.
+//! The static mirror: bundles, results, engines and the checking page, for any web server or bucket.
 //!
 //! Every file is replaced whole, and the index last, so it never lists a bundle that is not there.
 
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use fairplay_io::{blocking, file};
 use fairplay_protocol::record::{BundleHead, DayList, DayRecord};
-use fairplay_protocol::{Day, Timestamp};
+use fairplay_protocol::{Day, Digest, Timestamp};
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -50,6 +50,7 @@ impl Mirror {
             drafts::sweep(&self.folder.join(folder));
         }
         drafts::sweep_own(&self.folder.join("days"));
+        drafts::sweep(&self.folder.join("engines"));
     }
 
     /// Whether the files that a published day should have by now were written at some time, and
@@ -87,6 +88,12 @@ impl Mirror {
         }
         let path = self.file(state.day(), "commitments.jsonl");
         replace(&path, |out| commitments::write(store, state, now, out))
+    }
+
+    /// Writes an engine file that the store has. One that is damaged there never gets its name here.
+    pub fn write_engine(&self, store: &Store, hash: Digest) -> Result {
+        let path = self.engine_file(hash);
+        replace(&path, |out| store.read_engine(hash, |part| Ok(out.write_all(part)?)))
     }
 
     /// Writes the page, and the index of `days`, which are oldest first.
@@ -131,6 +138,10 @@ impl Mirror {
         let head = || serde_json::from_str(&BufReader::new(file).lines().next()?.ok()?).ok();
         let is_current = |head: BundleHead| head.notices.iter().eq(notices.values());
         notices.is_empty() || head().is_some_and(is_current)
+    }
+
+    pub fn engine_file(&self, hash: Digest) -> PathBuf {
+        self.folder.join(format!("engines/{hash}"))
     }
 
     pub(super) fn file(&self, day: Day, extension: &str) -> PathBuf {

@@ -26,6 +26,12 @@ pub struct Site {
     pub first_day: Day,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay_url: Option<String>,
+    /// The game's name, as plain text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The game's own site.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub home_url: Option<String>,
 }
 
 impl Site {
@@ -43,6 +49,8 @@ impl Site {
             node: settings.stacks.public_node().expose().as_str().trim_end_matches('/').into(),
             first_day,
             replay_url: settings.game.replay_url.clone(),
+            title: settings.page.title.clone(),
+            home_url: settings.page.home_url.clone(),
         }
     }
 }

@@ -38,6 +38,18 @@ impl Store {
         Ok(days)
     }
 
+    /// The days that the public is shown, oldest first: from the first to `today` or to the newest
+    /// with a seed, and so with those that are pending.
+    pub fn listed_days(&self, today: Day) -> Result<Vec<DayState>> {
+        let first = self.installation()?.first_day;
+        let days = self.all_days()?;
+        let published = days.iter().rfind(|state| state.opening().is_some());
+        let last = published.map_or(today, |state| state.day().max(today));
+        let mut known: BTreeMap<_, _> = days.into_iter().map(|it| (it.day(), it)).collect();
+        let state = |day| known.remove(&day).unwrap_or_else(|| DayState::pending(day));
+        Ok(first.through(last).map(state).collect())
+    }
+
     /// The newest day whose seal is final.
     pub fn latest_final(&self) -> Result<Option<DayState>> {
         let query = format!("{SELECT} WHERE status = 'final' ORDER BY day DESC LIMIT 1");

@@ -32,6 +32,7 @@ const TABLES: [&[&str]; FORMAT] = [
         "frozen_keys",
         "pages",
         "notices",
+        "engines",
     ],
 ];
 

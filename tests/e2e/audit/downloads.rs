@@ -53,15 +53,15 @@ impl Host {
         self.heard.lock().unwrap().clear();
     }
 
-    /// A static host of the files that a mirror has now for its days.
+    /// A static host of the files that a mirror has now for its days and engines.
     pub fn mirroring(folder: impl AsRef<Path>) -> Self {
-        let files = fs::read_dir(folder.as_ref().join("days")).unwrap().map(Result::unwrap);
-        // A draft may be renamed before it is read.
-        Self::serving(files.filter_map(|file| {
-            Some((
-                format!("/days/{}", file.file_name().display()),
-                ok("", fs::read(file.path()).ok()?),
-            ))
+        Self::serving(["days", "engines"].into_iter().flat_map(|name| {
+            let files = fs::read_dir(folder.as_ref().join(name)).into_iter().flatten();
+            // A draft may be renamed before it is read.
+            files.map(Result::unwrap).filter_map(move |file| {
+                let path = format!("/{name}/{}", file.file_name().display());
+                Some((path, ok("", fs::read(file.path()).ok()?)))
+            })
         }))
     }
 

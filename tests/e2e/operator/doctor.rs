@@ -4,8 +4,10 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
-use fairplay_tests::{Installation, Localnet, Outcome, World, now, repository};
+use fairplay_tests::{Installation, Localnet, Outcome, World, now, repository, whole_run};
 use serde_json::{Value, json};
+
+use crate::modules::{MODULE, world_with};
 
 struct Report(Vec<Value>);
 
@@ -168,7 +170,8 @@ fn it_refuses_what_the_daemon_would_refuse() {
     world.daemon.stop();
     let site = &mut world.site;
     let engine = repository().join("examples/sudoku/engine.js");
-    Report::of(site.set("game.engine", json!(["node", engine])), 1).has("engine", "ok", "answers");
+    Report::of(site.set("game.engine_module", engine), 1).has("engine", "ok", "answers");
+    site.set("game.engine_module", ());
 
     site.write("engine.js", "console.log('hello')");
     site.write("receipt.key", "11".repeat(32));
@@ -177,4 +180,37 @@ fn it_refuses_what_the_daemon_would_refuse() {
         .has("database", "fail", "receipts.key_file");
     site.set("stacks.contract", format!("{}.other", site.address));
     Report::of(site, 1).has("database", "fail", "stacks.contract");
+}
+
+#[test]
+fn it_replays_stored_runs_twice_and_warns_of_an_engine_that_rolls_its_own_dice() {
+    let world = world_with(MODULE);
+    world.play(world.first, 7);
+    Report::of(&world.site, 1).has("replay", "ok", "runs: 5");
+
+    // One process keeps its number, so a run can be made that it accepts.
+    let world = world_with(
+        r#"const luck = `${Math.random()}`;
+export const replay = ({ taps }) => (taps === "tell" ? { refused: luck } : { steps: 101, end: "ko", score: 10, state: luck });"#,
+    );
+    let mut run = whole_run(&world.open(world.first), 1);
+    run["taps"] = "tell".into();
+    let refusal = world.daemon.post("/v1/runs", &run).expect(422);
+    run["state"] = refusal["detail"].as_str().unwrap().rsplit(' ').next().into();
+    run["taps"] = "1R".into();
+    let fingerprint = world.post_runs([run])[0];
+    let warning = format!("{fingerprint} of {} gets two answers", world.first);
+    Report::of(&world.site, 1).has("engine", "ok", "answers").has("replay", "warn", &warning);
+}
+
+#[test]
+fn it_warns_of_an_engine_whose_answer_has_changed_since_a_run_was_stored() {
+    let answer = |score| json!({"steps": 101, "end": "ko", "score": score, "state": "00000001"});
+    let world = World::without_stacks(World::first_day(), |site, _| {
+        site.write("engine.sh", "while read -r _; do cat answer; echo; done");
+        site.set("game.engine", "sh engine.sh").write("answer", answer(10).to_string());
+    });
+    world.play(world.first, 1);
+    world.site.write("answer", answer(11).to_string());
+    Report::of(&world.site, 1).has("replay", "warn", "no longer replays as it is stored");
 }

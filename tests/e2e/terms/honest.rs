@@ -4,6 +4,7 @@ use fairplay_protocol::Digest;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::modules::{self, MODULE};
 
 /// It agrees with the first of [`whole_run`], and so with every run of this test.
 const ENGINE: &str =
@@ -87,4 +88,29 @@ fn a_stranger_sees_the_game_and_its_fixed_terms_before_playing() {
         .has("terms", "pass", "seed salt 0x00000007")
         .has("seed", "note", &format!("seed {seed} "));
     audit(&stranger, &format!("day {}", day(1)), 3).has("terms", "note", "can change until");
+}
+
+#[test]
+fn the_announced_module_serves_its_days_until_a_new_one_is_announced() {
+    let mut world = deployed(|site| _ = modules::install(site, MODULE));
+    let old = Digest::of(MODULE.as_bytes());
+    let new = modules::install(&mut world.site, &format!("{MODULE}// A second version."));
+    world.restart();
+    let status = world.site.run(&["status"]).expect(0).says("wait for `fairplay announce`");
+    assert!(!status.stdout.contains("take no runs"), "{}", status.stdout);
+
+    // This day opens after the restart, with a module that only the store still has.
+    let record = open(&world, 0);
+    assert_eq!(record["game"]["engine"], json!(old));
+    world.post_runs([run_by("ada", &record, 1)]);
+    let save = format!("day {} --server {} --save-engine saved.js", day(0), world.daemon.url);
+    audit(&world.site, &save, 3).has("engine-file", "note", &old.to_string());
+    assert_eq!(std::fs::read_to_string(world.site.path("saved.js")).unwrap(), MODULE);
+
+    world.daemon.wait_for_status(day(-1), "empty");
+    world.site.run(&["announce"]).expect(0);
+    assert_eq!(open(&world, 1)["game"]["engine"], json!(new));
+    world.daemon.wait_for_status(day(0), "sealed");
+    let replay = save.replace("--save-engine", "--engine-module");
+    audit(&world.site, &replay, 0).has("replay", "pass", "1 of them");
 }

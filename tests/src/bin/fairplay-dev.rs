@@ -15,8 +15,14 @@ use tokio::signal::unix::{SignalKind, signal};
 const ADDRESS: &str = "127.0.0.1:8124";
 
 /// The variables that reach the daemon. Others could point it at real chains or real data.
-const SECTIONS: [&str; 5] =
-    ["FAIRPLAY_GAME__", "FAIRPLAY_RULES__", "FAIRPLAY_HTTP__", "FAIRPLAY_SEAL__", "FAIRPLAY_LOG__"];
+const SECTIONS: [&str; 6] = [
+    "FAIRPLAY_GAME__",
+    "FAIRPLAY_RULES__",
+    "FAIRPLAY_HTTP__",
+    "FAIRPLAY_PAGE__",
+    "FAIRPLAY_SEAL__",
+    "FAIRPLAY_LOG__",
+];
 
 fn main() -> anyhow::Result<ExitCode> {
     let today = now().day();

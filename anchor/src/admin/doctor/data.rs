@@ -1,24 +1,16 @@
-//! Whether the database, the settings, the receipt key and the engines belong together.
+//! Whether the database, the settings and the receipt key belong together.
 
-use fairplay_protocol::{BlockHash, Board, Height, Play, Run, Seeds, Timestamp};
+use fairplay_protocol::Board;
 
 use super::{Check, Finding};
 use crate::config::Settings;
 use crate::config::secrets::ReceiptKeys;
-use crate::daemon::intake::Engines;
-use crate::daemon::{self, replica, startup};
+use crate::daemon::replica;
 use crate::store::{self, Incompatible, Store};
 
 const DATABASE: Check = Check("database");
-const ENGINE: Check = Check("engine");
-const ENGINE_FIX: &str = "correct game.engine, and try its command by hand in the settings' folder";
 
-pub async fn check(
-    settings: &Settings,
-    board: &Board,
-    keys: Option<&ReceiptKeys>,
-    now: Timestamp,
-) -> Vec<Finding> {
+pub fn check(settings: &Settings, board: &Board, keys: Option<&ReceiptKeys>) -> Vec<Finding> {
     let store = Store::open(settings);
     let database = store.clone().and_then(|store| database(&store, settings, board, keys));
     let database = database.unwrap_or_else(|error| {
@@ -40,11 +32,7 @@ pub async fn check(
     let replicas = store.as_ref().ok().and_then(|store| replica::join(store, settings).err());
     let replicas = replicas
         .map(|why| Check("replicas").fail(why, "give every replica the same settings and keys"));
-    let engines = match start_engines(settings, store.ok()).await {
-        Ok(engines) => try_engines(&engines, settings, now).await,
-        Err(error) => vec![ENGINE.fail(error, ENGINE_FIX)],
-    };
-    [database].into_iter().chain(replicas).chain(engines).collect()
+    [database].into_iter().chain(replicas).collect()
 }
 
 fn database(
@@ -69,39 +57,4 @@ fn database(
             "`fairplay status` says why, and what releases each",
         ),
     })
-}
-
-async fn start_engines(
-    settings: &Settings,
-    store: Option<Store>,
-) -> Result<Engines, daemon::Error> {
-    let engines = Engines::new(&settings.game, &settings.folder)?;
-    if let Some(store) = store {
-        startup::check_engines(&store, &engines).await?;
-    }
-    Ok(engines)
-}
-
-/// Asks each engine about a run without taps. A refusal is as good an answer as any.
-async fn try_engines(engines: &Engines, settings: &Settings, now: Timestamp) -> Vec<Finding> {
-    let hash = BlockHash::from_bytes([0; 32]);
-    let [path, end, state, taps] = [""; 4].map(|text| text.parse().expect("it has no `|`"));
-    let play =
-        Play { block: Height::new(0), hash, path, steps: Default::default(), end, state, taps };
-    let day = now.day();
-    let score = Default::default();
-    let fingerprint = play.fingerprint(&settings.game.id, day, score);
-    let run = Run { fingerprint, day, score, player: None, play: None };
-
-    let mut findings = Vec::new();
-    for engine in engines.all() {
-        if let Err(error) =
-            engine.replay(&run, &play, Seeds::new(hash, settings.game.salts())).await
-        {
-            return vec![ENGINE.fail(error, ENGINE_FIX)];
-        }
-        findings
-            .push(ENGINE.ok(format_args!("it answers, and its file's hash is {}", engine.hash)));
-    }
-    findings
 }

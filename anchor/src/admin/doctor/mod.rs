@@ -2,6 +2,7 @@
 
 mod bitcoin;
 mod data;
+mod engines;
 mod machine;
 mod stacks;
 mod terms;
@@ -79,7 +80,8 @@ pub async fn examine(
     findings.extend(machine::file_modes(settings, file));
     findings.extend(machine::disk(&settings.data_dir));
     findings.extend(machine::open_files(settings.http.max_connections));
-    findings.extend(data::check(settings, &board, receipt_keys.as_ref().ok(), now).await);
+    findings.extend(data::check(settings, &board, receipt_keys.as_ref().ok()));
+    findings.extend(engines::check(settings, now).await);
     // A database that cannot be read has a finding of its own.
     let report = Store::open(settings).and_then(|store| store.sealer_report());
     let deployed_at = report.ok().and_then(|report| report.publish_height);

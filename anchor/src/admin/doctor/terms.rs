@@ -8,6 +8,7 @@ use super::{Check, Finding};
 use crate::config::Settings;
 use crate::daemon::intake::Engines;
 use crate::day::{BoardTerms, Discrepancy, KnownTerms};
+use crate::store::Store;
 
 pub const TERMS: Check = Check("terms");
 const SITE: Check = Check("site");
@@ -20,8 +21,11 @@ pub async fn check(
 ) -> Result<Vec<Finding>, Unknown> {
     let mut timeline = Timeline::new(reader.terms(Day::MAX).await?);
     reader.read_back(&mut timeline, None, today).await?;
-    // An engine that cannot be read has a finding of its own.
-    let engines = Engines::new(&settings.game, &settings.folder).ok();
+    // An engine or a database that cannot be read has a finding of its own.
+    let mut engines = Engines::new(&settings.game, &settings.folder).ok();
+    if let (Some(engines), Ok(store)) = (&mut engines, Store::open(settings)) {
+        let _ = engines.add_earlier_modules(&store, &settings.game);
+    }
     let terms = engines.map(|engines| judge(timeline, &engines, settings, today));
     let site = site(settings.http.site(), reader.site().await?.as_deref());
     Ok(terms.into_iter().chain(site).collect())

@@ -118,9 +118,11 @@ pub async fn run(
     }
 }
 
-/// The watcher's own nodes may be private, so the page suggests the public one.
+/// The watcher's own nodes may be private, so the page suggests the public one. Her settings may
+/// be those of another game, so its name and links are left out.
 fn site(settings: &Settings, board: Board, today: Day) -> Site {
-    Site { replay_url: None, ..Site::of(settings, board, settings.bitcoin.network, today) }
+    let site = Site::of(settings, board, settings.bitcoin.network, today);
+    Site { replay_url: None, title: None, home_url: None, ..site }
 }
 
 fn conclude(summary: &Summary, context: &Context) -> Result {

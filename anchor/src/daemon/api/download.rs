@@ -1,4 +1,5 @@
-//! Bundles, results and commitments, streamed from the store as fast as the client reads.
+//! Bundles, results, commitments and engine files, streamed from the store as fast as the client
+//! reads.
 
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
@@ -6,7 +7,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, header};
 use bytes::Bytes;
-use fairplay_protocol::Day;
+use fairplay_protocol::{Day, Digest};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tokio::sync::mpsc;
@@ -30,7 +31,7 @@ pub async fn bundle(app: State, Segment(name): Segment<DayName>, headers: Header
     let entry = name.find(&app)?;
     require_frozen(&entry.state)?;
     let is_final = name.is_fixed() && entry.state.is_settled();
-    stream(&app, &headers, entry, is_final, |store, state, notices, out| {
+    stream_day(&app, &headers, entry, is_final, |store, state, notices, out| {
         bundle::write(store, state, notices, out, || ())
     })
 }
@@ -43,7 +44,7 @@ pub async fn bundle(app: State, Segment(name): Segment<DayName>, headers: Header
 pub async fn results(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
     let entry = name.find(&app)?;
     require_results(&entry.state, "it has no list to download")?;
-    stream(&app, &headers, entry, name.is_fixed(), publish::results::write)
+    stream_day(&app, &headers, entry, name.is_fixed(), publish::results::write)
 }
 
 /// A frozen day's commitments as JSON Lines, in the order of their digests.
@@ -56,9 +57,34 @@ pub async fn commitments(app: State, Segment(name): Segment<DayName>, headers: H
     require_frozen(&entry.state)?;
     let now = app.clock.now();
     // A secret may be revealed at any later time, so the list is never final.
-    stream(&app, &headers, entry, false, move |store, state, _, out| {
+    stream_day(&app, &headers, entry, false, move |store, state, _, out| {
         publish::commitments::write(store, state, now, out)
     })
+}
+
+/// An engine's file, by the hash that a day's terms and manifest name.
+#[utoipa::path(get, path = "/v1/engines/{sha256}", operation_id = "getEngine", params(("sha256" = Digest, Path)), responses(
+    (status = 200, body = String, content_type = "application/octet-stream", description = "The file's exact bytes"),
+    (status = "default", body = Problem, content_type = "application/problem+json"),
+))]
+pub async fn engine(app: State, Segment(hash): Segment<Digest>, headers: HeaderMap) -> Reply {
+    if app.with_store(|store| store.engine_kind(hash)).await?.is_none() {
+        return Err(Problem::new(Code::NotFound, "no engine with this hash is published here"));
+    }
+    let write = move |store: &Store, out: &mut dyn Write| {
+        store.read_engine(hash, |part| Ok(out.write_all(part)?))
+    };
+    // With this type and `nosniff`, no browser loads the file as a script of the page's origin.
+    let name = format!("the engine {hash}");
+    let mut response = stream(&app, &headers, "application/octet-stream", name, write)?;
+    let fixed = [
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
+    ];
+    response
+        .headers_mut()
+        .extend(fixed.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    Ok(response)
 }
 
 fn require_frozen(state: &DayState) -> Result<(), Problem> {
@@ -68,33 +94,53 @@ fn require_frozen(state: &DayState) -> Result<(), Problem> {
 
 type Written = Result<(), bundle::Error>;
 
-fn stream(
+fn stream_day(
     app: &App,
     headers: &HeaderMap,
     entry: Arc<CachedDay>,
     may_cache: bool,
     write: impl FnOnce(&Store, &DayState, &Notices, &mut dyn Write) -> Written + Send + 'static,
 ) -> Reply {
+    let name = entry.state.day().to_string();
+    let with_notices = move |store: &Store, out: &mut dyn Write| {
+        write(store, &entry.state, &store.notices(entry.state.day())?, out)
+    };
+    Ok(reply::cached_if(
+        may_cache,
+        stream(app, headers, "application/x-ndjson", name, with_notices)?,
+    ))
+}
+
+/// `name` says in the log what was being sent.
+fn stream(
+    app: &App,
+    headers: &HeaderMap,
+    content_type: &'static str,
+    name: String,
+    write: impl FnOnce(&Store, &mut dyn Write) -> Written + Send + 'static,
+) -> Reply {
     let slot = app.slots.downloads.clone().try_acquire_owned();
     let slot =
-        slot.map_err(|_| Problem::new(Code::Overloaded, "too many days are being downloaded"))?;
+        slot.map_err(|_| Problem::new(Code::Overloaded, "too many files are being downloaded"))?;
     let gzip = accepts_gzip(headers);
 
     let (sender, mut chunks) = mpsc::channel(4);
     let store = app.store.clone();
     tokio::task::spawn_blocking(move || {
         let _slot = slot;
-        if let Err(error) = send(&store, &entry.state, write, gzip, Pipe(&sender)) {
+        if let Err(error) = send(&store, write, gzip, Pipe(&sender)) {
             // The connection is cut, so that a short file cannot pass for a whole one.
             if let bundle::Error::Store(store::Error::Damaged(_)) = error {
-                tracing::error!(day = %entry.state.day(), "a download was cut short: {error}; run `fairplay check`");
+                tracing::error!(
+                    "a download of {name} was cut short: {error}; run `fairplay check`"
+                );
             }
             let _ = sender.blocking_send(Err(io::Error::other(error)));
         }
     });
     let body =
         Body::from_stream(futures_util::stream::poll_fn(move |context| chunks.poll_recv(context)));
-    let mut response = reply::cached_if(may_cache, reply::typed("application/x-ndjson", body));
+    let mut response = reply::typed(content_type, body);
     response.headers_mut().insert(header::VARY, HeaderValue::from_static("accept-encoding"));
     if gzip {
         response.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
@@ -104,19 +150,17 @@ fn stream(
 
 fn send(
     store: &Store,
-    state: &DayState,
-    write: impl FnOnce(&Store, &DayState, &Notices, &mut dyn Write) -> Written,
+    write: impl FnOnce(&Store, &mut dyn Write) -> Written,
     gzip: bool,
     pipe: Pipe<'_>,
 ) -> Written {
-    let notices = store.notices(state.day())?;
     let mut out = BufWriter::with_capacity(1 << 16, pipe);
     if gzip {
         let mut encoder = GzEncoder::new(&mut out, Compression::fast());
-        write(store, state, &notices, &mut encoder)?;
+        write(store, &mut encoder)?;
         encoder.finish()?;
     } else {
-        write(store, state, &notices, &mut out)?;
+        write(store, &mut out)?;
     }
     Ok(out.flush()?)
 }

@@ -120,6 +120,7 @@ fn router(app: Arc<App>) -> Router {
         .routes(routes!(commitments::post))
         .routes(routes!(commitments::one))
         .routes(routes!(commitments::reveal))
+        .routes(routes!(download::engine))
         .routes(routes!(compat::anchor))
         .routes(routes!(compat::seal))
         .routes(routes!(site::facts))

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fairplay_io::engine::{self, Engine};
+use fairplay_protocol::seal::Status;
 use fairplay_protocol::{Day, Digest, Play, Run, Text};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -100,7 +101,7 @@ impl EngineWatch {
 
     /// Whether the engine of this day would answer a good run of it.
     pub fn takes_runs(&self, state: &DayState) -> TakesRuns {
-        let Some(hash) = engine_of(state) else { return TakesRuns::Yes };
+        let Some(hash) = state.engine() else { return TakesRuns::Yes };
         if self.engines.find(hash).is_none() {
             return TakesRuns::No(EngineFault::Missing(state.day()).to_string());
         }
@@ -118,9 +119,10 @@ impl EngineWatch {
     pub async fn run(self: Arc<Self>, interval: Duration) -> Infallible {
         loop {
             let has_failed = std::mem::take(&mut self.findings.lock().has_new_failure);
-            for engine in self.engines.all() {
+            for engine in self.engines.configured() {
                 self.look_at(engine).await;
             }
+            self.look_at_earlier_modules().await;
             self.findings.lock().is_complete = true;
             if has_failed && self.trouble().is_some() {
                 // The freezer may be in another replica, whose engine sees none of these runs. If
@@ -128,6 +130,25 @@ impl EngineWatch {
                 let _ = self.store.restart_uptime(self.clock.now());
             }
             let _ = tokio::time::timeout(interval, self.failure.notified()).await;
+        }
+    }
+
+    /// An earlier module has a process, and can be down, only while a day that names it is open.
+    async fn look_at_earlier_modules(&self) {
+        for engine in self.engines.earlier_modules() {
+            let needs_it = |state: &DayState| {
+                state.status() == Status::Open && state.engine() == Some(engine.hash)
+            };
+            if self.cache.newest(needs_it).is_some() {
+                self.look_at(engine).await;
+            } else {
+                engine.stop().await;
+                let is_its_day =
+                    |day: &Day| self.cache.day(*day).state.engine() == Some(engine.hash);
+                let mut findings = self.findings.lock();
+                findings.outages.remove(&engine.hash);
+                findings.turned_away.retain(|day, _| !is_its_day(day));
+            }
         }
     }
 
@@ -142,7 +163,7 @@ impl EngineWatch {
             return;
         }
         let has_runs = |state: &DayState| {
-            engine_of(state) == Some(engine.hash) && state.tally().best().is_some()
+            state.engine() == Some(engine.hash) && state.tally().best().is_some()
         };
         let stored = self.cache.newest(has_runs).and_then(|entry| self.stored_run(&entry.state));
         match (stored.or_else(|| failed_run.as_deref().map(without_taps)), uptime) {
@@ -175,7 +196,7 @@ impl EngineWatch {
             let state = &self.cache.day(run.day).state;
             if state.is_closed() {
                 self.findings.lock().turned_away.remove(&run.day);
-            } else if engine_of(state) == Some(engine.hash) {
+            } else if state.engine() == Some(engine.hash) {
                 match self.try_on(engine, self.stored_run(state).as_ref().unwrap_or(&run)).await {
                     Ok(()) => self.answered(engine, run.day),
                     Err(error) => {
@@ -219,8 +240,4 @@ impl EngineWatch {
 fn without_taps(run: &Run) -> Run {
     let blank = |play: &Play| Play { path: Text::default(), taps: Text::default(), ..play.clone() };
     Run { play: run.play.as_ref().map(blank), ..run.clone() }
-}
-
-fn engine_of(state: &DayState) -> Option<Digest> {
-    state.opening()?.game.engine
 }

@@ -1,6 +1,8 @@
-//! The replay engines that the settings name.
+//! The replay engines that the settings name, and the modules that they named before.
 
+use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use fairplay_io::engine::Engine;
 use fairplay_protocol::terms::Terms;
@@ -8,11 +10,13 @@ use fairplay_protocol::{Day, Digest};
 
 use crate::config::{Error, Game, Settings};
 use crate::day::{Discrepancy, KnownTerms};
+use crate::store::{self, EngineKind, Store};
 
 /// The engine of the settings, and those that open days or announced terms may still name.
 pub struct Engines {
     current: Option<Engine>,
     retired: Vec<Engine>,
+    earlier_modules: Vec<Engine>,
 }
 
 impl Engines {
@@ -23,25 +27,60 @@ impl Engines {
                 .map_err(|cause| Error::Engine { setting, cause })
         };
         let file = game.engine_file.as_deref();
-        let current = game.engine.as_ref().map(|command| load("game.engine", command, file));
+        let command = game.engine.as_ref().map(|command| load("game.engine", command, file));
+        let module = game.engine_module.as_ref().map(|file| {
+            Engine::from_module(file, game.engine_timeout)
+                .map_err(|cause| Error::Engine { setting: "game.engine_module", cause })
+        });
         let retired =
             game.retired_engines.iter().map(|command| load("game.retired_engines", command, None));
-        Ok(Self { current: current.transpose()?, retired: retired.collect::<Result<_, _>>()? })
+        Ok(Self {
+            current: command.or(module).transpose()?,
+            retired: retired.collect::<Result<_, _>>()?,
+            earlier_modules: Vec::new(),
+        })
+    }
+
+    /// Adds the modules in the store. Each costs no memory until a day needs it.
+    pub fn add_earlier_modules(&mut self, store: &Store, game: &Game) -> store::Result<()> {
+        for hash in store.engines()? {
+            if self.find(hash).is_none() && store.engine_kind(hash)? == Some(EngineKind::Module) {
+                let store = store.clone();
+                let text =
+                    move || store.engine_module(hash).map(Arc::from).map_err(io::Error::other);
+                self.earlier_modules.push(Engine::from_kept_module(
+                    hash,
+                    text,
+                    game.engine_timeout,
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Only this one, which may be any stand-in.
     #[cfg(feature = "internals")]
     pub fn only(engine: Engine) -> Self {
-        Self { current: Some(engine), retired: Vec::new() }
+        Self { current: Some(engine), retired: Vec::new(), earlier_modules: Vec::new() }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Engine> {
+    pub fn current(&self) -> Option<&Engine> {
+        self.current.as_ref()
+    }
+
+    /// Those that the settings name.
+    pub fn configured(&self) -> impl Iterator<Item = &Engine> {
         self.current.iter().chain(&self.retired)
+    }
+
+    /// The modules that only the store has.
+    pub fn earlier_modules(&self) -> &[Engine] {
+        &self.earlier_modules
     }
 
     /// The one whose file has this hash.
     pub fn find(&self, hash: Digest) -> Option<&Engine> {
-        self.all().find(|engine| engine.hash == hash)
+        self.configured().chain(&self.earlier_modules).find(|engine| engine.hash == hash)
     }
 
     /// The terms that the settings give, with our engine.
