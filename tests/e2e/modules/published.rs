@@ -82,6 +82,14 @@ fn a_damaged_engine_is_found_never_served_whole_and_mended_by_a_start() {
     let download = world.daemon.request(Method::GET, &format!("/v1/engines/{hash}")).send();
     assert!(download.and_then(|reply| reply.bytes()).is_err());
 
+    // The open day now depends on the store's copy, which must not run in the real one's place.
+    let record = world.open(world.first);
+    world.site.set("game.engine_module", ());
+    world.restart();
+    let refusal = world.daemon.post("/v1/runs", &whole_run(&record, 1)).expect(503);
+    assert!(refusal["detail"].as_str().unwrap().contains("its module is damaged"), "{refusal}");
+
+    install(&mut world.site, &text);
     world.restart();
     world.site.run(&["check"]).expect(0);
     assert_served(&world, &text);

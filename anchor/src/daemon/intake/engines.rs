@@ -47,7 +47,7 @@ impl Engines {
             if self.find(hash).is_none() && store.engine_kind(hash)? == Some(EngineKind::Module) {
                 let store = store.clone();
                 let text =
-                    move || store.engine_module(hash).map(Arc::from).map_err(io::Error::other);
+                    move || store.engine_module(hash).map(Arc::from).map_err(in_public_words);
                 self.earlier_modules.push(Engine::from_kept_module(
                     hash,
                     text,
@@ -97,4 +97,12 @@ impl Engines {
     ) -> Option<Discrepancy> {
         known.discrepancy(&self.terms(settings), |hash| self.find(hash).is_some(), today)
     }
+}
+
+/// The reason ends up in a day's public record, and the store's own words may name a path or a host.
+fn in_public_words(error: store::Error) -> io::Error {
+    io::Error::other(match error {
+        store::Error::Damaged(_) => "the database's copy of its module is damaged",
+        _ => "its module is in the database, which is unavailable",
+    })
 }
