@@ -8,13 +8,31 @@ fn main() -> io::Result<()> {
     let folder = |name| PathBuf::from(env::var_os(name).expect("cargo sets it"));
     let page = folder("CARGO_MANIFEST_DIR").join("assets/page");
     println!("cargo::rerun-if-changed=assets/page");
+    let out = folder("OUT_DIR");
     let mut list = String::new();
-    for file in files(&page)? {
+    for (number, file) in files(&page)?.into_iter().enumerate() {
         let name = file.strip_prefix(&page).expect("it was found there").display().to_string();
         let path = if name == "index.html" { name } else { format!("assets/{name}") };
-        writeln!(list, "({path:?}, include_bytes!({file:?})),").expect("a string takes any text");
+        let served = out.join(format!("page-{number}"));
+        fs::write(&served, without_jsdoc(&fs::read_to_string(&file)?))?;
+        writeln!(list, "({path:?}, include_bytes!({served:?})),").expect("a string takes any text");
     }
-    fs::write(folder("OUT_DIR").join("page.rs"), format!("&[{list}]"))
+    fs::write(out.join("page.rs"), format!("&[{list}]"))
+}
+
+/// Types are a fifth of the page's size, and of no use to a browser. Their lines are left empty, so
+/// that the line numbers in an error are still those of the source.
+fn without_jsdoc(text: &str) -> String {
+    let mut is_inside = false;
+    let mut kept = String::new();
+    for line in text.lines() {
+        is_inside |= line.trim_start().starts_with("/**");
+        let end = line.split_once("*/").map(|(_, code)| code);
+        kept.push_str(if is_inside { end.unwrap_or_default() } else { line });
+        kept.push('\n');
+        is_inside &= end.is_none();
+    }
+    kept
 }
 
 fn files(folder: &Path) -> io::Result<Vec<PathBuf>> {

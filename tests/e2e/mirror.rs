@@ -84,6 +84,7 @@ fn the_title_and_the_home_url_are_in_every_site_json_once_they_are_set() {
         ("page.title", "two\nlines", "must be one line"),
         ("page.home_url", "javascript:alert(1)", "must start with https://"),
         ("page.home_url", "game.example", "must start with https://"),
+        ("page.esplora", "https://me:secret@esplora.example", "is shown to everyone"),
         ("page.home_url", "https://", "is not a URL"),
         ("page.home_url", "https://game.example/a b", "may have 2000 characters, and no spaces"),
         ("page.home_url", "https://me:secret@game.example", "is shown to everyone"),

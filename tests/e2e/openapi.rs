@@ -117,6 +117,7 @@ fn every_operation_answers_as_it_is_described() {
     let day = World::first_day();
     let mut world = World::with(|site, _| {
         site.set("page.title", "A game").set("page.home_url", "https://game.example");
+        site.set("page.esplora", "https://esplora.example/api");
         site.set("rules.hide_taps", true).set_clock(day.start() + Duration::from_secs(3600));
     });
     let api = &world.daemon.api;

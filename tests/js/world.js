@@ -1,6 +1,7 @@
 // The real daemon on the local network, with today's date, for the JavaScript tests.
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
+import { createPrivateKey, createPublicKey, sign } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
@@ -12,11 +13,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { FairplayClient } from "fairplay-client";
+import { receiptText } from "../../clients/js/src/receipt.js";
 
 export const inRepo = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const BINARY = process.env.DAEMON_BINARY ?? inRepo("target/debug/fairplay");
 const CLOCK_FILE = "clock-offset";
 const DAY_MS = 86_400_000;
+/** What stands before the 32 secret bytes in a private key's DER. */
+const PKCS8_ED25519 = "302e020100300506032b657004220420";
 
 export const daysAgo = (count) => new Date(Date.now() - count * DAY_MS).toISOString().slice(0, 10);
 
@@ -74,7 +78,7 @@ export class World {
     this.folder = await mkdtemp(join(tmpdir(), "fairplay-js-"));
     const back = announced ? ((pastDays + 2) * DAY_MS) / 1000 : 0;
     const clock = announced ? ["--stacks-time", `${Math.floor(Date.now() / 1000) - back}`] : [];
-    ({ child: this.#network, ready: this.network } = await startNode("tests/localnet/main.js", {}, [...flags, ...clock]));
+    ({ child: this.#network, ready: this.network } = await startNode("tests/localnet/main.js", {}, ["--cors", ...flags, ...clock]));
     await this.control("/bitcoin/mine", { until: Math.floor(Date.now() / 1000) + 1800 });
 
     const listen = `127.0.0.1:${await freePort()}`;
@@ -87,6 +91,7 @@ export class World {
       "bitcoin.sources": `[${this.network.esplora.map((url) => `{ kind = "esplora", url = "${url}" }`).join(", ")}]`,
       "stacks.nodes": JSON.stringify(this.network.stacks),
       "stacks.public_node": this.network.stacks[0],
+      "page.esplora": this.network.esplora[0],
       "stacks.poll_interval": "200ms",
       "seal.schedule": "0 0 * * *",
       "seal.grace": "1h",
@@ -143,6 +148,15 @@ export class World {
 
   kill() {
     return kill(this.#daemon);
+  }
+
+  /** A receipt for any run, as a dishonest operator could make with his key. */
+  async sign(fields) {
+    const [secret] = /^[0-9a-f]{64}/m.exec(await readFile(join(this.folder, "receipt.key"), "utf8"));
+    const privateKey = createPrivateKey({ key: Buffer.from(PKCS8_ED25519 + secret, "hex"), format: "der", type: "pkcs8" });
+    const key = Buffer.from(createPublicKey(privateKey).export({ format: "jwk" }).x, "base64url").toString("hex");
+    const receipt = { chain_id: 0x80000000, contract: this.contract, received_at: Date.parse(fields.day) / 1000 + 7200, ...fields, key };
+    return { ...receipt, signature: sign(null, Buffer.from(receiptText(receipt)), privateKey).toString("hex") };
   }
 
   /** Runs `action` against the daemon, with its clock a day behind. */

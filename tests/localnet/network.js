@@ -4,7 +4,7 @@ import { Chain as BitcoinChain } from "./bitcoin/chain.js";
 import { bitcoinControls } from "./bitcoin/controls.js";
 import { coreApi } from "./bitcoin/core.js";
 import { Credentials } from "./bitcoin/credentials.js";
-import { esploraApi } from "./bitcoin/esplora.js";
+import { esploraApi, forAnyOrigin } from "./bitcoin/esplora.js";
 import { Source } from "./bitcoin/source.js";
 import { unixNow } from "./clock.js";
 import { controlApi } from "./control.js";
@@ -26,7 +26,7 @@ const WEEK_SECONDS = 7 * 86_400;
  * @param {Options["bitcoin"]} options
  * @param {Serve} serve
  */
-async function startBitcoin({ esploraCount, genesisTime, replay, reveal, password, cookieFile }, serve) {
+async function startBitcoin({ esploraCount, cors, genesisTime, replay, reveal, password, cookieFile }, serve) {
   const chain = replay
     ? BitcoinChain.fromHeaders(readFileSync(replay.file), replay.firstHeight)
     : BitcoinChain.fromGenesis(genesisTime ?? unixNow() - WEEK_SECONDS);
@@ -40,7 +40,8 @@ async function startBitcoin({ esploraCount, genesisTime, replay, reveal, passwor
   for (let i = 0; i < esploraCount; i++) {
     const name = `esplora${i}`;
     sources[name] = new Source(chain);
-    esplora.push(`${await serve(name, esploraApi(sources[name]))}/api`);
+    const api = esploraApi(sources[name]);
+    esplora.push(`${await serve(name, cors ? forAnyOrigin(api) : api)}/api`);
   }
   const core = { url, user: credentials.user, password, cookie_file: cookieFile };
   return {

@@ -8,6 +8,7 @@ export function parseOptions(args) {
     args,
     options: {
       esplora: { type: "string" },
+      cors: { type: "boolean" },
       "genesis-time": { type: "string" },
       headers: { type: "string" },
       "first-height": { type: "string" },
@@ -46,6 +47,7 @@ export function parseOptions(args) {
   return {
     bitcoin: {
       esploraCount: number("esplora") ?? 2,
+      cors: values.cors ?? false,
       genesisTime: number("genesis-time"),
       replay: file ? { file, firstHeight } : undefined,
       reveal: { height: number("reveal-height"), time: number("reveal-time") },

@@ -8,7 +8,7 @@ import { after, before, describe, test } from "node:test";
 import { World, daysAgo, inRepo, madeUpRun } from "../js/world.js";
 import { launch, skip } from "./browser.js";
 import { skip as noProxy, startProxy } from "./nginx.js";
-import { askNode, paste } from "./steps.js";
+import { checkAll, find, open } from "./steps.js";
 
 const STRANGER = "ST1PQHQKV0RJXZFY1DGX8MNSNYVE3VGZJSRTPGZGM";
 
@@ -33,11 +33,7 @@ describe("the checking page and a plain node", { skip }, () => {
 
   /** Opens a day with the second node filled in. The test's own proxy has a self-signed certificate. */
   async function visit(t, date = day.day) {
-    const context = await browser.newContext({ ignoreHTTPSErrors: true });
-    t.after(() => context.close());
-    const page = await context.newPage();
-    await page.goto(`${world.url}/#day=${date}`);
-    await page.locator("#glance .pill").waitFor();
+    const page = await open(t, browser, `${world.url}/#day=${date}`, { ignoreHTTPSErrors: true });
     await page.fill("#node", world.network.stacks[1]);
     return page;
   }
@@ -46,12 +42,12 @@ describe("the checking page and a plain node", { skip }, () => {
 
   test("the seal, its details, its terms and a receipt's key are all read, though the preflight is refused", async (t) => {
     const page = await visit(t);
-    await paste(page, reply.receipt, "pass");
+    await find(page, reply.receipt);
     await requests();
-    await askNode(page, "pass", "lists the key that signed the receipt");
+    await checkAll(page, "pass", "1st of 1, locked");
     const shown = await page.innerText("#seal-verdict");
-    for (const fact of [day.root, "It names the block from step 1", "under the sealed root", "since before its block"]) assert.ok(shown.includes(fact), fact);
-    assert.deepEqual([...new Set((await requests()).map(({ method }) => method))], ["OPTIONS", "GET"]);
+    for (const fact of [day.root, "It names the block from step 1", "run that the game shows as the best", "before its block"]) assert.ok(shown.includes(fact), fact);
+    assert.deepEqual(new Set((await requests()).map(({ method }) => method)), new Set(["GET", "OPTIONS"]));
   });
 
   test("a game's own page checks a receipt with the client, though the preflight is refused", async (t) => {
@@ -74,16 +70,16 @@ describe("the checking page and a plain node", { skip }, () => {
 
   test("a day without a seal and a contract that is not there are told apart", async (t) => {
     const page = await visit(t, daysAgo(0));
-    await askNode(page, "unknown", "no seal for this day yet");
-    assert.match(await page.innerText("#seal-verdict"), /salts, engine and rules since before its block/);
+    await checkAll(page, "unknown", "Not locked yet");
+    assert.match(await page.innerText("#seal-verdict"), /salts, engine and rules were fixed on/);
     await page.fill("#contract", `${STRANGER}.absent`);
-    await askNode(page, "unknown", "does not know this contract");
+    await checkAll(page, "unknown", "does not know this contract");
   });
 
   test("for another kind of board, the page says why the node cannot be asked and what to use", async (t) => {
     const page = await visit(t);
     await page.fill("#contract", otherBoard);
-    await askNode(page, "unknown", "is running, but like any plain Stacks node");
+    await checkAll(page, "unknown", "is running, but like any plain Stacks node");
     const shown = await page.innerText("#seal-verdict");
     assert.match(shown, /https:\/\/api\.testnet\.hiro\.so/);
     assert.doesNotMatch(shown, /did not answer|Try again/);
@@ -93,17 +89,18 @@ describe("the checking page and a plain node", { skip }, () => {
     const page = await visit(t);
     await world.control("/fault", { server: "stacks1", fault: "down" });
     t.after(() => world.control("/fault", { server: "stacks1" }));
-    await askNode(page, "unknown", "did not answer");
+    await checkAll(page, "unknown", "did not answer");
   });
 
   test("behind the sample proxy, any board can be asked", { skip: noProxy }, async (t) => {
     const page = await visit(t);
     await page.fill("#node", await startProxy(t, world.network.stacks[1]));
     await page.fill("#contract", otherBoard);
-    await askNode(page, "pass", "This kind of board does not record");
+    await checkAll(page, "unknown", "code is not fairplay’s own");
+    assert.match(await page.innerText("#seal-verdict"), /holds the same root/);
     await page.fill("#contract", world.contract);
-    await paste(page, reply.receipt, "pass");
-    await askNode(page, "pass", "lists the key that signed the receipt");
+    await find(page, reply.receipt);
+    await checkAll(page, "pass", "1st of 1, locked");
   });
 
   test("the sample proxy passes on nothing but a player's questions", { skip: noProxy }, async (t) => {

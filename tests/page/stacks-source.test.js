@@ -38,10 +38,13 @@ test("a board's storage gives what its functions give, and a decoy's is not beli
   await call("seal-week", "u20240611", `0x${keys[0]}`, "u3", "u50");
   await call("seal-day", "u20240612", `0x${keys[1]}`, "u4", "u60", "u7", `0x${keys[2]}`, `0x${keys[3]}`, "none");
 
+  await call("set-site", '"https://fair.example"');
+
   async function facts(board) {
     const seal = await board.seal();
     const held = seal && [seal.root, seal.entries, seal["top-score"], seal["sealed-at"]];
-    return { held, record: await board.record(), terms: (await board.terms()).announcement, covered: await Promise.all(keys.map(board.covers)) };
+    const more = [await board.bestRun(), await board.site(), await board.keyCount(), await board.key(1)];
+    return { held, more, record: await board.record(), terms: (await board.terms()).announcement, covered: await Promise.all(keys.map(board.covers)) };
   }
   const [covering, announced] = [[], []];
   for (const date of ["09", "10", "11", "12", "13", "14", "15"]) {

@@ -1,206 +1,246 @@
 // Decides which day and run the page shows, and keeps every view in step with them.
-import { readPasted } from "./checks/pasted.js";
-import { findSubject } from "./checks/subject.js";
+import { Flaw, Unknown, attempt, known } from "./checks/report.js";
+import { MOST_RUNS, essentials } from "./checks/whole-day.js";
 import { dayField, holds } from "./client/fields.js";
-import { button, byId, fieldById, fill, h } from "./dom.js";
-import { dayOf, longDate, messageOf } from "./format.js";
-import { linkTo, readRoute } from "./route.js";
-import { showBlock } from "./views/block.js";
+import { button, byId, fieldById, fill } from "./dom.js";
+import { counted, dayOf, longDate, sentence } from "./format.js";
+import { Inquiry } from "./inquiry.js";
+import { readPasted } from "./pasted.js";
+import { linkTo, queryOf, readRoute } from "./route.js";
 import { showCalendar } from "./views/calendar.js";
 import { showGlance } from "./views/glance.js";
-import { showMix } from "./views/mix.js";
-import { banner, couldNotCheck, sentence } from "./views/parts.js";
-import { startSealStep } from "./views/seal.js";
-import { showNoSubject, showSubject } from "./views/subject.js";
+import { Leaderboard } from "./views/leaderboard.js";
+import { showMasthead } from "./views/masthead.js";
+import { banner } from "./views/parts.js";
+import { showSteps } from "./views/steps.js";
+import { showBusy, showMessage, showProgress, showSummary } from "./views/summary.js";
+import { askOutside, startTrustForm } from "./views/trust.js";
 
 /** @import { Day } from "fairplay-client" */
-/** @import { Query } from "./checks/pasted.js" */
-/** @import { Subject } from "./checks/subject.js" */
+/** @import { Query } from "./facts/types.js" */
+/** @import { Asked } from "./inquiry.js" */
 /** @import { Site, Source } from "./sources/source.js" */
 
+const POLL_MS = 10_000;
+/** A larger day is read only on a second tap, since a phone may pay for each byte. */
+const RUNS_READ_AT_ONCE = 2000;
+
+/** @param {unknown} error Anything else is a fault of the page, whose words would mean nothing to a player. */
+export const inWords = (error) => (error instanceof Unknown || error instanceof Flaw ? error.message : (console.error(error), "Something went wrong on this page."));
+
+/** @type {(day: Day | undefined) => string} What a check rests on. The counts of an open day move, and nothing vouches for them. */
+const basis = (day) => JSON.stringify(day?.root ? [essentials(day), day.results, day.terms, day.sealed_at] : [day?.hash]);
+
 export class App {
-  #site;
-  #source;
-  #aimSeal;
-  /** @type {string | undefined} The day that the visitor chose. Without one, the page follows today. */
-  #chosenDate;
-  /** @type {string | undefined} */
-  #chosenMonth;
-  /** @type {{date: string, day?: Day}} */
-  #shown = { date: "" };
-  /** @type {{query: Query, subject: Subject} | undefined} */
-  #checked;
-  /** @type {Map<string, string>} What each view was last drawn from. */
-  #drawn = new Map();
+  #opened;
+  #leaderboard;
+  /** @type {Inquiry} */
+  #inquiry;
+  /** @type {Asked | undefined} */
+  #asked;
+  /** @type {{date: string, record?: Day, today: string, month?: string}} */
+  #shown = { date: "", today: "" };
   // A slow reply must not overwrite the answer to a later question.
-  #loads = 0;
-  #lookups = 0;
+  #months = 0;
+  #tasks = 0;
 
   /** @param {{site: Site, source: Source}} opened */
-  constructor({ site, source }) {
-    this.#site = site;
-    this.#source = source;
-    this.#aimSeal = startSealStep(site);
+  constructor(opened) {
+    this.#opened = opened;
+    this.#leaderboard = new Leaderboard(opened.source);
+    this.#inquiry = this.#newInquiry();
   }
 
   async start() {
-    fill("game", this.#site.game);
+    showMasthead(this.#opened.site);
+    // An answer holds only for the question that was asked, so any change takes it away.
+    startTrustForm(this.#opened.site, () => this.#asked && ((this.#asked = undefined), this.#follow()));
     const paste = fieldById("paste");
-    byId("check").onclick = () => this.#checkText(paste.value);
-    byId("check-best").onclick = () => this.#checkText((paste.value = this.#shown.day?.best ?? ""));
+    byId("check").onclick = () => this.#go(paste.value);
     paste.onkeydown = (event) => {
       if (event.key !== "Enter" || event.shiftKey) return;
       event.preventDefault();
-      this.#checkText(paste.value);
+      this.#go(paste.value);
     };
-    addEventListener("hashchange", () => this.#followLink());
-    // A link to where the page already is fires no event, but must still lead to its run.
-    byId("glance").onclick = ({ target }) => {
-      if (target instanceof HTMLAnchorElement && target.href === location.href) this.#followLink();
-    };
-    await this.#followLink();
-    this.#source.watch(() => this.#load());
+    byId("ask").onclick = () => this.#checkAll();
+    history.scrollRestoration = "manual";
+    addEventListener("popstate", () => this.#follow(true));
+    await this.#follow();
+    if (!this.#opened.source.isMirror) this.#poll();
   }
 
-  async #followLink() {
-    const { day, run, commitment } = readRoute(location.hash);
-    const hash = run ?? commitment;
-    const wasShowing = this.#shown.date;
-    this.#chosenDate = day;
-    this.#chosenMonth = undefined;
-    this.#clearSubject();
-    fieldById("paste").value = hash ?? "";
-    const lookups = this.#lookups;
-    await this.#load();
-    if (lookups !== this.#lookups) return;
-    if (hash) {
-      await this.#checkText(hash);
-      byId("step-4").scrollIntoView();
-      byId("check").focus({ preventScroll: true });
-    } else if (wasShowing) {
-      byId("glance").scrollIntoView({ block: "nearest" });
-    }
+  /** @param {string} text It is kept with its entry in the history, so that Back and a reload check the same again. */
+  #go(text) {
+    history[history.state?.text === text ? "replaceState" : "pushState"]({ text: text.slice(0, 1 << 22) }, "", linkTo({ day: this.#shown.date }));
+    this.#follow(true);
   }
 
-  /** Fetches the chosen day and month, and redraws whatever has changed. */
-  async #load() {
-    const mine = ++this.#loads;
-    const [site, source] = [this.#site, this.#source];
-    const chosen = holds(() => Boolean(dayField(this.#chosenDate))) ? this.#chosenDate : undefined;
+  #newInquiry() {
+    /** @type {Inquiry} */
+    const inquiry = new Inquiry(this.#opened, { tell: (text) => inquiry.isEnded || showProgress(text), draw: () => this.#draw() });
+    return inquiry;
+  }
+
+  /** @param {(inquiry: Inquiry) => Promise<unknown>} work */
+  async #busy(work) {
+    const inquiry = this.#inquiry;
+    const mine = ++this.#tasks;
+    showBusy(true);
     try {
-      const [latest, recent] = await Promise.all([source.latest(), source.recent()]);
-      const today = latest?.day ?? dayOf(Date.now() / 1000);
-      const date = chosen ?? today;
-      const month = this.#chosenMonth ?? date.slice(0, 7);
-      const [day, days] = await Promise.all([date === today ? latest : source.day(date), source.month(month)]);
-      if (mine !== this.#loads) return;
-
-      const glance = { date, day, today, lastSealed: recent.find((each) => each.sealed_at !== undefined)?.day };
-      const calendar = { month, days, date, today, firstDay: site.first_day ?? today };
-      this.#draw("glance", glance, () => showGlance(site, glance));
-      this.#draw("calendar", calendar, () => showCalendar(calendar, (to) => ((this.#chosenMonth = to), this.#load())));
-      this.#showSteps(date, day);
-      byId("app").hidden = false;
-      const badLink = chosen !== this.#chosenDate;
-      this.#draw("trouble", badLink, () => fill("trouble", badLink && banner("note", "That link names no real date", "Here is the latest day instead.")));
+      await work(inquiry);
     } catch (error) {
-      if (mine !== this.#loads) return;
-      const text = `${sentence(messageOf(error))} What you see may be out of date. Check your connection, or reload the page.`;
-      this.#draw("trouble", text, () => fill("trouble", banner("unknown", "Could not load the day", text, "alert")));
+      if (inquiry.isEnded) return;
+      showMessage("unknown", "Could not check", `${inWords(error)} That says nothing about the game.`, button({}, "Try again", () => this.#follow()));
+      showSteps(this.#opened.site, undefined);
     }
+    if (mine === this.#tasks) showBusy(false);
   }
 
-  /** @type {(date: string, day: Day | undefined) => void} */
-  #showSteps(date, day) {
-    this.#shown = { date, day };
-    document.title = `${longDate(date)} · Fair play check`;
-    fill("checked-day", longDate(date));
-    byId("check-best").hidden = !day?.best;
-    this.#draw("block", [date, day?.hash], () => {
-      showBlock(this.#site, this.#source, day);
-      showMix(day);
-    });
-    this.#draw("seal", [date, day?.root, day?.url], () => this.#aim());
-    // A run that waited for its day's root can now be checked to the end.
-    const waiting = this.#checked?.subject.day;
-    if (this.#checked && waiting?.day === date && !waiting.root && day?.root) this.#check(this.#checked.query, [date]);
-  }
-
-  /** @type {(view: string, inputs: unknown, draw: () => void) => void} */
-  #draw(view, inputs, draw) {
-    const key = JSON.stringify(inputs);
-    if (this.#drawn.get(view) !== key) draw();
-    this.#drawn.set(view, key);
-  }
-
-  #aim() {
-    const subject = this.#checked?.subject;
-    this.#aimSeal(this.#shown.day, subject?.day.day === this.#shown.date ? subject : undefined);
-  }
-
-  /** @param {import("./dom.js").Child[]} message */
-  #clearSubject(...message) {
-    this.#lookups++;
-    this.#checked = undefined;
-    showNoSubject(...message);
-    this.#aim();
-  }
-
-  /** @param {string} text */
-  async #checkText(text) {
-    let query;
-    try {
-      query = readPasted(text, this.#shown.day?.game?.id ?? this.#site.game);
-    } catch (error) {
-      return this.#clearSubject(banner("note", "That cannot be read", `${sentence(messageOf(error))} Copy it from the game again, whole.`));
+  /** Checks whatever the address and its entry in the history name, as far as that needs nobody but the game. */
+  #follow(isByVisitor = false) {
+    this.#inquiry.end();
+    this.#inquiry = this.#newInquiry();
+    const route = readRoute(location.hash);
+    /** @type {string | undefined} */
+    const text = history.state?.text;
+    showMessage("live", "Checking…");
+    showSteps(this.#opened.site, undefined);
+    if (isByVisitor) {
+      fieldById("paste").value = text ?? "";
+      // The verdict comes into view, unless that would throw a keyboard out of the calendar.
+      if (!document.querySelector("#calendar :focus-visible")) (scrollTo(0, 0), byId("verdict").focus({ preventScroll: true }));
     }
-    await this.#check(query, [query.day ?? this.#shown.date]);
-  }
-
-  /** @type {(query: Query, dates: string[], lastResort?: boolean) => Promise<void>} */
-  async #check(query, dates, lastResort = !this.#site.mirror) {
-    this.#clearSubject();
-    const mine = this.#lookups;
-    try {
-      for (const date of dates) {
-        showNoSubject(banner("live", this.#site.mirror ? `Reading ${longDate(date)}…` : "Looking it up…"));
-        const subject = await findSubject(this.#source, query, date);
-        if (mine !== this.#lookups) return;
-        if (subject) return await this.#present(query, subject);
+    return this.#busy(async (inquiry) => {
+      const today = known(await attempt(this.#opened.source.latest()))?.day ?? dayOf(Date.now() / 1000);
+      const isDate = holds(() => Boolean(dayField(route.day)));
+      // A saved copy has no runs of a day that was still under way.
+      const usual = (this.#opened.source.isMirror && (await this.#opened.source.recent()).find(({ root }) => root)?.day) || today;
+      const date = (isDate && route.day) || usual;
+      if (inquiry.isEnded) return;
+      this.#shown.today = today;
+      fill("trouble", route.day && !isDate && banner("note", "That link names no real date", "Here is the latest day instead."));
+      let readings;
+      try {
+        readings = text === undefined ? [queryOf({ ...route, day: date }) ?? []].flat() : readPasted(text, this.#opened.site.game);
+      } catch (error) {
+        if (!(error instanceof TypeError)) throw error;
+        return this.#giveUp(inquiry, date, "That cannot be read", `${sentence(error.message)} Copy it from the game again, whole.`);
       }
-      if (!lastResort) return this.#offerSearch(query, dates[0]);
-      const advice = "Make sure that it is from this game and copied whole. If you have a receipt, paste that instead: it can show that a run was dropped.";
-      showNoSubject(banner("unknown", "No run or commitment has this fingerprint", advice));
+      await (readings.length ? this.#find(inquiry, readings, [date]) : inquiry.openDay(date, this.#asked));
+    });
+  }
+
+  /** @type {(inquiry: Inquiry, readings: Query[], dates: string[], isLastTry?: boolean) => Promise<void>} */
+  async #find(inquiry, readings, dates, isLastTry) {
+    const { source } = this.#opened;
+    if (await inquiry.find(readings, dates, this.#asked)) return;
+    const date = isLastTry ? this.#shown.date : (readings[0].day ?? dates[0]);
+    const searchOn = () =>
+      this.#busy(async () => {
+        const others = (await source.recent()).map(({ day }) => day).filter((day) => day !== date);
+        await this.#find(inquiry, readings.map((reading) => ({ ...reading, day: undefined })), others, true);
+      });
+    const isOpenCopy = source.isMirror && !isLastTry && !(await source.day(date))?.root;
+    const isEverywhere = isLastTry || (!source.isMirror && readings[0].hash);
+    const advice = isOpenCopy
+      ? "This copy was saved before that day was closed, so it has none of its runs."
+      : "No player, run or duel goes by that. A fingerprint has 64 characters. If you have a receipt, paste that: it can show that a run was dropped.";
+    await this.#giveUp(inquiry, date, isEverywhere ? "Not found" : `Not found on ${longDate(date)}`, advice, !isEverywhere && button({}, source.isMirror ? "Search every day" : "Search the last two weeks", searchOn));
+  }
+
+  /** @type {(inquiry: Inquiry, date: string, title: string, text: string, action?: HTMLElement | false) => Promise<void>} */
+  async #giveUp(inquiry, date, title, text, action) {
+    const record = await this.#opened.source.day(date);
+    if (inquiry.isEnded) return;
+    showMessage("unknown", title, text, action);
+    this.#showDay(date, record);
+  }
+
+  /** The tap that lets the page ask others than the game, and run its engine. */
+  #checkAll(readsAnySize = false) {
+    if (!this.#inquiry.findings) return this.#follow(true);
+    return this.#busy(async (inquiry) => {
+      const { date, record } = this.#shown;
+      showProgress("Asking the blockchain…");
+      const asked = readsAnySize ? this.#asked : await askOutside(date);
+      if (inquiry.isEnded) return;
+      this.#asked = asked;
+      await inquiry.repeat(asked, known(asked?.chain) !== undefined && (readsAnySize || sizeOf(record) <= RUNS_READ_AT_ONCE));
+      await inquiry.replay();
+    });
+  }
+
+  #draw() {
+    const { findings } = this.#inquiry;
+    if (!findings) return;
+    const { facts, ground } = findings;
+    const { date, run, duel } = facts;
+    const link = linkTo({ day: date, run: run?.listed && run.fingerprint, player: run?.listed && run.player, commitment: duel?.served?.digest });
+    if ((run ?? duel) && link !== location.hash) history.replaceState(history.state, "", link);
+    const replay = () => this.#busy((inquiry) => inquiry.replay());
+    showSummary(findings, this.#nextStep(findings, replay));
+    showSteps(this.#opened.site, findings, { replay, edit: (taps) => this.#inquiry.edit(taps) });
+    this.#showDay(date, ground.record);
+  }
+
+  /** @type {(findings: import("./inquiry.js").Findings, replay: () => unknown) => [label: string, action: () => unknown]} */
+  #nextStep({ facts, ground, report }, replay) {
+    const size = sizeOf(ground.record);
+    const open = report.checks.filter(({ verdict }) => verdict === "cannot-tell" || verdict === "not-checked").map(({ name }) => name);
+    const isUnread = !(facts.run ?? facts.duel ?? facts.whole);
+    if (ground.seal && isUnread && size > RUNS_READ_AT_ONCE && size <= MOST_RUNS) return [`Read all ${counted(size, "run")}`, () => this.#checkAll(true)];
+    if (facts.run && open.join() === "replay") return ["Replay it here", replay];
+    return [facts.chain && !(isUnread && open.join() === "bundle") ? "Check again" : "Check it all", () => this.#checkAll()];
+  }
+
+  /** @type {(date: string, record: Day | undefined) => void} */
+  #showDay(date, record) {
+    const { site } = this.#opened;
+    const { findings, resultsOfPlayer } = this.#inquiry;
+    const isNews = date !== this.#shown.date || record?.status !== this.#shown.record?.status || record?.hold !== this.#shown.record?.hold;
+    Object.assign(this.#shown, { date, record });
+    document.title = `${longDate(date)} · ${site.title ?? "Fair play check"}`;
+    fill("checked-day", longDate(date));
+    showGlance(site, this.#shown, findings?.ground, Boolean(findings?.facts.run ?? findings?.facts.duel));
+    this.#leaderboard.show(date, record, findings, resultsOfPlayer);
+    byId("app").hidden = false;
+    if (isNews) this.#showMonth(date.slice(0, 7));
+  }
+
+  /** @param {string} month */
+  async #showMonth(month) {
+    const mine = ++this.#months;
+    const { site, source } = this.#opened;
+    const { date, today } = this.#shown;
+    const days = await source.month(month).catch(() => undefined);
+    if (mine === this.#months) showCalendar({ month, days, date, today, firstDay: site.first_day ?? today }, (to) => this.#showMonth(to));
+  }
+
+  /** One request at a time, and none from a hidden tab, so that a tab holds at most one connection. */
+  #poll() {
+    setTimeout(() => (document.hidden ? Promise.resolve() : this.#refresh()).finally(() => this.#poll()), POLL_MS);
+  }
+
+  async #refresh() {
+    const inquiry = this.#inquiry;
+    const { source } = this.#opened;
+    const { date, record: old } = this.#shown;
+    if (old?.status === "final") return;
+    try {
+      const latest = await source.latest();
+      const record = latest?.day === date ? latest : await source.day(date);
+      if (inquiry.isEnded || date !== this.#shown.date) return;
+      fill("offline");
+      const isNewDay = latest && latest.day !== this.#shown.today && !readRoute(location.hash).day;
+      if (isNewDay || basis(record) !== basis(this.#shown.record)) {
+        this.#asked = undefined;
+        await this.#follow();
+      } else if (JSON.stringify(record) !== JSON.stringify(old)) this.#showDay(date, record);
     } catch (error) {
-      if (mine === this.#lookups) this.#clearSubject(couldNotCheck(error, "Make sure that you copied it whole, and try again."));
+      fill("offline", banner("unknown", "This page may be out of date", inWords(error), "alert"));
     }
-  }
-
-  /** @type {(query: Query, subject: Subject) => Promise<void>} */
-  async #present(query, subject) {
-    /** @param {Subject} current */
-    const remember = (current) => {
-      this.#checked = { query, subject: current };
-      this.#aim();
-    };
-    showSubject(this.#site, subject, remember);
-    remember(subject);
-    // The other steps move to its day, and the address bar becomes its link.
-    this.#chosenDate = subject.day.day;
-    this.#chosenMonth = undefined;
-    history.replaceState(null, "", linkTo({ day: subject.day.day, [subject.commitment ? "commitment" : "run"]: subject.listed ? subject.hash : undefined }));
-    await this.#load();
-  }
-
-  /** @type {(query: Query, searched: string) => void} */
-  #offerSearch(query, searched) {
-    const searchAll = async () => {
-      const others = (await this.#source.recent()).map(({ day }) => day).filter((day) => day !== searched);
-      await this.#check({ ...query, day: undefined }, others, true);
-    };
-    showNoSubject(
-      banner("unknown", `Not found on ${longDate(searched)}`, "Pick its day in the calendar, or search them all, which may be a large download."),
-      h("div", { class: "actions" }, button({}, "Search every day", searchAll)),
-    );
   }
 }
+
+/** @param {Day | undefined} day */
+const sizeOf = (day) => day?.entries ?? 0;

@@ -1,10 +1,10 @@
 // The only way that anything gets into the page. Strings become text nodes, never markup.
 
-/** @typedef {Node | string | false | undefined} Child */
+/** @typedef {Node | string | false | 0 | undefined} Child */
 /** @typedef {Record<string, string | false | undefined>} Attributes */
 
 /** @param {Child[]} children */
-const present = (children) => children.filter((child) => child !== false && child !== undefined);
+const present = (children) => children.filter((child) => child instanceof Node || typeof child === "string").filter(Boolean);
 
 /**
  * @template {Element} E
@@ -46,6 +46,16 @@ export function fill(id, ...children) {
   const focused = document.activeElement?.id;
   byId(id).replaceChildren(...present(children));
   if (focused && document.activeElement?.id !== focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+/** @type {Map<string, string>} */
+const drawnFrom = new Map();
+
+/** @type {(view: string, inputs: unknown, draw: () => void) => void} A view that is not redrawn keeps what the visitor has opened or typed in it. */
+export function drawOnChange(view, inputs, draw) {
+  const key = JSON.stringify(inputs);
+  if (drawnFrom.get(view) !== key) draw();
+  drawnFrom.set(view, key);
 }
 
 /** @type {(attributes: Attributes, label: string, action: () => unknown) => HTMLButtonElement} */

@@ -38,5 +38,12 @@ export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 
 /** @param {number} value */
 export const hex32 = (value) => value.toString(16).padStart(8, "0");
 
-/** @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+/** @param {number} place */
+export const ordinal = (place) => grouped(place) + ((Math.floor(place / 10) % 10 !== 1 && ["th", "st", "nd", "rd"][place % 10]) || "th");
+
+/** @param {number} seconds In the visitor's own time zone, which it names. */
+export const localMoment = (seconds) =>
+  new Date(seconds * 1000).toLocaleString("en-GB", { day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short" });
+
+/** @param {string} text The client's errors are lower-case clauses, which may begin with a field's name. */
+export const sentence = (text) => text.replace(/^[a-z]+\b(?![.:_-])/, (word) => word[0].toUpperCase() + word.slice(1)).replace(/\.?$/, ".");

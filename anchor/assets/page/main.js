@@ -1,11 +1,9 @@
-import { App } from "./app.js";
-import { fill } from "./dom.js";
-import { messageOf } from "./format.js";
+import { App, inWords } from "./app.js";
 import { openSource } from "./sources/source.js";
-import { banner, sentence } from "./views/parts.js";
+import { showMessage } from "./views/summary.js";
 
 try {
-  await new App(await openSource()).start();
+  await new App(await openSource(new URL(".", location.href))).start();
 } catch (error) {
-  fill("trouble", banner("unknown", "Could not load the game’s records", `${sentence(messageOf(error))} Reload the page to try again.`, "alert"));
+  showMessage("unknown", "Could not load the game’s records", `${inWords(error)} Reload the page to try again.`);
 }

@@ -1,17 +1,23 @@
 // Links that can be shared. They live in the fragment, so they work on a static mirror too.
+import { cleanHash } from "./client/bytes.js";
+import { dayField, labelField } from "./client/fields.js";
 
-/** @typedef {{day?: string, run?: string, commitment?: string}} Route */
+/** @typedef {{day?: string, run?: string, player?: string, commitment?: string}} Route A `run` and a `player` name a place. */
 
 /** @param {Route} route */
-export const linkTo = (route) => `#${new URLSearchParams(Object.entries(route).filter(([, value]) => value))}`;
+export const linkTo = (route) => `#${new URLSearchParams(Object.entries(route).filter(([, value]) => value !== undefined))}`;
 
-/**
- * @param {string} fragment
- * @returns {Route}
- */
+/** @type {(fragment: string) => Route} */
 export function readRoute(fragment) {
   const parts = new URLSearchParams(fragment.replace(/^#/, ""));
-  return { day: parts.get("day") || undefined, run: parts.get("run") || undefined, commitment: parts.get("commitment") || undefined };
+  return { day: parts.get("day") || undefined, run: parts.get("run") || undefined, player: parts.get("player") ?? undefined, commitment: parts.get("commitment") || undefined };
+}
+
+/** @type {(route: Route) => import("./facts/types.js").Query | undefined} What a link asks about, beyond its day. Throws a `TypeError` if it is malformed. */
+export function queryOf({ day, run, commitment, player }) {
+  const hash = run ?? commitment;
+  if (!hash && !player) return undefined;
+  return { hash: hash && cleanHash(hash, "its fingerprint"), day: day && dayField(day), player: player && labelField(player, "its player") };
 }
 
 /**

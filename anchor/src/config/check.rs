@@ -11,7 +11,7 @@ use super::{Invalid, Page, Settings};
 
 /// These two are in characters.
 const LONGEST_TITLE: usize = 80;
-const LONGEST_HOME_URL: usize = 2000;
+const LONGEST_PUBLIC_URL: usize = 2000;
 
 impl Settings {
     /// Fails with the first rule that is broken.
@@ -101,20 +101,24 @@ impl Settings {
     }
 }
 
-fn check_page(Page { title, home_url }: &Page) -> Result<(), Invalid> {
+fn check_page(Page { title, home_url, esplora }: &Page) -> Result<(), Invalid> {
     if let Some(title) = title {
         let fits = !title.trim().is_empty() && title.chars().count() <= LONGEST_TITLE;
         require(fits, "page.title", &format!("must have 1 to {LONGEST_TITLE} characters"))?;
         let rule = "must be one line of plain text, without control characters";
         require(!title.contains(char::is_control), "page.title", rule)?;
     }
-    let Some(text) = home_url else { return Ok(()) };
-    let setting = "page.home_url";
+    check_public_url(home_url.as_deref(), "page.home_url")?;
+    check_public_url(esplora.as_deref(), "page.esplora")
+}
+
+fn check_public_url(text: Option<&str>, setting: &'static str) -> Result<(), Invalid> {
+    let Some(text) = text else { return Ok(()) };
     require_web(text, setting)?;
     let url = Url::parse(text).map_err(|why| broken(setting, &format!("is not a URL: {why}")))?;
-    let is_plain = text.chars().count() <= LONGEST_HOME_URL
+    let is_plain = text.chars().count() <= LONGEST_PUBLIC_URL
         && !text.contains(|letter: char| letter.is_whitespace() || letter.is_control());
-    let rule = format!("may have {LONGEST_HOME_URL} characters, and no spaces");
+    let rule = format!("may have {LONGEST_PUBLIC_URL} characters, and no spaces");
     require(is_plain, setting, &rule)?;
     let rule = "is shown to everyone, so it may not hold a user or password";
     require(!url.authority().contains('@'), setting, rule)

@@ -185,12 +185,13 @@ impl Http {
     }
 }
 
-/// How the checking page presents itself.
+/// How the checking page presents itself, and where it looks Bitcoin up.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Page {
     pub title: Option<String>,
     pub home_url: Option<String>,
+    pub esplora: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

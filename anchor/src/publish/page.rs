@@ -23,6 +23,9 @@ pub struct Site {
     pub board: Board,
     /// The Stacks node that the page suggests.
     pub node: String,
+    /// The Bitcoin source that the page suggests. Without one it is mempool.space, on mainnet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub esplora: Option<String>,
     pub first_day: Day,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay_url: Option<String>,
@@ -47,6 +50,7 @@ impl Site {
             bitcoin_network,
             board,
             node: settings.stacks.public_node().expose().as_str().trim_end_matches('/').into(),
+            esplora: settings.page.esplora.clone(),
             first_day,
             replay_url: settings.game.replay_url.clone(),
             title: settings.page.title.clone(),

@@ -1,6 +1,6 @@
 // Whether a receipt binds a game, asked of the chain at the moment of play.
-import { NotForBrowsers, NotOnBoard, UnknownContract, readInfo } from "./board/node.js";
-import { editionOf, readSource, sourceHash } from "./board/source.js";
+import { NotForBrowsers, UnknownContract, ifOnBoard, readInfo } from "./board/node.js";
+import { editionOf, readSource } from "./board/source.js";
 import { boardAt } from "./board/stacks.js";
 import { CLOCK_LAG } from "./board/storage.js";
 import { cleanHash, fromHex } from "./bytes.js";
@@ -10,6 +10,7 @@ import { isUsableKey } from "./ed25519.js";
 import { FairplayError } from "./error.js";
 import { holds, isEmptyTable } from "./fields.js";
 import { isSigned, receiptText } from "./receipt.js";
+import { hashOf } from "./sha2.js";
 import { readTerms } from "./terms.js";
 
 /** @import { Node } from "./board/node.js" */
@@ -62,8 +63,8 @@ export async function checkReceipt(receipt, { contract, node: url, trustSource, 
   try {
     await requireChain(node, chainId);
     const source = await readSource(node, contract);
-    if (!editionOf(source) && sourceHash(source) !== trusted) {
-      return refused("unknown_source", `The contract is not one of fairplay's editions, so its seals might be rewritten. Its source has the SHA-256 ${sourceHash(source)}.`);
+    if (!editionOf(source) && hashOf(source) !== trusted) {
+      return refused("unknown_source", `The contract is not one of fairplay's editions, so its seals might be rewritten. Its source has the SHA-256 ${hashOf(source)}.`);
     }
     return await checkDay(boardAt(node, contract, day), day, key);
   } catch (error) {
@@ -128,9 +129,6 @@ async function checkDay(board, day, key) {
   }
   return { binds: true, code: "binds", reason: `The receipt is signed by a key that the contract lists for ${day}.` };
 }
-
-/** @type {<T>(answer: Promise<T>) => Promise<T | undefined>} */
-const ifOnBoard = (answer) => answer.catch((error) => (error instanceof NotOnBoard ? undefined : Promise.reject(error)));
 
 /** @type {(code: string, detail: string) => FairplayError} A failure that only another node can mend. */
 const lasting = (code, detail) => Object.assign(new FairplayError({ code, detail }), { transient: false });

@@ -1,9 +1,9 @@
-import { cleanHash, concat, fromHex, toHex, utf8 } from "./bytes.js";
+import { cleanHash, concat, fromHex, toHex } from "./bytes.js";
 import { namesBoard } from "./contract.js";
 import { countField, holds, labelField, listField, uint32Field } from "./fields.js";
 import { readManifest } from "./manifest.js";
 import { isSigned, signedText } from "./receipt.js";
-import { sha256 } from "./sha2.js";
+import { hashOf, sha256 } from "./sha2.js";
 import { verifyProof } from "./tree.js";
 
 /** @import { Signed } from "./receipt.js" */
@@ -156,7 +156,7 @@ export function hasSoundTerms(receipt) {
  * What stands for a commitment in its day's tree.
  * @param {CommitmentReceipt} receipt
  */
-export const commitmentLeaf = (receipt) => toHex(sha256(utf8(commitmentText(receipt))));
+export const commitmentLeaf = (receipt) => hashOf(commitmentText(receipt));
 
 /**
  * Each check on a commitment's record. One that does not apply, or not yet, is `undefined`.

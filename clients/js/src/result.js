@@ -1,8 +1,8 @@
-import { cleanHash, toHex, utf8 } from "./bytes.js";
+import { cleanHash } from "./bytes.js";
 import { holds } from "./fields.js";
 import { readManifest } from "./manifest.js";
 import { receiptText } from "./receipt.js";
-import { sha256 } from "./sha2.js";
+import { hashOf } from "./sha2.js";
 import { verifyProof } from "./tree.js";
 
 /** @import { Receipt } from "./receipt.js" */
@@ -44,9 +44,6 @@ import { verifyProof } from "./tree.js";
  * @property {Proof} [proof]
  * @property {{ahead?: ProvenResult, behind?: ProvenResult, instead?: ProvenResult}} [absence]
  */
-
-/** @param {string} text */
-const hashOf = (text) => toHex(sha256(utf8(text)));
 
 /**
  * Whether a seal gives a receipt this place on its day's leaderboard. Malformed input is false.

@@ -1,6 +1,6 @@
-import { cleanHash, toHex, utf8 } from "./bytes.js";
+import { cleanHash } from "./bytes.js";
 import { countField, dayField, textField, uint32Field } from "./fields.js";
-import { sha256 } from "./sha2.js";
+import { hashOf } from "./sha2.js";
 
 /**
  * @typedef {object} Run
@@ -44,5 +44,5 @@ export function fingerprint(gameId, run) {
     textField(run.state, "state"),
     textField(run.taps, "taps"),
   ];
-  return toHex(sha256(utf8(fields.join("|"))));
+  return hashOf(fields.join("|"));
 }

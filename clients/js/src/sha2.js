@@ -1,6 +1,6 @@
 // SHA-256, SHA-512 and SHA-512/256 (FIPS 180-4). Browsers hide `crypto.subtle` on plain HTTP, and it is
 // asynchronous elsewhere, so this one implementation serves everywhere.
-import { utf8 } from "./bytes.js";
+import { toHex, utf8 } from "./bytes.js";
 
 /** @type {bigint[]} */
 const PRIMES = [];
@@ -70,6 +70,9 @@ export function sha256(message) {
   for (let i = 0; i < 32; i++) digest[i] = state[i >> 2] >>> (24 - 8 * (i & 3));
   return digest;
 }
+
+/** @param {string} text Its SHA-256, as hex. */
+export const hashOf = (text) => toHex(sha256(utf8(text)));
 
 /** @type {(word: bigint, by: bigint) => bigint} */
 const rotate64 = (word, by) => BigInt.asUintN(64, (word >> by) | (word << (64n - by)));

@@ -10,10 +10,10 @@ import { sha256 } from "./sha2.js";
  */
 
 /** @param {string} fingerprint */
-const leafHash = (fingerprint) => sha256(concat([0], fromHex(fingerprint, "fingerprint", 32)));
+export const leafHash = (fingerprint) => sha256(concat([0], fromHex(fingerprint, "fingerprint", 32)));
 
 /** @type {(left: Uint8Array, right: Uint8Array) => Uint8Array} */
-const nodeHash = (left, right) => sha256(concat([1], left, right));
+export const nodeHash = (left, right) => sha256(concat([1], left, right));
 
 /** @param {Iterable<string>} fingerprints */
 const sortedSet = (fingerprints) => [...new Set(Array.from(fingerprints, (each) => cleanHash(each, "fingerprint")))].sort();

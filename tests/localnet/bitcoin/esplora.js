@@ -85,3 +85,9 @@ export const esploraApi = (source) => (request) => {
   // On a public server `/api` belongs to a proxy, so Esplora names the path without it.
   return text(`endpoint does not exist "${request.path.replace(/^\/api/, "")}"`, 404);
 };
+
+/** @type {(handler: import("../http/reply.js").Handler) => import("../http/reply.js").Handler} As electrs with `--cors '*'`, which answers no preflight. */
+export const forAnyOrigin = (handler) => async (request) => {
+  const reply = await handler(request);
+  return reply && { ...reply, headers: { ...reply.headers, "access-control-allow-origin": "*" } };
+};

@@ -70,7 +70,8 @@ fn main() -> anyhow::Result<ExitCode> {
 /// done on default settings, since the developer's engine would refuse made-up runs.
 fn history(today: Day) -> World {
     let first = today.offset(-2);
-    let world = World::on(Localnet::before(first, &[]), first, Some("full"), |_, _| ());
+    let net = Localnet::before(first, &["--cors"]);
+    let world = World::on(net, first, Some("full"), |_, _| ());
     world.play(first, 20);
     world.play(first.next(), 20);
     world.daemon.wait_for_status(first, "sealed");
@@ -80,6 +81,8 @@ fn history(today: Day) -> World {
 /// Restarts the daemon with the developer's variables.
 fn apply_own_settings(world: &mut World) -> anyhow::Result<()> {
     let site = &mut world.site;
+    site.set("page.esplora", &world.net.info["esplora"][0]);
+    site.set("stacks.public_node", &world.net.info["stacks"][0]);
     if TcpListener::bind(ADDRESS).is_ok() {
         site.set("http.listen", ADDRESS);
     }

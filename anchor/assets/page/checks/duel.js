@@ -1,48 +1,127 @@
-import { commitmentChecks, signedDigests } from "../client/commitment.js";
-import { failure, finding, note, unknown } from "./finding.js";
+// One duel: its receipt, its block, its group, its secret, its dice and its seal.
+import { commitmentChecks, commitmentLeaf, duelSeed } from "../client/commitment.js";
+import { verifyProof } from "../client/tree.js";
+import { grouped } from "../format.js";
+import { judgeDuelBlock } from "./block.js";
+import { checkBinding } from "./board.js";
+import { known } from "./report.js";
 
-/** @import { Commitment } from "fairplay-client" */
-/** @import { Finding } from "./finding.js" */
+/** @import { Commitment, CommitmentReceipt } from "fairplay-client" */
+/** @import { DuelFacts, Facts } from "../facts/types.js" */
+/** @import { Ground } from "./ground.js" */
+/** @import { Report } from "./report.js" */
 
-const WORDS = {
-  signed: ["The receipt’s signature is sound. Step 5 checks that its key is the game’s.", "The receipt’s signature does not fit this commitment."],
-  terms: ["Its terms agree with each other.", "Its terms contradict each other: its block, group, deadline or day is not one that a game may sign."],
-  future: ["By its receipt, the block that it names was not mined yet.", "The block that it names was not two or more ahead."],
-  secret: ["The revealed secret is the one that was promised.", "The revealed secret is not the one that was promised."],
-  seeds: ["Each player’s seed is the one whose digest the game signed. If you played, look for your own digest above.", "The players’ seeds are not the ones whose digests the game signed."],
-  dice: ["The dice follow from that secret, and from any block and player seeds that the receipt names.", "The dice do not follow from what was revealed."],
-  group: ["The game lists it in a complete group.", "It was opened although its group is not complete."],
-  included: ["Its path ends at the root of the day’s commitments.", "Its path does not end at the root of the day’s commitments."],
-};
+export const UNSEEDED = "the game could have tried secrets until it liked the dice";
 
-/**
- * @param {Commitment} commitment
- * @param {import("./subject.js").Subject} subject
- */
-export function checkDuel(commitment, { day, listed }) {
-  // The day's manifest is the one that step 5 compares with the contract.
-  const checks = commitmentChecks({ ...commitment, manifest: day.manifest, proof: day.manifest ? commitment.proof : undefined }, commitment.receipt.key);
-  /** @type {Finding[]} */
-  const findings = [];
-  for (const name of /** @type {(keyof typeof WORDS)[]} */ (Object.keys(WORDS))) {
-    const holds = checks[name];
-    if (holds !== undefined) findings.push(finding(holds, WORDS[name][0], WORDS[name][1]));
+/** @type {(receipt: CommitmentReceipt) => boolean} One that only belongs to a group is a sealed score, and rolls no dice. */
+export const isUnseeded = ({ player_digests, height, group }) => !player_digests && (height !== undefined || group === undefined);
+
+/** @type {(record: Commitment) => ReturnType<typeof commitmentChecks>} */
+const checksOf = (record) => commitmentChecks(record, record.receipt.key);
+
+/** @type {(receipt: CommitmentReceipt) => string} After a restore, one duel may have two receipts that differ in all else. */
+const duelKey = ({ contract, chain_id, digest, height, group, group_size, player_digests }) => JSON.stringify([contract, chain_id, digest, height, group, group_size, player_digests]);
+
+/** @type {(facts: DuelFacts) => Commitment | undefined} The game's record, if it is of the same duel. */
+export const newerOf = ({ held, served }) => (served && duelKey(served.receipt) === duelKey(held.receipt) ? served : undefined);
+
+/** @type {(facts: DuelFacts) => Commitment} The game's record, except where the player was shown a value earlier: the round was played with that one. */
+export function recordOf(facts) {
+  const { held } = facts;
+  const merged = { ...(newerOf(facts) ?? held), receipt: held.receipt, digest: held.digest, day: held.day };
+  if (held.block_hash && held.block_hash !== merged.block_hash) Object.assign(merged, { block_hash: held.block_hash, evidence: held.evidence, dice_seed: undefined });
+  if (held.secret) Object.assign(merged, { secret: held.secret, player_seeds: held.player_seeds });
+  merged.members &&= [...new Set([...merged.members, ...(held.members ?? [])])];
+  return { ...merged, dice_seed: held.dice_seed ?? merged.dice_seed, revealed_at: held.revealed_at ?? merged.revealed_at };
+}
+
+/** @type {(record: Commitment, ground: Ground) => boolean} */
+export const isProven = ({ receipt, proof }, { manifest }) => Boolean(proof && manifest && verifyProof(commitmentLeaf(receipt), proof, manifest.commitments));
+
+/** @type {(record: Commitment, other: Commitment) => boolean} Whether `other` is a true member of its group, with the secret that it promised. */
+export function hasOpened({ receipt }, other) {
+  const { signed, secret } = checksOf(other);
+  return signed && secret === true && other.receipt.group === receipt.group && other.receipt.contract === receipt.contract;
+}
+
+/** @type {(duel: DuelFacts, facts: Facts, ground: Ground, report: Report) => void} */
+export function checkDuel(duel, facts, ground, report) {
+  const { served } = duel;
+  const record = recordOf(duel);
+  const { receipt } = record;
+  const checks = checksOf(record);
+  const binding = checkBinding(receipt, checks.signed, ground, report);
+  if (binding === "no") return;
+  const binds = binding === "yes";
+  if (served && !newerOf(duel)) report.fail("server", "The game now shows other terms for this duel than the receipt does.", binds && served.receipt.key === receipt.key && served.receipt.contract === receipt.contract && checksOf(served).signed);
+  if (!checks.terms) report.fail("terms", "Its block, group, deadline or day is not one that a game may sign.", binds);
+  const block = receipt.height === undefined ? undefined : checkDuelBlock(record, facts, report);
+  if (receipt.group !== undefined) checkGroup(record, duel.others, report);
+  checkReveal(record, checks, block, report);
+  if (isUnseeded(receipt)) report.note("player-seeds", `No player added a seed, so ${UNSEEDED}.`);
+  checkInclusion(duel, binds, ground, report.part(4, binds));
+}
+
+/** @type {(record: Commitment, facts: Facts, report: Report) => string | undefined} Gives the hash that the dice should come from. */
+function checkDuelBlock(record, { blocks, isMainnet }, report) {
+  const { height = 0, tip_height, tip_hash, player_digests } = record.receipt;
+  const best = known(blocks);
+  if (!blocks) return void report.add("block", "not-checked", "Bitcoin has not been asked about the duel’s block yet.");
+  if (!best) return void report.cannotTell("block", "Without the Bitcoin source, the duel’s block cannot be checked.");
+  // With a player's seed, nobody knew the dice even if the block was out.
+  if (!player_digests && best.get(tip_height)?.hash !== tip_hash) report.cannotTell("tip", "The newest block that its receipt names is not in Bitcoin’s chain.");
+  const [verdict, text] = judgeDuelBlock(record, best, isMainnet);
+  report.add("block", verdict, text);
+  // Like a day's seed, the dice stay when their block is replaced.
+  return (verdict !== "fail" && best.has(height) && record.block_hash) || best.get(height)?.hash;
+}
+
+/** @type {(record: Commitment, others: Commitment[], report: Report) => void} No signature or seal covers the list of members. */
+function checkGroup(record, others, report) {
+  const { members, digest, secret, receipt } = record;
+  const size = receipt.group_size ?? 0;
+  if (!members) return report.cannotTell("group", "The game has not said who else is in its group.");
+  const standing = `By the game’s list, its group has ${grouped(members.length)} of ${grouped(size)} members.`;
+  if (!members.includes(digest)) return report.fail("group", "Its own group does not list it.");
+  if (members.length < size && !secret) return report.cannotTell("group", standing);
+  if (!report.judge("group", members.length === size, standing, members.length < size ? `${standing} It was opened all the same.` : standing)) return;
+  const closed = others.filter((other) => !hasOpened(record, other)).length;
+  const unread = size - 1 - others.length;
+  if (closed) report.note("opponents", `${grouped(closed)} of the others ${closed === 1 ? "has" : "have"} not revealed what was sealed, so this duel has no full result.`);
+  if (unread) report.remark("opponents", `${grouped(unread)} of the others ${unread === 1 ? "was" : "were"} not looked up or not found.`);
+}
+
+/** @type {(record: Commitment, checks: ReturnType<typeof commitmentChecks>, block: string | undefined, report: Report) => void} */
+function checkReveal({ receipt, secret, status, dice_seed, player_seeds, revealed_at = 0 }, checks, block, report) {
+  if (!secret) {
+    if (status === "revealed" || dice_seed !== undefined) return report.fail("secret", "It is called revealed, but has no secret.");
+    return report.cannotTell("secret", status === "unopened" ? "The game let the deadline pass without revealing the secret. Ask it why." : "The secret is not revealed yet.");
   }
-  // A group holds sealed scores, for which no dice are rolled.
-  if (checks.signed && !commitment.receipt.group && signedDigests(commitment.receipt).length === 0) {
-    const how = commitment.receipt.height ? "Only its word says that the block was not mined yet." : "It could have tried secrets until it liked the dice.";
-    findings.push(note(`No player added a seed, so the game alone chose what the dice came from. ${how}`));
+  if (!report.judge("secret", checks.secret === true, "The revealed secret is the one that was promised.", "The revealed secret is not the one that was promised.")) return;
+  const [own, changed] = ["Each player’s seed is the one whose digest the game signed. If you played, look for yours above.", "The players’ seeds are not the ones whose digests the game signed."];
+  if (checks.seeds !== undefined && !report.judge("player-seeds", checks.seeds, own, changed)) return;
+  if (revealed_at > receipt.deadline) report.note("deadline", "The secret was revealed after its deadline.");
+  if (receipt.height !== undefined && !block) return;
+  const due = duelSeed(secret, block, player_seeds);
+  report.judge("dice", (dice_seed ?? due) === due, `What was revealed gives the dice seed ${due}.`, `The round used other dice than were promised, whose seed is ${due}.`);
+}
+
+/** @type {(duel: DuelFacts, binds: boolean, ground: Ground, report: Report) => void} */
+function checkInclusion(duel, binds, { chain, seal, runs, manifestText }, report) {
+  const { position, held } = duel;
+  const { receipt } = held;
+  const missing = "It is missing from the day’s duels.";
+  if (seal && !seal.details && binds && chain?.hasDetails) {
+    report.found.dropped = receipt;
+    return report.fail("inclusion", "The game signed for this duel, and locked the day in a way that holds no duels.", true);
   }
-  if (commitment.secret === undefined) {
-    findings.push(unknown(commitment.status === "unopened" ? "The game let the deadline pass without revealing the secret. Ask it why." : "The secret is not revealed yet."));
-  }
-  if (commitment.late) findings.push(note("The secret was revealed after its deadline."));
-  if (checks.included === undefined) {
-    findings.push(
-      day.manifest && !listed
-        ? failure("It is not among the day’s commitments. Keep the receipt: if step 5 confirms its key, the game dropped it.")
-        : unknown("It has no path to a root yet. Check again once its day is frozen, after midnight UTC."),
-    );
-  }
-  return findings;
+  if (position instanceof Error) return report.problem("inclusion", position);
+  if (!position) return report.cannotTell("inclusion", runs ? "Nothing that is locked here can show this duel." : "Its day is not closed. Check again after the day has ended.");
+  if (position.proof) return report.pass("inclusion", `Its path ends at ${seal ? "the locked" : "the game’s"} root of the day’s duels.`);
+  if (!binds || !seal) return report.cannotTell("inclusion", `${missing} Keep the receipt: once the blockchain backs it, it proves that the game dropped the duel.`);
+  // A restore can leave one duel with receipts of two days, of which only one is sealed.
+  const newer = newerOf(duel);
+  if (newer && newer.day !== held.day && newer.receipt.key === receipt.key && checksOf(newer).signed) return report.cannotTell("inclusion", `${missing} It has a second receipt for another day, so check its digest.`);
+  report.fail("inclusion", "The game signed a receipt for this duel, and locked the day without it.", true);
+  report.found.dropped = { format: "fairplay-dropped/v3", receipt, manifest: manifestText, ...position.absence };
 }

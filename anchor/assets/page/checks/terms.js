@@ -1,78 +1,71 @@
-import { NotOnBoard } from "../client/board/node.js";
-import { DEFAULT_SALTS } from "../client/seed.js";
+// Whether a day's terms were fixed before its block, and whether the day kept to them.
 import { readTerms } from "../client/terms.js";
-import { messageOf, midnight } from "../format.js";
-import { failure, finding, note, unknown } from "./finding.js";
+import { localMoment, midnight } from "../format.js";
+import { DAY_SECONDS, ifReadable } from "./ground.js";
 
-/** @import { Day } from "fairplay-client" */
-/** @import { Board, Seal } from "../client/board/stacks.js" */
-/** @import { Finding } from "./finding.js" */
+/** @import { Receipt, Result } from "fairplay-client" */
+/** @import { Ground } from "./ground.js" */
+/** @import { Report } from "./report.js" */
+/** @typedef {ReturnType<typeof readTerms>} Terms */
 
-const DAY_SECONDS = 86_400;
-/** A day's terms can be announced until this many seconds before it begins. */
-const NOTICE = 14_400;
+/** @type {Record<string, string>} */
+const WORDS = { id: "game id", seed_salt: "seed salt", dice_salt: "dice salt", engine: "engine", first_run_only: "rule on second runs", closes_after: "closing time", seal_within: "time for the lock" };
 
-/**
- * Compares what the game says of a day with the terms that the contract held before that day's block.
- * @type {(board: Board, day: Day, seal: Seal | null) => Promise<Finding[]>}
- */
-export async function checkTerms(board, day, seal) {
-  if (!day.game) return [];
-  try {
-    const { announcement, "as-of": asOf } = await board.terms();
-    if (asOf <= midnight(day.day) - NOTICE) return [unknown("This node is too far behind to show the day’s terms. Try another.")];
-    if (!announcement) return [unannounced(day.game, "The game announced no terms for this day")];
-    const record = seal && (await board.record());
-    if (record && !record.details) return [failure("The game announced terms for this day, and sealed it in a way that ties it to none.")];
-    return compare(readTerms(announcement.terms), day, record?.["sealed-time"]);
-  } catch (error) {
-    if (error instanceof NotOnBoard) return [unannounced(day.game, "This kind of board cannot hold a day’s terms")];
-    return [unknown(`Could not check the day’s terms: ${messageOf(error)}.`)];
+/** @type {(terms: Terms, date: string) => number | undefined} The last second in which a run may arrive. */
+export const closingTime = ({ rules }, date) => (rules.closes_after === undefined ? undefined : midnight(date) + DAY_SECONDS + rules.closes_after);
+
+/** @type {(due: Record<string, unknown>, used: Record<string, unknown>) => string} */
+export const differences = (due, used) => Object.keys(due).flatMap((name) => (due[name] === used[name] ? [] : WORDS[name])).join(", ");
+
+/** @type {(ground: Ground) => string | undefined} A breach that the seal backs. */
+function sealedBreach({ chain, seal, terms, manifest, areTermsFixed }) {
+  if (!seal || !chain?.announcement || !areTermsFixed) return undefined;
+  if (!seal.details) return "locked it in a way that ties it to none";
+  if (!terms) return undefined;
+  if (terms.ended) return "locked it after it had announced its end";
+  if (chain.bestRun?.startsWith(`${terms.game.id}|`) === false) return "locked a best run of another game";
+  const changed = manifest && differences(terms.game, manifest.game);
+  if (changed) return `locked it with another ${changed}`;
+  return manifest && !manifest.results ? "locked it without its leaderboard" : undefined;
+}
+
+/** @type {(ground: Ground, report: Report) => void} */
+export function checkTerms(ground, report) {
+  const { chain, seal, terms, record, areTermsFixed } = ground;
+  if (!chain) return;
+  const breach = sealedBreach(ground);
+  const unfixed = "so nothing shows that its rules were fixed before the block";
+  if (breach) return report.fail("terms", `The game announced terms for this day, and ${breach}.`, true);
+  if (chain.now === undefined) return report.note("terms", `This kind of contract cannot hold a day’s terms, ${unfixed}.`);
+  if (!areTermsFixed && (seal || record?.hash)) return report.cannotTell("terms", "This node is too far behind to show the day’s terms. Try another.");
+  if (!areTermsFixed) return report.remark("terms", "The terms of this day can still change.");
+  if (!chain.announcement) return report.note("terms", `The game announced no terms for this day, ${unfixed}.`);
+  if (!terms) return report.cannotTell("terms", "The terms that the game announced cannot be read.");
+  if (record?.game) {
+    if (terms.ended) return report.fail("terms", "The game announced that it would have ended by this day, and shows it as played.");
+    // No hash covers the stated rules, so a game gains nothing by garbling them that it would not by leaving them out.
+    const changed = differences({ ...terms.game, ...terms.rules }, { ...record.game, ...(ifReadable(readTerms, record.terms) ?? terms).rules });
+    if (changed) return report.fail("terms", `The game shows another ${changed} than it announced.`);
+  }
+  report.pass("terms", `Its salts, engine and rules were fixed on ${localMoment(chain.announcement.time)}, before its block.`);
+}
+
+/** @type {(results: Result[], ground: Ground, report: Report) => void} Only the sealed results can vouch for the ranked rules. */
+export function checkRankedRules(results, { terms, date }, report) {
+  if (!terms) return;
+  const closes = closingTime(terms, date);
+  if (terms.rules.first_run_only) {
+    const isKept = results.every(({ player }) => player) && new Set(results.map(({ player }) => player)).size === results.length;
+    report.judge("terms", isKept, "No player has more than one result, as the terms demand.", "The terms allow each player one result, and the locked leaderboard breaks that.", true);
+  }
+  if (closes !== undefined) {
+    report.judge("terms", results.every(({ received_at }) => received_at <= closes), "By the game’s clock, every result came before closing time.", "The locked leaderboard has a result that came after closing time.", true);
   }
 }
 
-/** @type {(salts: typeof DEFAULT_SALTS, why: string) => Finding} */
-function unannounced({ seed_salt, dice_salt }, why) {
-  return seed_salt === DEFAULT_SALTS.seed_salt && dice_salt === DEFAULT_SALTS.dice_salt
-    ? note(`${why}. It used the standard salts, so it did not choose the seed, but nothing fixed its engine or its rules.`)
-    : unknown(`${why}, and its salts are its own. Chosen after the block, they could give any seed. Compare them with what the game published before this day.`);
-}
-
-/**
- * No hash covers these, so a game gains nothing by garbling them that it would not by leaving them out.
- * @param {Day} day
- */
-function statedRules({ terms = "" }) {
-  try {
-    return readTerms(terms).rules;
-  } catch {
-    return undefined;
-  }
-}
-
-/** @type {(terms: ReturnType<typeof readTerms>, day: Day, sealedTime?: bigint) => Finding[]} */
-function compare({ game, rules, ended }, day, sealedTime) {
-  if (ended) return [failure("The game announced that it would have ended by this day, and played it all the same.")];
-  /** @type {Record<string, unknown>} */
-  const shown = { ...day.game, ...(statedRules(day) ?? rules) };
-  const changed = Object.entries({ ...game, ...rules }).flatMap(([name, value]) => (shown[name] === value ? [] : [name]));
-  const findings = [
-    finding(
-      changed.length === 0,
-      `The contract has held this day’s salts, engine and rules since before its block, and the game shows no others. ${inWords(rules, day)}`,
-      `The game shows other terms than it announced: ${changed.join(", ")}.`,
-    ),
-  ];
-  if (sealedTime !== undefined && sealedTime > midnight(day.day) + DAY_SECONDS + rules.seal_within) {
-    findings.push(failure("The day was sealed later than its terms allow."));
-  }
-  return findings;
-}
-
-/** @type {(rules: ReturnType<typeof readTerms>["rules"], day: Day) => string} */
-function inWords({ first_run_only, closes_after }, { day }) {
-  const runs = first_run_only ? "Only a player’s first run counts" : "A player may send any number of runs";
-  if (closes_after === undefined) return `${runs}, and there is no closing time.`;
-  const closing = new Date((midnight(day) + DAY_SECONDS + closes_after) * 1000).toISOString();
-  return `${runs}, until ${closing.slice(0, 10)} ${closing.slice(11, 19)} UTC.`;
+/** @type {(receipt: Pick<Receipt, "received_at">, ground: Ground, report: Report) => void} For what the game has signed or sealed. */
+export function checkArrival({ received_at }, { terms, date }, report) {
+  const closes = terms && closingTime(terms, date);
+  if (terms?.ended) report.fail("terms", "The game took this run after it had announced its end.", true);
+  else if (closes !== undefined) report.judge("terms", received_at <= closes, "By the game’s clock, it came before closing time.", "The game took this run after closing time.", true);
 }

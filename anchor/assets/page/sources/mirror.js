@@ -1,45 +1,48 @@
-import { readManifest } from "../client/manifest.js";
-import { treeProof } from "../client/tree.js";
-import { getJson, getLines } from "./http.js";
+// The game's data from a static mirror. It has no proofs and no search, so it is read a day at a time.
+import { Unknown } from "../checks/report.js";
+import { listField } from "../client/fields.js";
+import { readDay, readEvidence, readResult } from "../facts/documents.js";
+import { getFile, getJson, getLines } from "./http.js";
 
-/** @returns {Promise<import("./source.js").Source>} */
-export async function mirrorSource() {
-  /** @type {import("fairplay-client").Day[] | undefined} */
-  const days = (await getJson("days/index.json"))?.days;
-  if (!days) throw new Error("this mirror lacks days/index.json");
-  const byDay = new Map(days.map((record) => [record.day, record]));
+/** @import { Day, Result } from "fairplay-client" */
 
+const LISTS = { runs: "jsonl", results: "results.jsonl", duels: "commitments.jsonl" };
+
+/** @type {(base: URL) => import("./source.js").Source} */
+export function mirrorSource(base) {
+  /** @param {string} path */
+  const file = (path) => new URL(path, base);
+  /** @type {Day[] | undefined} */
+  let index;
+  async function days() {
+    index ??= await getJson(file("days/index.json"), ({ days }) => listField(days, "days").map(readDay));
+    return index ?? Promise.reject(new Unknown("This saved copy has no list of days.", true));
+  }
+
+  /** @type {(date: string, limit: number, isWanted: (line: any) => boolean, signal?: AbortSignal) => Promise<Result[] | undefined>} */
+  async function results(date, limit, isWanted, signal) {
+    if (!(await days()).find(({ day }) => day === date)?.manifest?.includes("\nresults=")) return undefined;
+    const found = [];
+    for await (const line of getLines(file(`days/${date}.${LISTS.results}`), signal)) if (isWanted(line) && found.push(readResult(line)) === limit) break;
+    return found;
+  }
+
+  const nothing = async () => undefined;
   return {
-    latest: async () => days[0],
-    day: async (day) => byDay.get(day),
-    month: async (month) => days.filter(({ day }) => day.startsWith(month)),
-    recent: async () => days,
-    evidence: (day) => getJson(`days/${day}.headers.json`),
-    watch() {},
-
-    async run(fingerprint, day) {
-      const { root, entries } = byDay.get(day) ?? {};
-      if (!root || !entries) return undefined;
-      const fingerprints = [];
-      let run, notice;
-      for await (const line of getLines(`days/${day}.jsonl`)) {
-        if (line.format) {
-          notice = line.notices?.find((/** @type {import("fairplay-client").Notice} */ each) => each.fingerprint === fingerprint);
-          continue;
-        }
-        fingerprints.push(line.fingerprint);
-        if (line.fingerprint === fingerprint) run = line;
-      }
-      // A download that was cut short must not read as a dropped run.
-      if (fingerprints.length !== entries) throw new Error(`this mirror’s copy of ${day} has ${fingerprints.length} runs, not ${entries}`);
-      return run && { run: { notice, ...run }, proof: treeProof(fingerprints, fingerprint) };
-    },
-
-    async commitment(digest, day) {
-      const manifest = byDay.get(day)?.manifest;
-      if (!manifest || readManifest(manifest).commitments.entries === 0) return undefined;
-      for await (const record of getLines(`days/${day}.commitments.jsonl`)) if (record.digest === digest) return record;
-      return undefined;
-    },
+    base,
+    isMirror: true,
+    latest: async () => (await days())[0],
+    day: async (date) => (await days()).find(({ day }) => day === date),
+    month: async (month) => (await days()).filter(({ day }) => day.startsWith(month)),
+    recent: days,
+    evidence: (date) => getJson(file(`days/${date}.headers.json`), readEvidence),
+    lines: (list, date, signal) => getLines(file(`days/${date}.${LISTS[list]}`), signal),
+    engine: (hash, signal) => getFile(file(`engines/${hash}`), signal),
+    places: (date, first, limit, signal) => results(date, limit, ({ place }) => place >= first, signal),
+    resultsOf: (date, player, limit, signal) => results(date, limit, (line) => line.player === player, signal),
+    run: nothing,
+    standing: nothing,
+    absence: nothing,
+    commitment: nothing,
   };
 }

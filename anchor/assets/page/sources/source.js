@@ -1,41 +1,50 @@
+import { Unknown } from "../checks/report.js";
 import { apiSource } from "./api.js";
 import { getJson } from "./http.js";
 import { mirrorSource } from "./mirror.js";
 
-/** @import { Commitment, Day, Proof, StoredRun } from "fairplay-client" */
+/** @import { Commitment, Day, Proof, Receipt, Result } from "fairplay-client" */
+/** @import { AnyRun, Evidence, ResultAbsence } from "../facts/types.js" */
 
 /**
  * @typedef {object} Site
  * @property {boolean} mirror
  * @property {string} game
- * @property {string} network
  * @property {number} chain_id
  * @property {string} bitcoin_network
  * @property {string} contract
  * @property {string} [node]
+ * @property {string} [esplora]
  * @property {string} [first_day]
  * @property {string} [replay_url]
+ * @property {string} [title]
+ * @property {string} [home_url]
  */
-
-/** @typedef {{first_height: number, headers: string[]}} Evidence */
 
 /**
  * What the game says, none of it checked yet. Whatever it does not have is `undefined`.
  * @typedef {object} Source
+ * @property {URL} base
+ * @property {boolean} isMirror
  * @property {() => Promise<Day | undefined>} latest
- * @property {(day: string) => Promise<Day | undefined>} day
+ * @property {(date: string) => Promise<Day | undefined>} day
  * @property {(month: string) => Promise<Day[]>} month
  * @property {() => Promise<Day[]>} recent Newest first. On a mirror, every day.
- * @property {(day: string) => Promise<Evidence | undefined>} evidence
- * @property {(fingerprint: string, day: string) => Promise<{run: StoredRun, proof?: Proof} | undefined>} run
- *   A mirror looks only in that day.
- * @property {(digest: string, day: string) => Promise<Commitment | undefined>} commitment Likewise.
- * @property {(onChange: () => void) => void} watch
+ * @property {(date: string) => Promise<Evidence | undefined>} evidence
+ * @property {(list: "runs" | "results" | "duels", date: string, signal?: AbortSignal) => AsyncIterable<any>} lines
+ * @property {(hash: string, signal?: AbortSignal) => Promise<Blob | undefined>} engine
+ * @property {(date: string, first: number, limit: number, signal?: AbortSignal) => Promise<Result[] | undefined>} places
+ * @property {(date: string, player: string, limit: number, signal?: AbortSignal) => Promise<Result[] | undefined>} resultsOf
+ * @property {(fingerprint: string) => Promise<{run: AnyRun, proof?: Proof} | undefined>} run Only a daemon has this and the rest.
+ * @property {(fingerprint: string, player?: string) => Promise<(Result & {proof?: Proof}) | undefined>} standing
+ * @property {(receipt: Receipt) => Promise<ResultAbsence | undefined>} absence
+ * @property {(digest: string) => Promise<Commitment | undefined>} commitment
  */
 
-export async function openSource() {
+/** @param {URL} base The folder that the page is in. */
+export async function openSource(base) {
   /** @type {Site | undefined} */
-  const site = await getJson("site.json");
-  if (!site) throw new Error("site.json is missing");
-  return { site, source: site.mirror ? await mirrorSource() : apiSource };
+  const site = await getJson(new URL("site.json", base), (value) => value);
+  if (!site) throw new Unknown("This copy of the page is not complete.");
+  return { site, source: (site.mirror ? mirrorSource : apiSource)(base) };
 }

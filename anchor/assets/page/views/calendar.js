@@ -7,14 +7,16 @@ import { summary } from "./standing.js";
 /** @import { Day } from "fairplay-client" */
 
 const LEGEND = /** @type {const} */ ([
-  ["pass", "pass", "Sealed"],
+  ["live", "lock", "Locked"],
   ["live", "live", "Under way"],
   ["note", "note", "Empty"],
   ["unknown", "alert", "Needs a look"],
 ]);
 
+const NOT_LOADED = /** @type {const} */ ({ label: "Not loaded", tone: "note", shape: "unknown" });
+
 /**
- * @param {{month: string, days: Day[], date: string, today: string, firstDay: string}} view
+ * @param {{month: string, days?: Day[], date: string, today: string, firstDay: string}} view
  * @param {(month: string) => void} turnTo
  */
 export function showCalendar({ month, days, date, today, firstDay }, turnTo) {
@@ -22,8 +24,9 @@ export function showCalendar({ month, days, date, today, firstDay }, turnTo) {
   const length = (midnight(`${addMonths(month, 1)}-01`) - start) / 86400;
   const dates = Array.from({ length }, (_, i) => {
     const each = dayOf(start + 86400 * i);
-    const record = days.find(({ day }) => day === each);
-    return { each, standing: record || (each >= firstDay && each <= today) ? summary(record, each, today) : undefined };
+    const record = days?.find(({ day }) => day === each);
+    const isCovered = record || (each >= firstDay && each <= today);
+    return { each, standing: isCovered && (days ? summary(record, each, today) : NOT_LOADED) };
   });
 
   const blanks = Array.from({ length: (new Date(start * 1000).getUTCDay() + 6) % 7 }, () => h("span"));
@@ -37,7 +40,7 @@ export function showCalendar({ month, days, date, today, firstDay }, turnTo) {
   /** @type {Map<string, string[]>} */
   const unusual = new Map();
   for (const { each, standing } of dates) {
-    if (standing?.shape === "alert") unusual.set(standing.label, [...(unusual.get(standing.label) ?? []), shortDate(each)]);
+    if (standing && standing.shape === "alert") unusual.set(standing.label, [...(unusual.get(standing.label) ?? []), shortDate(each)]);
   }
 
   /** @type {(by: number, name: string, sign: string, possible: boolean) => HTMLElement} */
@@ -49,7 +52,7 @@ export function showCalendar({ month, days, date, today, firstDay }, turnTo) {
     h(
       "div",
       { class: "heading" },
-      h("h2", { id: "calendar-title" }, h("span", { class: "eyebrow" }, "Every day "), monthName(month)),
+      h("h2", { id: "calendar-title" }, h("span", { class: "eyebrow" }, "By the game’s word "), monthName(month)),
       h("div", { class: "actions" }, turn(-1, "Previous month", "‹", month > firstDay.slice(0, 7)), turn(1, "Next month", "›", month < today.slice(0, 7))),
     ),
     h("div", { class: "month" }, ...[..."MTWTFSS"].map((letter) => h("span", { "aria-hidden": "true" }, letter)), ...blanks, ...cells),

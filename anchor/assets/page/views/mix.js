@@ -1,15 +1,20 @@
 // Step 3.
-import { squeeze } from "../checks/pasted.js";
+import { squeeze } from "../pasted.js";
 import { cleanHash } from "../client/bytes.js";
 import { DEFAULT_SALTS, mixPieces, mulberry32, seeds } from "../client/seed.js";
-import { button, fieldById, fill, h } from "../dom.js";
+import { button, drawOnChange, fieldById, fill, h } from "../dom.js";
 import { hex32 } from "../format.js";
-import { banner, code, facts, firstDraws, table } from "./parts.js";
+import { banner, code, facts, firstDraws, table, toneOf } from "./parts.js";
 
 /** @import { Day } from "fairplay-client" */
 
-/** @param {Day | undefined} day */
-export function showMix(day) {
+/** @typedef {import("../checks/report.js").Check} Check */
+
+/** @type {(day: Day | undefined, checks: Check[]) => void} */
+export const showMix = (day, checks) => drawOnChange("mix", [day?.hash, day?.game, checks], () => startMix(day, checks));
+
+/** @type {(day: Day | undefined, checks: Check[]) => void} */
+function startMix(day, checks) {
   const input = fieldById("mix-hash");
   const restore = () => {
     input.value = day?.hash ?? "";
@@ -34,13 +39,9 @@ export function showMix(day) {
       const advice = day?.game ? "These are the numbers that it would have given." : "These numbers use the standard salts. The game’s may differ.";
       return fill("mix-verdict", banner("note", "This is not the day’s hash", advice), restoreButton());
     }
-    const same = mixed.map_number === day.map_number && mixed.seed === day.seed && mixed.dice_seed === day.dice_seed;
-    fill(
-      "mix-verdict",
-      same
-        ? banner("pass", "The game used these very numbers")
-        : banner("fail", "The game used other numbers", `It published map number ${day.map_number}, seed ${day.seed} and dice seed ${day.dice_seed}.`),
-    );
+    const tone = toneOf(checks);
+    const titles = { pass: "The game used these very numbers", fail: "The game used other numbers", unknown: "The salts are not proved" };
+    fill("mix-verdict", banner(tone, titles[tone], checks[0]?.text));
   }
 
   input.oninput = mix;

@@ -1,11 +1,9 @@
 // The pieces that several views share.
-import { overall } from "../checks/finding.js";
 import { button, h, svg } from "../dom.js";
-import { messageOf } from "../format.js";
 
-/** @import { Finding, Outcome } from "../checks/finding.js" */
+/** @import { Check } from "../checks/report.js" */
 /** @import { Child } from "../dom.js" */
-/** @typedef {Outcome | "live"} Tone */
+/** @typedef {"pass" | "fail" | "unknown" | "note" | "live"} Tone */
 
 /** Each tone has a shape, so that colour is never the only sign. */
 const SHAPES = {
@@ -14,6 +12,7 @@ const SHAPES = {
   unknown: "M7.75 7.75a2.25 2.25 0 1 1 3.4 1.9c-.7.45-1.15.75-1.15 1.35m0 3.5v0",
   note: "M10 9.5V14m0-8v0",
   live: "M10 5.5V10l3 2",
+  lock: "M6.5 9.5h7v4.5h-7zm1.5 0V7.5a2 2 0 0 1 4 0v2",
   alert: "M10 5.5v5m0 3.75v0",
 };
 const SPOKEN = { pass: "Passed: ", fail: "Failed: ", unknown: "Not checked: ", note: "Note: " };
@@ -28,40 +27,42 @@ export const mark = (shape) =>
 export const banner = (tone, title, text, shape = tone) =>
   h("div", { class: `verdict ${tone}` }, mark(shape), h("div", {}, h("b", {}, title), text !== undefined && h("p", {}, text)));
 
-/** @type {(error: unknown, advice: string) => HTMLElement} */
-export const couldNotCheck = (error, advice) => banner("unknown", "Could not check", `${sentence(messageOf(error))} ${advice}`);
-
-/** @param {string} text */
-export const sentence = (text) => text.replace(/^[a-z]+\b(?![.:_-])/, (word) => word[0].toUpperCase() + word.slice(1)).replace(/\.?$/, ".");
-
-/**
- * A headline for a list of findings, and the list.
- * @param {Finding[]} findings
- * @param {Record<"pass" | "fail" | "unknown", string>} titles
- */
-export function verdict(findings, titles) {
-  const outcome = overall(findings);
-  const items = findings.map((each) =>
-    h("li", { class: each.outcome }, mark(each.outcome), h("span", {}, h("span", { class: "unseen" }, SPOKEN[each.outcome]), each.text)),
-  );
-  return [banner(outcome, titles[outcome]), h("ul", { class: "findings" }, ...items)];
+/** @type {(checks: Check[]) => "pass" | "fail" | "unknown"} One failure fails the lot, and nothing is green while a check is missing. */
+export function toneOf(checks) {
+  const has = (/** @type {Check["verdict"]} */ verdict) => checks.some((check) => check.verdict === verdict);
+  return has("fail") ? "fail" : has("pass") && !has("cannot-tell") && !has("not-checked") ? "pass" : "unknown";
 }
+
+/** @param {Check} check */
+export const isNote = ({ verdict }) => verdict === "note" || verdict === "not-on-this-board";
+
+/** @param {Check[]} checks */
+export function checkList(checks) {
+  const items = checks.map((check) => {
+    const tone = isNote(check) ? "note" : toneOf([check]);
+    return h("li", { class: tone }, mark(tone), h("span", {}, h("span", { class: "unseen" }, SPOKEN[tone]), check.text));
+  });
+  return h("ul", { class: "findings" }, ...items);
+}
+
+/** @param {string} [id] It is the game's text, which must not turn the line around it. */
+export const playerName = (id) => (id ? h("bdi", {}, id) : h("i", {}, "No name"));
 
 /** @param {string} text */
 export const code = (text) => h("code", {}, text);
 
 /**
  * Labelled values, leaving out those that are undefined.
- * @param {[label: string, value: Child | number, wide?: "wide"][]} rows
+ * @param {[label: Child, value: Child | number, width?: "half" | "wide"][]} rows
  * @param {string} [style]
  */
 export function facts(rows, style = "") {
-  const items = rows.map(([label, value, wide]) => {
+  const items = rows.map(([label, value, width]) => {
     if (value === undefined || value === false) return undefined;
     const shown = value instanceof Node ? value : String(value) || h("i", {}, "empty");
     // Long text scrolls, which a keyboard can do only where it has the focus.
     const long = typeof value === "string" && value.length > 60;
-    return h("div", { class: long ? "wide" : wide }, h("dt", {}, label), h("dd", { tabindex: long && "0" }, shown));
+    return h("div", { class: long ? "wide" : width }, h("dt", {}, label), h("dd", { tabindex: long && "0" }, shown));
   });
   return h("dl", { class: `facts ${style}` }, ...items);
 }

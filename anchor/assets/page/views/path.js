@@ -16,7 +16,7 @@ const joint = (onLeft) =>
 
 /**
  * Draws a proof, from the leaf down to the root that it gives. A malformed one draws nothing.
- * @param {"run" | "commitment"} noun
+ * @param {"run" | "duel"} noun
  * @param {string} leaf
  * @param {import("fairplay-client").Proof} proof
  * @param {string} root Where it ought to end.

@@ -17,7 +17,13 @@ use crate::publish::page::{FILES, Site};
 
 /// The visitor chooses the Stacks node, so connections may go anywhere. Nothing else may.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
-    connect-src 'self' https: http:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    connect-src 'self' https: http:; frame-src 'self'; base-uri 'none'; form-action 'none'; \
+    frame-ancestors 'none'";
+
+/// The frame that an engine runs in. Its own file says what it may load, since a mirror sends no
+/// policy. This adds what only a header can say.
+const FRAME: &str = "assets/sandbox/frame.html";
+const FRAME_POLICY: &str = "sandbox allow-scripts; frame-ancestors 'self'";
 
 static GZIPPED: LazyLock<HashMap<&str, Vec<u8>>> = LazyLock::new(|| {
     let gzip = |content| {
@@ -46,7 +52,7 @@ pub async fn file(uri: Uri, headers: HeaderMap) -> Reply {
     let mut response =
         reply::typed(content_type, if gzip { GZIPPED[path].as_slice() } else { content });
     let fixed = [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::CONTENT_SECURITY_POLICY, if *path == FRAME { FRAME_POLICY } else { POLICY }),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "no-referrer"),
         (header::VARY, "accept-encoding"),

@@ -1,5 +1,5 @@
 // A board, read by calling its read-only functions. This works for any board, but not from a browser on a plain node.
-import { buffer, dayKey, decode } from "./clarity.js";
+import { buffer, dayKey, decode, uint } from "./clarity.js";
 import { NotOnBoard, UnknownContract, readJson, request, unlikeNode } from "./node.js";
 
 /** @import { Node } from "./node.js" */
@@ -23,6 +23,10 @@ export function calledBoard(node, contract, day) {
     seal: () => call("get-week", dayKey(day)),
     record: () => call("get-day", dayKey(day)),
     terms: () => call("get-terms", dayKey(day)),
+    bestRun: () => call("get-best-run", dayKey(day)),
+    site: () => call("get-site"),
+    keyCount: () => call("get-receipt-key-count"),
+    key: (index) => call("get-receipt-key", uint(index)),
     covers: async (key) => (await call("receipt-key-covers", buffer(key), dayKey(day))) === true,
   };
 }

@@ -11,7 +11,7 @@ export const dayKey = (day) => uint(Number(day.replaceAll("-", "")));
 export const buffer = (hex) => `0x02${(hex.length / 2).toString(16).padStart(8, "0")}${hex}`;
 
 /**
- * A uint becomes a bigint, a buffer hex, a UTF-8 string a string, a tuple an object, and `none` null.
+ * A uint becomes a bigint, a buffer hex, either kind of string a string, a tuple an object, and `none` null.
  * @param {string} hex
  * @returns {any}
  */
@@ -45,6 +45,7 @@ export function decode(hex) {
         for (let left = length(); left; left--) fields.push([String.fromCharCode(...take(take(1)[0])), value()]);
         return Object.fromEntries(fields);
       }
+      case 0x0d:
       case 0x0e:
         return new TextDecoder("utf-8", { ignoreBOM: true }).decode(take(length()));
       default:

@@ -14,6 +14,9 @@ export class NotForBrowsers extends Error {}
 /** The board is of a kind that does not store what was asked for. */
 export class NotOnBoard extends Error {}
 
+/** @type {<T>(answer: Promise<T>) => Promise<T | undefined>} */
+export const ifOnBoard = (answer) => answer.catch((error) => (error instanceof NotOnBoard ? undefined : Promise.reject(error)));
+
 /** The contract is not deployed, or the node has not reached its block. */
 export class UnknownContract extends Error {
   /** @param {Node} node */

@@ -1,6 +1,6 @@
 // A contract's source, and whether it is ours. Function names prove nothing: any contract can have them.
-import { toHex, trim, utf8 } from "../bytes.js";
-import { sha256 } from "../sha2.js";
+import { trim } from "../bytes.js";
+import { hashOf } from "../sha2.js";
 import { UnknownContract, readJson, request, unlikeNode } from "./node.js";
 
 /** The SHA-256 of each edition's lines of code, without their indentation. */
@@ -8,9 +8,6 @@ const EDITIONS = [
   "b12f00780fc710a13952a12619a17b9d44ec6921d89a3f3692bf3523d47b6290",
   "c4460d3dc4992513a25dd28e0ee3ae52f6cb1312e0a7e76f622252796c99dc9d",
 ];
-
-/** @param {string} text */
-export const sourceHash = (text) => toHex(sha256(utf8(text)));
 
 /**
  * Which of our editions a source is, from 1, but for indentation, blank lines and lines of comment.
@@ -21,7 +18,7 @@ export function editionOf(source) {
   // Clarity may end a comment at a lone carriage return, and run what looks here like the rest of it.
   if (/\r(?!\n)/.test(source)) return undefined;
   const code = source.split("\n").map(trim).filter((line) => line && !line.startsWith(";;"));
-  return EDITIONS.indexOf(sourceHash(code.map((line) => `${line}\n`).join(""))) + 1 || undefined;
+  return EDITIONS.indexOf(hashOf(code.map((line) => `${line}\n`).join(""))) + 1 || undefined;
 }
 
 /** @type {(node: import("./node.js").Node, contract: string) => Promise<string>} */

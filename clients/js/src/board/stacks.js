@@ -7,12 +7,16 @@ import { storedBoard } from "./storage.js";
 
 /** @typedef {{root: string, entries: bigint, "top-score": bigint, "sealed-at": bigint}} Seal */
 /** @typedef {{"anchor-height": bigint, "anchor-hash": string, manifest: string}} Details */
-/** @typedef {{announcement: {terms: string} | null, "as-of": bigint}} Reading */
+/** @typedef {{announcement: {terms: string, "announced-time": bigint} | null, "as-of": bigint}} Reading */
 /**
  * @typedef {object} Board
  * @property {() => Promise<Seal | null>} seal
- * @property {() => Promise<{details: Details | null, "sealed-time": bigint} | null>} record What `get-day` adds to the seal.
+ * @property {() => Promise<(Seal & {details: Details | null, "sealed-time": bigint}) | null>} record The seal, and what `get-day` adds to it.
  * @property {() => Promise<Reading>} terms
+ * @property {() => Promise<string | null>} bestRun Its text, as hex.
+ * @property {() => Promise<string>} site
+ * @property {() => Promise<bigint>} keyCount
+ * @property {(index: number) => Promise<{key: string, "added-at": bigint}>} key
  * @property {(key: string) => Promise<boolean>} covers Whether this key's receipts count for the day.
  */
 
@@ -45,6 +49,10 @@ export function boardAt(node, contract, day) {
       if (typeof reading?.["as-of"] === "bigint") return reading;
       throw new Error("this contract did not answer like a fair-play board");
     },
+    bestRun: () => ask((board) => board.bestRun()),
+    site: () => ask((board) => board.site()),
+    keyCount: () => ask((board) => board.keyCount()),
+    key: (index) => ask((board) => board.key(index)),
     covers: (key) => ask((board) => board.covers(key)),
   };
 }

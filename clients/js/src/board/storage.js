@@ -46,6 +46,9 @@ export async function storedBoard(node, contract, day) {
     return value;
   }
 
+  /** @type {(name: string) => Promise<any>} */
+  const variable = async (name) => decode(required(await stored(`vm::${contract}::1::${name}`)));
+
   /** The rule of the contract's `get-terms`. */
   async function terms() {
     if (edition === 1) throw new NotOnBoard("a first-edition board has no terms");
@@ -53,7 +56,7 @@ export async function storedBoard(node, contract, day) {
     // It is stored as decimal text, and the route puts `0x` before whatever it finds.
     const time = /^0x(\d+)$/.exec(required(await stored("_stx-data::clarity_storage::block_time")));
     // Entries beyond this length are superseded, but still stored.
-    let [low, high] = [0, Number(decode(required(await stored(`vm::${contract}::1::timeline-length`))))];
+    let [low, high] = [0, Number(await variable("timeline-length"))];
     let index = null;
     while (low < high) {
       const middle = Math.floor((low + high) / 2);
@@ -68,6 +71,10 @@ export async function storedBoard(node, contract, day) {
     seal: () => entry("seals", dayKey(day)),
     record: () => entry("seals", dayKey(day)),
     terms,
+    bestRun: () => entry("best-runs", dayKey(day)),
+    site: () => variable("site"),
+    keyCount: () => variable("receipt-key-count"),
+    key: async (index) => required(await entry("receipt-keys", uint(index))),
     /** The rule of the contract's `receipt-key-covers`. */
     async covers(key) {
       const index = await entry("receipt-key-indexes", buffer(key));

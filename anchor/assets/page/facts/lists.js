@@ -1,0 +1,119 @@
+// A day's three lists, read a line at a time and held to their sealed size and order.
+import { compare, compareResults, isSamePlay, resultItem } from "../checks/proofs.js";
+import { Flaw, Unknown } from "../checks/report.js";
+import { cleanHash } from "../client/bytes.js";
+import { commitmentLeaf } from "../client/commitment.js";
+import { listField } from "../client/fields.js";
+import { grouped } from "../format.js";
+import { readCommitment, readDay, readNotice, readResult } from "./documents.js";
+import { Tree, positionIn, rolesAt } from "./tree.js";
+
+/** @import { Commitment, Day, Notice, Result } from "fairplay-client" */
+/** @import { Ground } from "../checks/ground.js" */
+/** @import { Source } from "../sources/source.js" */
+/** @import { Sum } from "./types.js" */
+
+/**
+ * One gathering of facts.
+ * @typedef {object} Job
+ * @property {Source} source
+ * @property {Ground} ground
+ * @property {AbortSignal} signal
+ * @property {(text: string) => void} tell Shows how far it has come.
+ * @property {<T>(key: string, read: () => Promise<T>) => Promise<T>} once Keeps what a long read gave, for the next gathering.
+ */
+
+/** Work stops this often, so that the page can be drawn and scrolled. */
+const STRETCH_MS = 25;
+/** Beyond its sealed size a list is false, and may be endless. A few more lines can show what was dropped. */
+const SPARE_LINES = 1000;
+
+/** @type {<T>(items: AsyncIterable<T> | Iterable<T>, label: string, total: number, job: Job, take: (item: T) => unknown) => Promise<void>} */
+async function inStretches(items, label, total, { signal, tell }, take) {
+  let count = 0;
+  let rested = performance.now();
+  for await (const item of items) {
+    await take(item);
+    if (++count > total + SPARE_LINES) throw new Flaw("One of the day’s lists goes on far beyond its size.");
+    if (performance.now() - rested < STRETCH_MS) continue;
+    tell(`${label}: ${grouped(count)} of ${grouped(total)}`);
+    await new Promise((resume) => setTimeout(resume));
+    signal.throwIfAborted();
+    rested = performance.now();
+  }
+}
+
+/** @type {(name: "runs" | "results" | "duels", total: number, job: Job, take: (line: any) => unknown) => Promise<void>} */
+const eachLine = (name, total, job, take) =>
+  inStretches(job.source.lines(name, job.ground.date, job.signal), `Reading the day’s ${name}`, total, job, take).catch((error) => {
+    throw error instanceof TypeError ? new Flaw(`The day’s list of ${name} has a line that breaks the rules.`) : error;
+  });
+
+/** @type {(job: Job, take: (line: any, head: {record: Day, notices: Map<string, Notice>}) => unknown, sought?: string) => Promise<{record: Day, notices: Map<string, Notice>, tree: Tree<string>, sum: Sum}>} */
+export async function readBundle(job, take, sought) {
+  /** @type {Tree<string>} */
+  const tree = new Tree();
+  /** @type {{record: Day, notices: Map<string, Notice>} | undefined} */
+  let head;
+  let last = "";
+  await eachLine("runs", job.ground.runs?.entries ?? 0, job, (line) => {
+    if (!head) {
+      if (line.format !== "fairplay-bundle/v1") throw new Unknown("The day’s file of runs is of a kind that this page does not know.", line.format === undefined);
+      head = { record: readDay(line), notices: new Map(listField(line.notices, "notices").map(readNotice).map((notice) => [notice.fingerprint, notice])) };
+      return undefined;
+    }
+    const leaf = cleanHash(line.fingerprint, "fingerprint");
+    if (leaf <= last) throw new Flaw("The day’s runs are not in order, or one is listed twice.");
+    tree.add(leaf, leaf, sought === undefined ? [] : rolesAt(compare(leaf, sought), tree));
+    last = leaf;
+    return take({ ...line, fingerprint: leaf }, head);
+  });
+  if (!head) throw new Unknown("The day’s file of runs is empty.");
+  return { ...head, tree, sum: tree.finish() };
+}
+
+/** @type {(found: Sum, due: Sum, name: string) => void} A copy may stop at the end of a line through nobody's fault. */
+export function requireSum(found, due, name) {
+  if (found.root !== due.root && found.entries < due.entries) throw new Unknown(`The day’s list of ${name} stops early.`);
+  if (found.root !== due.root || found.entries !== due.entries) throw new Flaw(`The day’s list of ${name} does not add up to its root and count.`, found.root === due.root);
+}
+
+/**
+ * Throws unless the list is the manifest's, and in order. It follows the results around `sought`, and the one of its run and player.
+ * @type {(job: Job, due: Sum, take: (result: Result) => unknown, sought?: {fingerprint: string, player?: string} | Result) => Promise<Tree<Result>>}
+ */
+export async function readResults(job, due, take, sought) {
+  /** @type {Tree<Result>} */
+  const tree = new Tree();
+  /** @type {Result | undefined} */
+  let last;
+  let isOrdered = true;
+  await eachLine("results", due.entries, job, (line) => {
+    const result = readResult(line);
+    result.place ??= tree.entries + 1;
+    if (result.place !== tree.entries + 1) throw new Flaw("A result claims another place than the one that it stands at.");
+    isOrdered &&= !last || compareResults(last, result) < 0;
+    const roles = sought && "score" in sought ? rolesAt(compareResults(result, sought), tree) : [];
+    if (sought && isSamePlay(result, sought) && !tree.follows("same")) roles.push("same");
+    tree.add(resultItem(result, job.ground), result, roles);
+    take((last = result));
+  });
+  requireSum(tree.finish(), due, "results");
+  if (!isOrdered) throw new Flaw("The day’s leaderboard is out of order.", true);
+  return tree;
+}
+
+/** @type {(job: Job, due: Sum, take: (record: Commitment) => unknown, sought?: string) => Promise<{sum: Sum, position: import("./types.js").Position}>} */
+export async function readDuels(job, due, take, sought = "") {
+  /** @type {string[]} */
+  const leaves = [];
+  await eachLine("duels", due.entries, job, (line) => {
+    const record = readCommitment(line);
+    leaves.push(commitmentLeaf(record.receipt));
+    take(record);
+  });
+  /** @type {Tree<string>} */
+  const tree = new Tree();
+  await inStretches(leaves.sort(), "Adding up the duels", leaves.length, job, (leaf) => tree.add(leaf, leaf, rolesAt(compare(leaf, sought), tree)));
+  return { sum: tree.finish(), position: positionIn(tree, sought) };
+}
