@@ -6,18 +6,18 @@ import { readPasted } from "../../anchor/assets/page/pasted.js";
 import { bitcoinAt } from "../../anchor/assets/page/sources/bitcoin.js";
 import { mirrorSource } from "../../anchor/assets/page/sources/mirror.js";
 import { readChain } from "../../anchor/assets/page/sources/stacks.js";
-import { DAY, ESPLORA } from "./scene.js";
+import { ESPLORA } from "./scene.js";
 
 /** With `asks: false` it is the report that a visitor sees before she taps. */
-export async function audit(t, { answer, site, nodes, base, flags, pasted, readsAll }, { asks = true, engineOf } = {}) {
+export async function audit(t, { answer, day, site, nodes, base, flags, pasted, readsAll }, { asks = true, engineOf } = {}) {
   t.mock.method(globalThis, "fetch", async (url, { body } = {}) => {
     const { status, body: text } = answer(url, body);
     return new Response(text, { status });
   });
-  const chain = asks && (await attempt(readChain(nodes.map((url) => new URL(url)), site.contract, DAY)));
+  const chain = asks && (await attempt(readChain(nodes.map((url) => new URL(url)), site.contract, day)));
   const outside = asks ? { chain, blocks: bitcoinAt(new URL(ESPLORA)), trustedSource: flags.trust_source } : undefined;
   const work = { source: mirrorSource(new URL(base)), signal: new AbortController().signal, tell() {}, once: (_, read) => read() };
-  const { facts, ground } = await gather({ site, date: DAY, query: pasted && readPasted(pasted, site.game)[0], outside, readsAll: asks && readsAll, engineOf }, work);
+  const { facts, ground } = await gather({ site, date: day, query: pasted && readPasted(pasted, site.game)[0], outside, readsAll: asks && readsAll, engineOf }, work);
   return judge(facts, ground, flags.strict);
 }
 

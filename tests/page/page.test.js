@@ -70,7 +70,7 @@ describe("the checking page", { skip }, () => {
     assert.equal(await page.getAttribute(".path .root code", "title"), (await world.sealOnChain(day.day)).root);
     await checkAll(page, "pass", "1st of 14, locked");
     for (const step of ["#block", "#mix-verdict", "#subject-verdict"]) await expectVerdict(page, step, "pass");
-    assert.match(await page.innerText("#summary"), /no replay engine/);
+    assert.match(await page.innerText("#summary"), /no replay engine[^]*came from 127\.0\.0\.1:\d+ and 127[^]*The game chose them/);
   }
 
   test("the five steps pass, with no request elsewhere before the tap, in under 100 KB", async (t) => {
@@ -133,6 +133,11 @@ describe("the checking page", { skip }, () => {
       [`${fields(run)} \n`, "pass", "4th of 14"],
       [fields(runs[12]), "pass", "Ann Lee"],
       [mailed(replies[12].receipt), "pass", "Ann Lee"],
+      [`\`${fields(run)}\` thanks.`, "pass", "4th of 14"],
+      [{ fingerprint: receipt.fingerprint, place: 1, score: run.score }, "pass", "another place or arrival"],
+      [{ fingerprint: receipt.fingerprint, place: 1, score: 99999 }, "fail", "in its score"],
+      [{ ...run, score: 99999, player: "eve", receipt }, "fail", "in its score, player"],
+      [{ ...run, fingerprint: receipt.fingerprint, steps: 9, taps_withheld: true }, "fail", "in its steps"],
       [runs[11], "pass", "only a fingerprint"],
       [{ ...runs[11], score: 7777 }, "fail", "a score of 2, and not 7,777"],
       [{ ...run, player: "eve" }, "fail", "no result of this player"],
@@ -197,12 +202,38 @@ describe("the checking page", { skip }, () => {
 
   test("a sealed score is shown as text, beside an opponent who never revealed", async (t) => {
     const page = await visit(t, `#commitment=${commitmentDigest(SCORES[0])}`);
-    assert.match(await page.innerText("#subject"), /What it sealed\s+p-17\|1200\|a long salt\s+Opponent 1\s+Not revealed/);
+    assert.match(await page.innerText("#subject"), /What it sealed\s+p-17\|1200\|a long salt\s+Opponent 1, not proved\s+Not revealed/);
     await checkAll(page, "pass", "1 of the others has not revealed");
     assert.doesNotMatch(await page.innerText("#step-4"), /complete|played as promised|Dice seed/);
     await page.getByRole("link", { name: "Opponent 1" }).click();
     await expectVerdict(page, "#summary", "unknown", "without revealing");
     assert.match(await page.innerText("#subject"), /Opponent 1\s+p-17\|1200/);
+  });
+
+  test("an opponent whom the seal does not have is not proved", async (t) => {
+    const secret = Buffer.from("p-18|999999|an invented salt");
+    const [own, other, invented] = [...SCORES, secret].map(commitmentDigest);
+    const real = await world.client.commitment(other);
+    const record = { ...real, digest: invented, receipt: { ...real.receipt, digest: invented }, status: "revealed", secret: secret.toString("hex") };
+    const prepare = async (page) => {
+      await altering(`v1/commitments/${own}`, (mine) => ({ ...mine, members: [own, invented] }))(page);
+      await page.route(`${world.url}/v1/commitments/${invented}`, (route) => route.fulfill({ json: record }));
+    };
+    const page = await visit(t, `#commitment=${own}`, { prepare });
+    await checkAll(page, "pass", "1 of the others is not shown to be among");
+    assert.match(await page.innerText("#step-4"), /Opponent 1, not proved[^]*with the limits below/);
+  });
+
+  test("a change to step 5 takes away an answer that is still on its way", async (t) => {
+    const page = await visit(t);
+    const held = new Promise((resolve) => page.route(/contracts\/source/, resolve, { times: 1 }));
+    await page.click("#ask");
+    const route = await held;
+    await page.fill("#contract", `${STRANGER}.absent`);
+    const lastQuestion = page.waitForResponse(/receipt-key-covers/);
+    await route.continue();
+    await (await lastQuestion).finished();
+    await find(page, replies[0].receipt, "unknown", "has not been asked yet");
   });
 
   test("markup in a run's fields stays text", async (t) => {
@@ -241,7 +272,6 @@ describe("the checking page", { skip }, () => {
       [record({ seed: (day.seed ^ 1) >>> 0 }), "#mix-verdict", "other numbers"],
       [record({ root: "00".repeat(32) }), "#seal-verdict", "another root"],
       [record({ top_score: 1 }), "#seal-verdict", "the contract does not"],
-      [record({ results: 15 }), "#seal-verdict", "another number of places"],
       [record({ game: { ...day.game, engine: KNOWN_HASH } }), "#seal-verdict", "than its own summary"],
       [record({ manifest: day.manifest.replace("results=14", "results=15") }), "#seal-verdict", "other settings"],
       [record({ best: lesser }), "#seal-verdict", "another run as the best"],

@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
-import { World, daysAgo, madeUpRun } from "../js/world.js";
+import { World, daysAgo, madeUpRun, until } from "../js/world.js";
 import { launch, noFirefox, skip } from "./browser.js";
 import { serveFolder } from "./static.js";
 import { checkAll, countOf, expectVerdict, find, open, openInFirefox, textOf } from "./steps.js";
@@ -15,6 +15,7 @@ import { checkAll, countOf, expectVerdict, find, open, openInFirefox, textOf } f
 const TRICKS = {
   throw: ["throw new Error('os error 104')", "crashed"],
   garble: ["return { score: '<b>' }", "gave no usable answer"],
+  long: ["return { steps: 3, end: 'ko', score: 5, state: 'x'.repeat(2 ** 24) }", "gave no usable answer"],
   fetch: ["try { await fetch(LEAK) } catch {}", "tried to reach the network"],
   socket: ["try { new WebSocket(LEAK.replace('http', 'ws')) } catch {}", "tried to reach the network"],
   storage: ["try { localStorage.setItem('secret', 'changed') } catch {}", "or this page’s storage"],
@@ -80,7 +81,7 @@ describe("a hostile engine", { skip }, () => {
     for (const [name, [, words]] of Object.entries(TRICKS)) {
       await find(page, name);
       await checkAll(page, "unknown", words);
-      assert.match(await textOf(page, "#summary"), /of 8, locked[^]*Could not check the score/);
+      assert.match(await textOf(page, "#summary"), /of 9, locked[^]*Could not check the score/);
       assert.doesNotMatch(await textOf(page, "body"), /os error/);
       assert.equal(await countOf(page, "iframe"), 0);
     }
@@ -94,6 +95,7 @@ describe("a hostile engine", { skip }, () => {
 
     await find(page, "honest");
     await checkAll(page, "pass", "played every tap again");
+    await until("the idle engine to be stopped", async () => (await countOf(page, "iframe")) === 0);
     assert.deepEqual([leaked, await page.evaluate(() => localStorage.getItem("secret"))], [[], "kept"]);
   }
 

@@ -20,9 +20,9 @@ function patched(target, changes) {
 const optional = (value, encode) => (value ? Cl.some(encode(value)) : Cl.none());
 
 /** What a read-only function gives, or nothing if the board has no such function. */
-function call(board, name, args) {
-  const seal = board.seals[DAY];
-  const start = Date.parse(DAY) / 1000;
+function call(board, day, name, args) {
+  const seal = board.seals[day];
+  const start = Date.parse(day) / 1000;
   const week = ({ root, entries, top_score }) => ({ root: Cl.bufferFromHex(root), entries: Cl.uint(entries), "top-score": Cl.uint(top_score), "sealed-at": Cl.uint(7) });
   const details = (it) => Cl.tuple({ "anchor-height": Cl.uint(it.anchor_height), "anchor-hash": Cl.bufferFromHex(it.anchor_hash), manifest: Cl.bufferFromHex(it.manifest) });
   const announcement = ({ text, announced_at }) => Cl.tuple({ terms: Cl.stringUtf8(text), "announced-time": Cl.uint(announced_at) });
@@ -40,9 +40,9 @@ function call(board, name, args) {
   return board.edition === "four-function" && name !== "get-week" ? undefined : functions[name]();
 }
 
-function node(board, path, body) {
+function node(board, day, path, body) {
   if (path.includes("/source/")) return { source: board.source ?? SOURCES[board.edition] };
-  const result = call(board, path.split("/").at(-1), JSON.parse(body).arguments.map(Cl.deserialize));
+  const result = call(board, day, path.split("/").at(-1), JSON.parse(body).arguments.map(Cl.deserialize));
   return result ? { okay: true, result: `0x${Cl.serialize(result)}` } : { okay: false, cause: "RuntimeCheck(UndefinedFunction)" };
 }
 
@@ -53,10 +53,10 @@ function blocks({ first_height, headers }, top) {
 }
 
 /** The vectors have only a mirror's lists. Its index and headers are made from the bundle's first line, as a watcher makes them. */
-function mirror({ files, otherwise }, path) {
-  const bundle = files[`days/${DAY}.jsonl`];
+function mirror({ files, otherwise }, day, path) {
+  const bundle = files[`days/${day}.jsonl`];
   const { evidence, ...record } = bundle ? JSON.parse(bundle.split("\n")[0]) : {};
-  const made = bundle ? { "days/index.json": { days: [record] }, [`days/${DAY}.headers.json`]: evidence } : {};
+  const made = bundle ? { "days/index.json": { days: [record] }, [`days/${day}.headers.json`]: evidence } : {};
   return { ...made, ...files }[path] ?? otherwise;
 }
 
@@ -65,16 +65,17 @@ export function stage(each) {
   const scene = patched(facts, each.changes);
   const boards = [scene.board, ...(each.second_node ? [patched(scene.board, each.second_node)] : [])];
   const nodes = boards.map((_, i) => `https://node-${i}.example`);
-  const { audit, flags = {} } = each;
+  const { audit, flags = {}, day = DAY } = each;
   function answer(address, body) {
     const { origin, pathname } = new URL(address);
     const board = boards[nodes.indexOf(origin)];
-    const reply = board ? node(board, pathname, body) : ESPLORA.startsWith(origin) ? blocks(scene.bitcoin, Number(pathname.split("/").at(-1))) : mirror(scene.site, pathname.slice(1));
+    const reply = board ? node(board, day, pathname, body) : ESPLORA.startsWith(origin) ? blocks(scene.bitcoin, Number(pathname.split("/").at(-1))) : mirror(scene.site, day, pathname.slice(1));
     return typeof reply === "number" ? { status: reply, body: "" } : { status: 200, body: typeof reply === "string" ? reply : JSON.stringify(reply) };
   }
   return {
     ...each,
     flags,
+    day,
     nodes,
     answer,
     scene,
@@ -82,7 +83,7 @@ export function stage(each) {
     // The command reads a day's runs only from a server that it was given, or from a site that it may follow.
     readsAll: Boolean(flags.server) || scene.board.site === facts.board.site,
     pasted: audit.day ? undefined : JSON.stringify(audit.receipt ?? audit.commitment),
-    site: { mirror: true, game: "blockrun/v1", contract: scene.board.contract, chain_id: 0x80000000, bitcoin_network: "regtest", node: nodes.join(" "), esplora: ESPLORA, first_day: DAY },
+    site: { mirror: true, game: "blockrun/v1", contract: scene.board.contract, chain_id: 0x80000000, bitcoin_network: "regtest", node: nodes.join(" "), esplora: ESPLORA, first_day: day },
   };
 }
 

@@ -38,6 +38,10 @@ export class App {
   #inquiry;
   /** @type {Asked | undefined} */
   #asked;
+  /** Whether step 5 has been asked as it now stands, even if the answer is still on its way. */
+  #hasAsked = false;
+  /** A tap waits for this, so that it is not lost while the game's data still loads. */
+  #following = Promise.resolve();
   /** @type {{date: string, record?: Day, today: string, month?: string}} */
   #shown = { date: "", today: "" };
   // A slow reply must not overwrite the answer to a later question.
@@ -54,7 +58,12 @@ export class App {
   async start() {
     showMasthead(this.#opened.site);
     // An answer holds only for the question that was asked, so any change takes it away.
-    startTrustForm(this.#opened.site, () => this.#asked && ((this.#asked = undefined), this.#follow()));
+    startTrustForm(this.#opened.site, () => {
+      if (!this.#hasAsked) return;
+      this.#hasAsked = false;
+      this.#asked = undefined;
+      this.#follow();
+    });
     const paste = fieldById("paste");
     byId("check").onclick = () => this.#go(paste.value);
     paste.onkeydown = (event) => {
@@ -110,11 +119,11 @@ export class App {
       // The verdict comes into view, unless that would throw a keyboard out of the calendar.
       if (!document.querySelector("#calendar :focus-visible")) (scrollTo(0, 0), byId("verdict").focus({ preventScroll: true }));
     }
-    return this.#busy(async (inquiry) => {
+    this.#following = this.#busy(async (inquiry) => {
       const today = known(await attempt(this.#opened.source.latest()))?.day ?? dayOf(Date.now() / 1000);
       const isDate = holds(() => Boolean(dayField(route.day)));
       // A saved copy has no runs of a day that was still under way.
-      const usual = (this.#opened.source.isMirror && (await this.#opened.source.recent()).find(({ root }) => root)?.day) || today;
+      const usual = (this.#opened.source.isMirror && known(await attempt(this.#opened.source.recent()))?.find(({ root }) => root)?.day) || today;
       const date = (isDate && route.day) || usual;
       if (inquiry.isEnded) return;
       this.#shown.today = today;
@@ -128,6 +137,7 @@ export class App {
       }
       await (readings.length ? this.#find(inquiry, readings, [date]) : inquiry.openDay(date, this.#asked));
     });
+    return this.#following;
   }
 
   /** @type {(inquiry: Inquiry, readings: Query[], dates: string[], isLastTry?: boolean) => Promise<void>} */
@@ -158,14 +168,20 @@ export class App {
 
   /** The tap that lets the page ask others than the game, and run its engine. */
   #checkAll(readsAnySize = false) {
-    if (!this.#inquiry.findings) return this.#follow(true);
     return this.#busy(async (inquiry) => {
-      const { date, record } = this.#shown;
+      await this.#following;
+      if (inquiry.isEnded) return;
+      // There is nothing to ask about, and the verdict says why.
+      if (!inquiry.findings) return scrollTo(0, 0);
+      const { date } = inquiry.findings.facts;
       showProgress("Asking the blockchain…");
-      const asked = readsAnySize ? this.#asked : await askOutside(date);
+      this.#hasAsked = true;
+      const asked = readsAnySize ? this.#asked : await askOutside(this.#opened.site, date);
+      // What the game said before the chain answered may be older than the seal, through no fault of its own.
+      this.#opened.source.forget();
       if (inquiry.isEnded) return;
       this.#asked = asked;
-      await inquiry.repeat(asked, known(asked?.chain) !== undefined && (readsAnySize || sizeOf(record) <= RUNS_READ_AT_ONCE));
+      await inquiry.repeat(asked, readsAnySize || (known(asked?.chain)?.seal?.entries ?? 0) <= RUNS_READ_AT_ONCE);
       await inquiry.replay();
     });
   }
@@ -185,10 +201,10 @@ export class App {
 
   /** @type {(findings: import("./inquiry.js").Findings, replay: () => unknown) => [label: string, action: () => unknown]} */
   #nextStep({ facts, ground, report }, replay) {
-    const size = sizeOf(ground.record);
+    const size = ground.seal?.entries ?? 0;
     const open = report.checks.filter(({ verdict }) => verdict === "cannot-tell" || verdict === "not-checked").map(({ name }) => name);
     const isUnread = !(facts.run ?? facts.duel ?? facts.whole);
-    if (ground.seal && isUnread && size > RUNS_READ_AT_ONCE && size <= MOST_RUNS) return [`Read all ${counted(size, "run")}`, () => this.#checkAll(true)];
+    if (isUnread && size > RUNS_READ_AT_ONCE && size <= MOST_RUNS) return [`Read all ${counted(size, "run")}`, () => this.#checkAll(true)];
     if (facts.run && open.join() === "replay") return ["Replay it here", replay];
     return [facts.chain && !(isUnread && open.join() === "bundle") ? "Check again" : "Check it all", () => this.#checkAll()];
   }
@@ -241,6 +257,3 @@ export class App {
     }
   }
 }
-
-/** @param {Day | undefined} day */
-const sizeOf = (day) => day?.entries ?? 0;

@@ -9,8 +9,10 @@ import { queryOf, readRoute } from "./route.js";
 /** @import { Query } from "./facts/types.js" */
 
 const LONGEST = 4 << 20;
-/** A string between straight or curly quotes, or a brace, or a run of anything else. */
-const JSON_TOKEN = /"(?:\\.|[^"\\])*"|[“”„](?:\\.|[^“”\\])*[“”]|[{}]|[^"“”„{}]+/g;
+/** A string between straight or curly quotes, or a brace, or a run of anything else. It is sticky, so a garbled text is scanned once. */
+const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[“”„][^“”\\]*(?:\\.[^“”\\]*)*[“”]|[{}]|[^"“”„{}]+/gy;
+/** What a sentence or a chat's markup leaves at the end of a run or a link. */
+const WRAPPING = /[\s`'"“”’.,!)>]{1,20}$/;
 
 /** @param {string} text Without the spaces, line breaks and invisible marks that copying adds. */
 export const squeeze = (text) => text.replace(/[\s\p{Cf}]/gu, "");
@@ -33,15 +35,22 @@ export function readPasted(pasted, gameId) {
     const readings = spellings(text.slice(start)).map((json) => fromJson(json, gameId));
     return [readings.find((reading) => isIntact(reading, gameId)) ?? readings[0]];
   }
-  if (text.includes("|")) return [...new Set([fields ?? text, text].flatMap(spellings).flatMap((run) => [run, run.trimEnd()]))].map((run) => fromFields(run.split("|"), gameId));
+  if (text.includes("|")) return [...new Set([fields ?? text, text].flatMap(spellings).flatMap(endings))].map((run) => fromFields(run.split("|"), gameId));
 
-  const link = /#\S*\b(run|commitment|player)=\S+/.exec(text)?.[0];
-  const linked = link && queryOf(readRoute(link.replace(/[.,)>]+$/, "")));
+  const link = text.split(/\s/).find((word) => word.includes("#") && word.includes("="));
+  const linked = link && queryOf(readRoute(link.slice(link.indexOf("#")).replace(WRAPPING, "")));
   if (linked) return [linked];
   const hash = (/^(?:0x)?([0-9a-f]{64})$/i.exec(squeeze(text)) ?? /\b(?:0x)?([0-9a-f]{64})\b/i.exec(pasted))?.[1].toLowerCase();
   const players = [...new Set(spellings(text).flatMap((id) => [id, id.trim()]))].filter((id) => isLabel(id)).map((player) => ({ player }));
   if (!hash && !players.length) throw new TypeError("it is no player id, fingerprint, run or receipt");
   return hash ? [{ hash }, ...players] : players;
+}
+
+/** @param {string} run Nothing marks the end of its taps, which may themselves end in a space or a dot. */
+function endings(run) {
+  const start = run.lastIndexOf("|") + 1;
+  const taps = run.slice(start);
+  return [taps, taps.trimEnd(), taps.replace(WRAPPING, ""), taps.split(/\s/)[0].replace(WRAPPING, "")].map((each) => run.slice(0, start) + each);
 }
 
 /** @param {string} text */
@@ -98,10 +107,10 @@ function fromJson(text, gameId) {
       return { hash: commitment.receipt.digest, day: commitment.receipt.day, commitment, ...evidence };
     }
     const receipt = readReceipt(signed);
-    return { hash: receipt.fingerprint, day: receipt.day, receipt, ...evidence };
+    return { hash: receipt.fingerprint, day: receipt.day, receipt, stated: signed === value ? undefined : value, ...evidence };
   }
   if (value.digest) return { hash: cleanHash(value.digest, "digest") };
-  if (value.score === undefined || value.day === undefined) return { hash: cleanHash(value.fingerprint, "fingerprint"), day: value.day && dayField(value.day), player: value.player && labelField(value.player, "player") };
+  if (value.score === undefined || value.day === undefined) return { hash: cleanHash(value.fingerprint, "fingerprint"), day: value.day && dayField(value.day), player: value.player ? labelField(value.player, "player") : undefined, stated: value };
   const run = readRun({ ...value, notice: undefined });
-  return { hash: run.fingerprint ?? fingerprintOf(run, gameId) ?? cleanHash(value.fingerprint, "fingerprint"), day: run.day, run };
+  return { hash: run.fingerprint ?? fingerprintOf(run, gameId) ?? cleanHash(value.fingerprint, "fingerprint"), day: run.day, run, stated: value };
 }

@@ -97,6 +97,7 @@ fn judge(facts: &ReceiptFacts, placing: &Placing, report: &mut Report) -> Findin
                 );
                 return unknown;
             };
+            check_winner(facts, place, report);
             pass(place, &leaderboard, "", report)
         }
         Some(Standing::Absent(absence)) => {
@@ -114,6 +115,21 @@ fn judge(facts: &ReceiptFacts, placing: &Placing, report: &mut Report) -> Findin
             }
             finding
         }
+    }
+}
+
+/// One proof cannot show that a leaderboard is in order, but the seal does say what must lead it.
+fn check_winner(
+    ReceiptFacts { on_chain, receipt, .. }: &ReceiptFacts,
+    place: Place,
+    report: &mut Report,
+) {
+    let Some(top) = on_chain.sealed().map(|seal| seal.summary.top_score) else { return };
+    if place.get() == 1 && receipt.score.get() < top {
+        let score = grouped(receipt.score.get());
+        let top = grouped(top);
+        let reason = format!("it is sealed in place 1 with {score}, but the top score is {top}");
+        report.fail("top-score", Blame::Operator, reason);
     }
 }
 

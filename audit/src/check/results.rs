@@ -90,7 +90,12 @@ pub fn require_sealed_list<'a>(
 ) -> Option<&'a ResultTotals> {
     let totals = list.as_ref().map_err(|flaw| add_list_flaw(CHECK, flaw, report)).ok()?;
     let is_sealed = totals.is_of(leaderboard);
-    if totals.count < leaderboard.count {
+    if totals.root == leaderboard.root && !is_sealed {
+        let (count, sealed) = (grouped(totals.count), grouped(leaderboard.count));
+        let reason =
+            format!("the sealed root is that of {count}, but the manifest has a count of {sealed}");
+        report.fail(CHECK, Blame::Operator, reason);
+    } else if totals.count < leaderboard.count {
         // A copy may stop at the end of a line through nobody's fault.
         let (count, sealed) = (grouped(totals.count), grouped(leaderboard.count));
         report.lacks(

@@ -6,7 +6,7 @@ const DIGITS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padSta
 export const utf8 = (text) => encoder.encode(text);
 
 /** @param {Uint8Array} bytes */
-export const toHex = (bytes) => Array.from(bytes, (byte) => DIGITS[byte]).join("");
+export const toHex = (bytes) => bytes.reduce((hex, byte) => hex + DIGITS[byte], "");
 
 /**
  * Drops outer white space as Unicode defines it, and so as auditors do. The built-in `trim` keeps U+0085
@@ -26,14 +26,23 @@ export function trim(text) {
  * @param {string} name What to call the value in an error.
  * @param {number} [length] The number of bytes, where it is fixed.
  */
-export function fromHex(text, name, length) {
+function hexDigits(text, name, length) {
   const digits = typeof text === "string" ? trim(text).replace(/^0x/i, "") : "?";
   const fits = length === undefined ? digits.length % 2 === 0 : digits.length === 2 * length;
   if (!fits || /[^0-9a-f]/i.test(digits)) {
     throw new TypeError(`${name} must be ${length === undefined ? "an even number of" : 2 * length} hex digits`);
   }
+  return digits.toLowerCase();
+}
+
+/** @param {number} code Of a digit, or of a letter from `a` (97) on. */
+const nibble = (code) => (code < 97 ? code - 48 : code - 87);
+
+/** @type {(...hex: Parameters<typeof hexDigits>) => Uint8Array<ArrayBuffer>} */
+export function fromHex(text, name, length) {
+  const digits = hexDigits(text, name, length);
   const bytes = new Uint8Array(digits.length / 2);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = parseInt(digits.slice(2 * i, 2 * i + 2), 16);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = 16 * nibble(digits.charCodeAt(2 * i)) + nibble(digits.charCodeAt(2 * i + 1));
   return bytes;
 }
 
@@ -42,7 +51,7 @@ export function fromHex(text, name, length) {
  * @param {string} text
  * @param {string} name
  */
-export const cleanHash = (text, name) => toHex(fromHex(text, name, 32));
+export const cleanHash = (text, name) => hexDigits(text, name, 32);
 
 /** @param {ArrayLike<number>[]} parts */
 export function concat(...parts) {

@@ -21,7 +21,8 @@ export function textField(value, name) {
  */
 export function labelField(value, name) {
   const text = textField(value, name);
-  if (utf8(text).length > 128) throw new TypeError(`${name} must be at most 128 bytes of UTF-8`);
+  // No unit of UTF-16 takes more than three bytes, so most ids need no encoding.
+  if (text.length * 3 > 128 && utf8(text).length > 128) throw new TypeError(`${name} must be at most 128 bytes of UTF-8`);
   return text;
 }
 
@@ -49,8 +50,8 @@ export function uint32Field(value, name) {
 /** @param {unknown} value */
 export function dayField(value) {
   const hasForm = typeof value === "string" && /^\d{4}-\d\d-\d\d$/.test(value) && value >= "1970";
-  // `Date` rolls 30 February over into March, hence the round trip.
-  if (!hasForm || new Date(`${value}T00:00:00Z`).toJSON()?.slice(0, 10) !== value) {
+  // `Date` rolls 30 February over into March, hence the look at the day of the month.
+  if (!hasForm || new Date(value).getUTCDate() !== Number(value.slice(8))) {
     throw new TypeError("day must be a real date from 1970 on, written YYYY-MM-DD");
   }
   return value;

@@ -23,12 +23,17 @@ const ROUND_512 = PRIMES.map((prime) => rootBits(prime, 3n));
 const START_256 = Int32Array.from(START_512, (word) => Number(word >> 32n));
 const ROUND_256 = Int32Array.from(ROUND_512.slice(0, 64), (word) => Number(word >> 32n));
 
+/** To allocate a buffer costs more than to hash a short message, so those share one. */
+const scratch = new Uint8Array(4096);
+
 /**
+ * What it gives is good until the next call.
  * @param {Uint8Array} message
  * @param {number} blockSize
  */
 function pad(message, blockSize) {
-  const padded = new Uint8Array(Math.ceil((message.length + 1 + blockSize / 8) / blockSize) * blockSize);
+  const length = Math.ceil((message.length + 1 + blockSize / 8) / blockSize) * blockSize;
+  const padded = length <= scratch.length ? scratch.subarray(0, length).fill(0) : new Uint8Array(length);
   padded.set(message);
   padded[message.length] = 0x80;
   for (let bits = message.length * 8, at = padded.length - 1; bits; bits = Math.floor(bits / 256)) padded[at--] = bits;
@@ -83,7 +88,7 @@ const rotate64 = (word, by) => BigInt.asUintN(64, (word >> by) | (word << (64n -
  * @param {Uint8Array} message
  */
 function absorb512(start, message) {
-  const data = new DataView(pad(message, 128).buffer);
+  const data = new DataView(pad(message, 128).slice().buffer);
   const state = BigUint64Array.from(start);
   const w = new BigUint64Array(80);
   for (let at = 0; at < data.byteLength; at += 128) {

@@ -12,8 +12,14 @@ import { sha256 } from "./sha2.js";
 /** @param {string} fingerprint */
 export const leafHash = (fingerprint) => sha256(concat([0], fromHex(fingerprint, "fingerprint", 32)));
 
-/** @type {(left: Uint8Array, right: Uint8Array) => Uint8Array} */
-export const nodeHash = (left, right) => sha256(concat([1], left, right));
+const node = new Uint8Array(65).fill(1);
+
+/** @type {(left: Uint8Array, right: Uint8Array) => Uint8Array} Of the byte 1 and both hashes. */
+export function nodeHash(left, right) {
+  node.set(left, 1);
+  node.set(right, 33);
+  return sha256(node);
+}
 
 /** @param {Iterable<string>} fingerprints */
 const sortedSet = (fingerprints) => [...new Set(Array.from(fingerprints, (each) => cleanHash(each, "fingerprint")))].sort();

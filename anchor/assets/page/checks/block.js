@@ -65,7 +65,7 @@ export function checkBlock(facts, { record, seal, date }, report) {
       `The first one stamped on this day is block ${height}, at ${clockTime(first.time)} UTC. The game used it.`,
       `The first one stamped on this day is block ${first.height}. The game names another.`,
     );
-  if (!facts.isMainnet) report.remark("network", "This game uses a test chain for Bitcoin, whose blocks anyone can make.");
+  if (!facts.isMainnet) report[facts.board.chain_id === 1 ? "cannotTell" : "remark"]("network", "This game uses a test chain for Bitcoin, whose blocks anyone can make.");
   else if (isCheap) report.cannotTell("headers", "These blocks took far less work than Bitcoin needs today.");
 
   const best = known(facts.blocks);

@@ -38,11 +38,11 @@ export function recordOf(facts) {
 /** @type {(record: Commitment, ground: Ground) => boolean} */
 export const isProven = ({ receipt, proof }, { manifest }) => Boolean(proof && manifest && verifyProof(commitmentLeaf(receipt), proof, manifest.commitments));
 
-/** @type {(record: Commitment, other: Commitment) => boolean} Whether `other` is a true member of its group, with the secret that it promised. */
-export function hasOpened({ receipt }, other) {
-  const { signed, secret } = checksOf(other);
-  return signed && secret === true && other.receipt.group === receipt.group && other.receipt.contract === receipt.contract;
-}
+/** @type {(record: Commitment, other: Commitment) => boolean} Whether `other` names its group, and shows the secret that it promised. */
+export const hasOpened = ({ receipt }, other) => checksOf(other).secret === true && other.digest === other.receipt.digest && other.receipt.group === receipt.group;
+
+/** @type {(other: Commitment, ground: Ground) => boolean} A signature is not enough, as the game could sign for a new opponent at any time. */
+export const isLocked = (other, ground) => ground.seal !== undefined && isProven(other, ground);
 
 /** @type {(duel: DuelFacts, facts: Facts, ground: Ground, report: Report) => void} */
 export function checkDuel(duel, facts, ground, report) {
@@ -56,7 +56,7 @@ export function checkDuel(duel, facts, ground, report) {
   if (served && !newerOf(duel)) report.fail("server", "The game now shows other terms for this duel than the receipt does.", binds && served.receipt.key === receipt.key && served.receipt.contract === receipt.contract && checksOf(served).signed);
   if (!checks.terms) report.fail("terms", "Its block, group, deadline or day is not one that a game may sign.", binds);
   const block = receipt.height === undefined ? undefined : checkDuelBlock(record, facts, report);
-  if (receipt.group !== undefined) checkGroup(record, duel.others, report);
+  if (receipt.group !== undefined) checkGroup(record, duel.others, ground, report);
   checkReveal(record, checks, block, report);
   if (isUnseeded(receipt)) report.note("player-seeds", `No player added a seed, so ${UNSEEDED}.`);
   checkInclusion(duel, binds, ground, report.part(4, binds));
@@ -76,8 +76,8 @@ function checkDuelBlock(record, { blocks, isMainnet }, report) {
   return (verdict !== "fail" && best.has(height) && record.block_hash) || best.get(height)?.hash;
 }
 
-/** @type {(record: Commitment, others: Commitment[], report: Report) => void} No signature or seal covers the list of members. */
-function checkGroup(record, others, report) {
+/** @type {(record: Commitment, others: Commitment[], ground: Ground, report: Report) => void} No signature or seal covers the list of members. */
+function checkGroup(record, others, ground, report) {
   const { members, digest, secret, receipt } = record;
   const size = receipt.group_size ?? 0;
   if (!members) return report.cannotTell("group", "The game has not said who else is in its group.");
@@ -86,9 +86,9 @@ function checkGroup(record, others, report) {
   if (members.length < size && !secret) return report.cannotTell("group", standing);
   if (!report.judge("group", members.length === size, standing, members.length < size ? `${standing} It was opened all the same.` : standing)) return;
   const closed = others.filter((other) => !hasOpened(record, other)).length;
-  const unread = size - 1 - others.length;
+  const unproved = size - 1 - others.filter((other) => isLocked(other, ground)).length;
   if (closed) report.note("opponents", `${grouped(closed)} of the others ${closed === 1 ? "has" : "have"} not revealed what was sealed, so this duel has no full result.`);
-  if (unread) report.remark("opponents", `${grouped(unread)} of the others ${unread === 1 ? "was" : "were"} not looked up or not found.`);
+  if (unproved && ground.seal) report.note("opponents", `${grouped(unproved)} of the others ${unproved === 1 ? "is" : "are"} not shown to be among this day’s locked duels.`);
 }
 
 /** @type {(record: Commitment, checks: ReturnType<typeof commitmentChecks>, block: string | undefined, report: Report) => void} */
@@ -100,7 +100,7 @@ function checkReveal({ receipt, secret, status, dice_seed, player_seeds, reveale
   if (!report.judge("secret", checks.secret === true, "The revealed secret is the one that was promised.", "The revealed secret is not the one that was promised.")) return;
   const [own, changed] = ["Each player’s seed is the one whose digest the game signed. If you played, look for yours above.", "The players’ seeds are not the ones whose digests the game signed."];
   if (checks.seeds !== undefined && !report.judge("player-seeds", checks.seeds, own, changed)) return;
-  if (revealed_at > receipt.deadline) report.note("deadline", "The secret was revealed after its deadline.");
+  if (revealed_at > receipt.deadline) report.note("deadline", "Its record says that the secret came after the deadline. No signature covers that time.");
   if (receipt.height !== undefined && !block) return;
   const due = duelSeed(secret, block, player_seeds);
   report.judge("dice", (dice_seed ?? due) === due, `What was revealed gives the dice seed ${due}.`, `The round used other dice than were promised, whose seed is ${due}.`);

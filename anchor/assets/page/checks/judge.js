@@ -20,7 +20,7 @@ export function judge(facts, ground, isStrict) {
   checkDay(facts, ground, report.part(5, true));
   if (facts.run) checkRun(facts.run, ground, report.part(4));
   if (facts.duel) checkDuel(facts.duel, facts, ground, report.part(4));
-  if (facts.run ?? facts.duel) report.remark("bundle", "The day’s other runs were not read. “Check the whole day” does that.");
+  if (facts.run ?? facts.duel) report.remark("bundle", "The day’s other runs, and the order of its leaderboard, were not checked. “Check the whole day” does that.");
   else if (ground.seal || !ground.chain) checkWholeDay(facts, ground, report.part(5, true));
   checkAnswers(facts, ground, report);
   if (isStrict) report.strictly();

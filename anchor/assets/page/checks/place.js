@@ -11,6 +11,9 @@ import { checkArrival } from "./terms.js";
 /** @type {(place: number, result: Result, ground: Ground, report: Report, remark?: string) => void} */
 function pass(place, { score }, { seal, manifest }, report, remark = "") {
   const of = manifest?.results?.entries ?? 0;
+  if (seal && (score > seal.top_score || (place === 1 && score !== seal.top_score))) {
+    return report.fail("top-score", `The locked leaderboard has it ${ordinal(place)} with ${grouped(score)}, but the locked best score is ${grouped(seal.top_score)}.`, true);
+  }
   report.found.place = { place, of, score };
   report.pass("place", `Its player, score and arrival put it ${ordinal(place)} of ${grouped(of)} on ${seal ? "the locked" : "the game’s"} leaderboard${remark}.`);
 }

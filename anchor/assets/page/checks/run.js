@@ -38,6 +38,7 @@ export function checkRun(facts, ground, report) {
   if (inclusion === "absent") return;
   const result = checkPlace(facts, binds, ground, ofSite);
   if (listed && !report.found.dropped) checkListing(facts, listed, result, !receipt || binds, ground, report);
+  if (!report.found.dropped) checkStated(facts, { ...listed, ...result, ...receipt, ...report.found.place }, report);
   if (listed && facts.fingerprint === record?.best && listed.score !== record.top_score) {
     ofSite.fail("best-run", `The game names this as its best run, but gives a best score of ${grouped(record.top_score ?? 0)}.`);
   }
@@ -98,4 +99,14 @@ function checkListing({ receipt, own, player = "" }, listed, result, canFail, { 
   const isUnshared = manifest !== undefined && !manifest.results;
   if (other) report[canFail ? "fail" : "cannotTell"]("score", `The game lists this run with a score of ${grouped(listed.score)}, and not ${grouped(other.score)}.`);
   else if (!result && player !== (listed.player ?? "")) report[canFail && isUnshared ? "fail" : "cannotTell"]("score", "The game lists this run under another player.");
+}
+
+/** @type {(facts: RunFacts, truth: Record<string, unknown>, report: Report) => void} A tick must not seem to vouch for whatever else was pasted with a true fingerprint. */
+function checkStated({ stated = {}, player }, truth, report) {
+  /** @param {string} name */
+  const differs = (name) => stated[name] && (name === "player" ? stated.player !== player : truth[name] !== undefined && stated[name] !== truth[name]);
+  const wrong = ["day", "score", "player", "block", "path", "steps", "end", "state", "taps"].filter(differs);
+  if (wrong.length) report.fail("pasted", `What was pasted differs from the run that it names, in its ${wrong.join(", ")}.`);
+  // An honest copy may have been made while places still moved, or before a restore.
+  else if (differs("place") || differs("received_at")) report.note("pasted", "What was pasted gives another place or arrival than the leaderboard has now.");
 }

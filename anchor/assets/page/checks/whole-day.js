@@ -68,10 +68,9 @@ function checkReplays({ replays, sum }, isSealed, { record }, report) {
 
 /** @type {(results: Result[], runs: Runs | undefined, ground: Ground, report: Report) => void} */
 function checkResults(results, runs, ground, report) {
-  const { seal, record, date } = ground;
+  const { seal, date } = ground;
   report.pass("results", `Its leaderboard has ${counted(results.length, "place")}, in order of score and then of arrival.`);
   if ((results[0]?.score ?? 0) !== seal?.top_score) report.fail("top-score", "The winner’s score is not the day’s best score.", true);
-  if (record?.results !== undefined && record.results !== results.length) report.fail("results", "The game shows another number of places than its leaderboard has.");
   if (results.some(({ received_at }) => received_at < midnight(date))) report.note("arrivals", "A result is dated before the day began.");
   checkRankedRules(results, ground, report);
   if (!runs) return;

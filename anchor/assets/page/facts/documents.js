@@ -46,7 +46,7 @@ export function readRun(value) {
   };
   if (!value.hash || run.taps_withheld) return run;
   const [path, end, state, taps] = ["path", "end", "state", "taps"].map((name) => textField(value[name], name));
-  return { ...run, block: uint32Field(value.block, "block"), hash: cleanHash(value.hash, "hash"), path, steps: countField(value.steps, "steps"), end, state, taps };
+  return Object.assign(run, { block: uint32Field(value.block, "block"), hash: cleanHash(value.hash, "hash"), path, steps: countField(value.steps, "steps"), end, state, taps });
 }
 
 /** @type {(run: AnyRun, gameId: string) => string | undefined} */
@@ -94,6 +94,7 @@ export function readReceipt(value) {
 export function readCommitment(value) {
   const given = value.receipt;
   commitmentText(given);
+  if (!["committed", "revealed", "unopened", undefined].includes(value.status)) throw new TypeError("status is not known");
   const digests = signedDigests(given);
   const receipt = {
     ...signed(given),

@@ -17,6 +17,7 @@ import { gatherWholeDay } from "./whole-day.js";
  * @property {Board} [board]
  * @property {Fact<Chain>} chain
  * @property {(heights: number[]) => Promise<Blocks>} blocks
+ * @property {Facts["servers"]} [servers]
  * @property {string} [trustedSource]
  */
 
@@ -42,6 +43,7 @@ export async function gather({ site, date, query, outside, readsAll, engineOf },
     isMainnet: site.bitcoin_network === "mainnet",
     origin: source.base,
     trustedSource: outside?.trustedSource,
+    servers: outside?.servers,
     chain: outside?.chain,
     record: (await attempt(source.day(date))) ?? new Unknown(source.isMirror ? "This saved copy does not have this day." : "The game has no record of this day.", true),
   };

@@ -1,17 +1,16 @@
 // A day's three lists, read a line at a time and held to their sealed size and order.
 import { compare, compareResults, isSamePlay, resultItem } from "../checks/proofs.js";
 import { Flaw, Unknown } from "../checks/report.js";
-import { cleanHash } from "../client/bytes.js";
 import { commitmentLeaf } from "../client/commitment.js";
 import { listField } from "../client/fields.js";
 import { grouped } from "../format.js";
-import { readCommitment, readDay, readNotice, readResult } from "./documents.js";
+import { fingerprintOf, readCommitment, readDay, readNotice, readResult, readRun } from "./documents.js";
 import { Tree, positionIn, rolesAt } from "./tree.js";
 
 /** @import { Commitment, Day, Notice, Result } from "fairplay-client" */
 /** @import { Ground } from "../checks/ground.js" */
 /** @import { Source } from "../sources/source.js" */
-/** @import { Sum } from "./types.js" */
+/** @import { AnyRun, Sum } from "./types.js" */
 
 /**
  * One gathering of facts.
@@ -44,32 +43,47 @@ async function inStretches(items, label, total, { signal, tell }, take) {
 }
 
 /** @type {(name: "runs" | "results" | "duels", total: number, job: Job, take: (line: any) => unknown) => Promise<void>} */
-const eachLine = (name, total, job, take) =>
-  inStretches(job.source.lines(name, job.ground.date, job.signal), `Reading the day’s ${name}`, total, job, take).catch((error) => {
-    throw error instanceof TypeError ? new Flaw(`The day’s list of ${name} has a line that breaks the rules.`) : error;
-  });
+async function eachLine(name, total, job, take) {
+  // A file that does not even begin like this list may be a server's error page.
+  let isList = name === "runs";
+  try {
+    await inStretches(job.source.lines(name, job.ground.date, job.signal), `Reading the day’s ${name}`, total, job, (line) => {
+      const taken = take(line);
+      isList = true;
+      return taken;
+    });
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+    throw isList ? new Flaw(`The day’s list of ${name} has a line that breaks the rules.`) : new Unknown(`The game sent something else in place of the day’s ${name}.`, true);
+  }
+}
 
-/** @type {(job: Job, take: (line: any, head: {record: Day, notices: Map<string, Notice>}) => unknown, sought?: string) => Promise<{record: Day, notices: Map<string, Notice>, tree: Tree<string>, sum: Sum}>} */
+/** @type {(job: Job, take: (run: AnyRun & {fingerprint: string}) => unknown, sought?: string) => Promise<{head: Day, notices: Map<string, Notice>, tree: Tree<string>, sum: Sum}>} */
 export async function readBundle(job, take, sought) {
   /** @type {Tree<string>} */
   const tree = new Tree();
-  /** @type {{record: Day, notices: Map<string, Notice>} | undefined} */
+  /** @type {Map<string, Notice>} */
+  const notices = new Map();
+  /** @type {Day | undefined} */
   let head;
   let last = "";
   await eachLine("runs", job.ground.runs?.entries ?? 0, job, (line) => {
     if (!head) {
-      if (line.format !== "fairplay-bundle/v1") throw new Unknown("The day’s file of runs is of a kind that this page does not know.", line.format === undefined);
-      head = { record: readDay(line), notices: new Map(listField(line.notices, "notices").map(readNotice).map((notice) => [notice.fingerprint, notice])) };
-      return undefined;
+      if (line?.format !== "fairplay-bundle/v1") throw new Unknown("The day’s file of runs is of a kind that this page does not know.", line?.format === undefined);
+      head = readDay(line);
+      return listField(line.notices, "notices").map(readNotice).forEach((notice) => notices.set(notice.fingerprint, notice));
     }
-    const leaf = cleanHash(line.fingerprint, "fingerprint");
+    const run = readRun(line);
+    const leaf = fingerprintOf(run, head.game?.id ?? "");
+    const isOfDay = run.day === head.day && (run.taps === undefined || (run.block === head.height && run.hash === head.hash));
+    if (!leaf || !isOfDay || leaf !== (run.fingerprint ?? leaf)) throw new Flaw("One of the day’s runs was changed, or is of another day or block.");
     if (leaf <= last) throw new Flaw("The day’s runs are not in order, or one is listed twice.");
     tree.add(leaf, leaf, sought === undefined ? [] : rolesAt(compare(leaf, sought), tree));
     last = leaf;
-    return take({ ...line, fingerprint: leaf }, head);
+    return take(Object.assign(run, { fingerprint: leaf, notice: notices.get(leaf), taps_withheld: false }));
   });
   if (!head) throw new Unknown("The day’s file of runs is empty.");
-  return { ...head, tree, sum: tree.finish() };
+  return { head, notices, tree, sum: tree.finish() };
 }
 
 /** @type {(found: Sum, due: Sum, name: string) => void} A copy may stop at the end of a line through nobody's fault. */

@@ -2,7 +2,6 @@
 import { compareResults, isAbsent, isSamePlay, missingPlace, placeOf } from "../checks/proofs.js";
 import { attempt, known } from "../checks/report.js";
 import { verifyProof } from "../client/tree.js";
-import { readRun } from "./documents.js";
 import { readBundle, readResults, requireSum } from "./lists.js";
 import { positionIn } from "./tree.js";
 
@@ -31,7 +30,7 @@ export async function gatherRun(hash, query, job) {
   if (!isHeld && !listed) return position instanceof Error ? Promise.reject(position) : undefined;
 
   const player = receipt ? receipt.player : (query.player ?? own?.player ?? listed?.player);
-  const facts = { fingerprint: hash, receipt, own, listed, player: player ?? "", position };
+  const facts = { fingerprint: hash, receipt, own, listed, stated: query.stated, player: player ?? "", position };
   return known(position)?.absence ? facts : { ...facts, placing: await attempt(findPlace({ fingerprint: hash, player }, query, job)) };
 }
 
@@ -39,7 +38,7 @@ export async function gatherRun(hash, query, job) {
 async function searchBundle(hash, due, job) {
   /** @type {AnyRun | undefined} */
   let run;
-  const { tree, sum } = await readBundle(job, (line, { notices }) => line.fingerprint === hash && (run = readRun({ ...line, notice: notices.get(hash) })), hash);
+  const { tree, sum } = await readBundle(job, (each) => each.fingerprint === hash && (run = each), hash);
   requireSum(sum, due, "runs");
   return { position: positionIn(tree, hash), run };
 }

@@ -59,6 +59,7 @@
  * @property {AnyRun} [run]
  * @property {Receipt} [receipt]
  * @property {Commitment} [commitment]
+ * @property {Record<string, unknown>} [stated] All else that a pasted object says of its run.
  * @property {string} [manifest] This and the next two come in a file of evidence.
  * @property {Absence} [absence]
  * @property {ResultAbsence} [resultAbsence]
@@ -73,6 +74,7 @@
  * @property {AnyRun} [own] The visitor's copy, if she pasted or edited one.
  * @property {AnyRun} [listed] The game's copy.
  * @property {AnyRun} [original] The copy that is checked, as it was before any edit.
+ * @property {Query["stated"]} [stated]
  * @property {string} [player] Whose result is meant.
  * @property {Fact<Position>} [position]
  * @property {Fact<{found?: Result & {proof?: Proof}, absence?: ResultAbsence}>} [placing] With no proof if no results are frozen.
@@ -118,6 +120,7 @@
  * @property {Board} statedBoard The one that the game names.
  * @property {boolean} isMainnet Whether the game uses Bitcoin itself, and not a test chain.
  * @property {URL} origin Where the game's data came from.
+ * @property {{host: string, isGames: boolean}[]} [servers] Those that were asked about the chains, and whether only the game vouches for each.
  * @property {string} [trustedSource]
  * @property {Fact<Day>} record What the page shows of the day.
  * @property {Fact<Evidence>} [evidence]

@@ -1,9 +1,7 @@
 // The facts of all of a day's runs, results and duels.
-import { compare } from "../checks/proofs.js";
 import { difference } from "../checks/replay.js";
-import { Flaw, attempt } from "../checks/report.js";
+import { attempt } from "../checks/report.js";
 import { commitmentChecks } from "../client/commitment.js";
-import { fingerprintOf, readRun } from "./documents.js";
 import { readBundle, readDuels, readResults } from "./lists.js";
 
 /** @import { Result } from "fairplay-client" */
@@ -28,15 +26,12 @@ async function gatherRuns(job, replay) {
   /** @type {Omit<Runs, "head" | "sum" | "notices">} */
   const runs = { byFingerprint: new Map(), bare: 0, withheld: 0, replays: { same: 0 } };
   const { replays } = runs;
-  const { record, notices, sum } = await readBundle(job, async (line, { record: head, notices }) => {
-    const run = readRun(line);
-    const { fingerprint } = line;
-    const { score, player } = run;
-    const isOfDay = run.day === head.day && (run.taps === undefined || (run.block === head.height && run.hash === head.hash));
-    if (!isOfDay || fingerprintOf(run, head.game?.id ?? "") !== fingerprint) throw new Flaw("One of the day’s runs was changed, or is of another day or block.");
+  const { head, notices, sum } = await readBundle(job, async (run) => {
+    const { fingerprint, score, player } = run;
     runs.byFingerprint.set(fingerprint, { score, player });
-    if (!runs.best || (score - runs.best.score || compare(runs.best.fingerprint, fingerprint)) > 0) runs.best = { fingerprint, score };
-    if (run.taps === undefined) runs[notices.get(fingerprint)?.withheld ? "withheld" : "bare"]++;
+    // Of equal scores the lowest fingerprint is the best, and that comes first.
+    if (!runs.best || score > runs.best.score) runs.best = { fingerprint, score };
+    if (run.taps === undefined) runs[run.notice?.withheld ? "withheld" : "bare"]++;
     else if (replay && !replays.different && !replays.failure) {
       const answer = await attempt(replay(run));
       const wrong = answer instanceof Error ? undefined : difference(run, answer);
@@ -45,7 +40,7 @@ async function gatherRuns(job, replay) {
       else replays.same++;
     }
   });
-  return { ...runs, head: record, notices, sum };
+  return { ...runs, head, notices, sum };
 }
 
 /** @type {(job: Job, due: Sum) => Promise<Duels>} */

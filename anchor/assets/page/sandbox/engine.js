@@ -12,16 +12,17 @@ import { hostEngine } from "./worker.js";
 
 /** For starting, and for each run. A phone may be four times as slow as a server, which by default allows five seconds. */
 const TIME_LIMIT_MS = 20_000;
-/** @type {Record<string, string>} */
-const FAILURES = {
-  time: "took too long, and was stopped",
-  throw: "crashed",
-  trespass: "tried to reach the network or this page’s storage, and was stopped",
-  answer: "gave no usable answer",
-};
+/** An engine that has answered must not go on working unseen. */
+const IDLE_MS = 1000;
+const LONGEST_ANSWER = 1 << 20;
+const FAILURES = new Map([
+  ["time", "took too long, and was stopped"],
+  ["throw", "crashed"],
+  ["trespass", "tried to reach the network or this page’s storage, and was stopped"],
+]);
 
-/** @param {string} failure */
-const couldNotCheck = (failure) => new Unknown(`Could not check the score: the game’s engine ${FAILURES[failure] ?? FAILURES.answer}.`);
+/** @param {string} [failure] */
+const couldNotCheck = (failure = "") => new Unknown(`Could not check the score: the game’s engine ${FAILURES.get(failure) ?? "gave no usable answer"}.`);
 
 /** One day's engine. It is fetched and started by the first replay, and takes one run at a time. */
 export class Engine {
@@ -30,6 +31,10 @@ export class Engine {
   #signal;
   /** @type {{frame: HTMLIFrameElement, port: MessagePort} | undefined} */
   #sandbox;
+  /** @type {unknown} Its file as a data URL, once that has the day's hash. */
+  #url;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #timer;
   /** @type {Promise<unknown>} */
   #last = Promise.resolve();
 
@@ -61,21 +66,24 @@ export class Engine {
     const isOutcome = [steps, score].every((count) => Number.isSafeInteger(count) && count >= 0) && typeof end === "string" && typeof state === "string";
     if (typeof refused === "string" && (refused || !isOutcome)) return { refused };
     if (isOutcome) return { steps, end, score, state };
-    throw couldNotCheck("answer");
+    throw couldNotCheck();
   }
 
-  async #start() {
+  async #fetch() {
     const { engine = "" } = this.#day.game;
     const file = await this.#source.engine(engine, this.#signal);
     if (!file) throw this.#notAModule();
     if (toHex(sha256(new Uint8Array(await file.arrayBuffer()))) !== engine) throw new Flaw("The game sent another engine than this day names, so it was not run.");
-    const url = await new Promise((resolve) => {
+    return new Promise((resolve) => {
       const reader = new FileReader();
       reader.onload = () => resolve(reader.result);
       reader.readAsDataURL(file.slice(0, file.size, "text/javascript"));
     });
-    this.#signal.throwIfAborted();
+  }
 
+  async #start() {
+    const url = (this.#url ??= await this.#fetch());
+    this.#signal.throwIfAborted();
     const { port1, port2 } = new MessageChannel();
     const frame = h("iframe", { sandbox: "allow-scripts", src: new URL("frame.html", import.meta.url).href, hidden: "", title: "Replay engine" });
     frame.onload = () => frame.contentWindow?.postMessage(`data:text/javascript,${encodeURIComponent(`(${hostEngine})()`)}`, "*", [port2]);
@@ -88,17 +96,25 @@ export class Engine {
   #ask(message) {
     const port = /** @type {MessagePort} */ (this.#sandbox?.port);
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(couldNotCheck("time")), TIME_LIMIT_MS);
+      this.#after(TIME_LIMIT_MS, () => reject(couldNotCheck("time")));
       port.onmessage = ({ data }) => {
-        clearTimeout(timer);
+        // One question gets one answer. Anything more ends the engine before it is read.
+        port.onmessage = () => this.#stop();
+        this.#after(IDLE_MS, () => this.#stop());
         try {
-          resolve(JSON.parse(data.json));
+          resolve(JSON.parse(typeof data.json === "string" && data.json.length <= LONGEST_ANSWER ? data.json : ""));
         } catch {
           reject(data?.failure === "load" ? this.#notAModule() : couldNotCheck(data?.failure));
         }
       };
       port.postMessage(message);
     });
+  }
+
+  /** @type {(delay: number, action: () => void) => void} */
+  #after(delay, action) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(action, delay);
   }
 
   #notAModule() {

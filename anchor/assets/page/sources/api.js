@@ -23,6 +23,7 @@ export function apiSource(base) {
   return {
     base,
     isMirror: false,
+    forget() {},
     latest: () => getJson(route("days/today"), readDay),
     month: (month) => days({ limit: 31, before: `${addMonths(month, 1)}-01` }),
     recent: () => days({ limit: 14 }),

@@ -31,6 +31,7 @@ export function mirrorSource(base) {
   return {
     base,
     isMirror: true,
+    forget: () => (index = undefined),
     latest: async () => (await days())[0],
     day: async (date) => (await days()).find(({ day }) => day === date),
     month: async (month) => (await days()).filter(({ day }) => day.startsWith(month)),

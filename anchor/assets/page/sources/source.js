@@ -26,6 +26,7 @@ import { mirrorSource } from "./mirror.js";
  * @typedef {object} Source
  * @property {URL} base
  * @property {boolean} isMirror
+ * @property {() => void} forget Drops what it has kept of earlier replies.
  * @property {() => Promise<Day | undefined>} latest
  * @property {(date: string) => Promise<Day | undefined>} day
  * @property {(month: string) => Promise<Day[]>} month

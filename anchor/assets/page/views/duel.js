@@ -1,5 +1,5 @@
 // Step 4 for a duel: what was promised, what was revealed, and who else took part.
-import { hasOpened, newerOf, isProven, recordOf } from "../checks/duel.js";
+import { hasOpened, isLocked, isProven, newerOf, recordOf } from "../checks/duel.js";
 import { fromHex } from "../client/bytes.js";
 import { commitmentLeaf } from "../client/commitment.js";
 import { mulberry32 } from "../client/seed.js";
@@ -30,7 +30,7 @@ export function showDuel({ ground, report }, duel) {
   const dice = receipt.group && !receipt.height && !receipt.player_digests ? undefined : dice_seed;
   /** @type {Rows} */
   const opponents = duel.others.map((other, i) => [
-    h("a", { href: linkTo({ day: other.day, commitment: other.digest }) }, `Opponent ${i + 1}`),
+    h("a", { href: linkTo({ day: other.day, commitment: other.digest }) }, `Opponent ${i + 1}${isLocked(other, ground) ? "" : ", not proved"}`),
     other.secret && hasOpened(record, other) ? readable(other.secret) : "Not revealed",
     "wide",
   ]);

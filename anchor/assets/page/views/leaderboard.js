@@ -13,8 +13,8 @@ import { playerName } from "./parts.js";
 export class Leaderboard {
   #source;
   #date = "";
-  /** @type {Day | undefined} */
-  #record;
+  #count = 0;
+  #isClosed = false;
   #first = 1;
   /** @type {{fingerprint: string, player?: string} | undefined} */
   #marked;
@@ -32,7 +32,6 @@ export class Leaderboard {
   show(date, record, findings, ofPlayer) {
     const { run, whole } = findings?.facts ?? {};
     const passed = findings?.report.checks.filter(({ name, verdict }) => verdict === "pass" && ["contract", "seal", "results"].includes(name));
-    const notices = known(whole?.runs)?.notices;
     const place = known(run?.placing)?.found?.place ?? findings?.report.found.place?.place;
     const marked = run && { fingerprint: run.fingerprint, player: run.player };
     const key = JSON.stringify([date, record?.results, record?.root, marked, place, passed?.length === 3, ofPlayer]);
@@ -40,9 +39,10 @@ export class Leaderboard {
     this.#drawnFrom = key;
     if (date !== this.#date || JSON.stringify(marked) !== JSON.stringify(this.#marked)) this.#first = place ? place - ((place - 1) % PAGE_SIZE) : 1;
     this.#date = date;
-    this.#record = record;
+    this.#count = findings?.ground.manifest?.results?.entries ?? record?.results ?? record?.entries ?? 0;
+    this.#isClosed = record?.root !== undefined;
     this.#marked = marked;
-    this.#locked = passed?.length === 3 ? known(whole?.results)?.map((result) => ({ ...result, notice: notices?.get(result.fingerprint) })) : undefined;
+    this.#locked = passed?.length === 3 ? known(whole?.results) : undefined;
     if (run && ofPlayer && ofPlayer.length > 1) this.#draw(ofPlayer, `This player’s best ${counted(ofPlayer.length, "result")}, as the game lists them.`, button({ id: "everyone" }, "Show everyone", () => this.#turnTo(1)));
     else this.#turnTo(this.#first);
   }
@@ -51,16 +51,16 @@ export class Leaderboard {
   async #turnTo(first) {
     this.#loading.abort();
     const { signal } = (this.#loading = new AbortController());
-    const { root, entries = 0, results: count = entries } = this.#record ?? {};
-    if (!count) return this.#draw([], root ? "Nobody played on this day." : "Nobody has a place yet.");
+    const count = this.#count;
+    if (!count) return this.#draw([], this.#isClosed ? "Nobody played on this day." : "Nobody has a place yet.");
     this.#first = first;
     const page = this.#locked?.slice(first - 1, first - 1 + PAGE_SIZE) ?? (await this.#source.places(this.#date, first, PAGE_SIZE, signal).catch(() => null));
     if (signal.aborted) return;
     if (page === null) return this.#draw([], "The leaderboard could not be loaded.", button({}, "Try again", () => this.#turnTo(first)));
-    if (!page && this.#source.isMirror) return this.#draw([], root ? "This day was locked without its leaderboard." : "This copy was saved before the day was closed, so it has no places yet.");
+    if (!page && this.#source.isMirror) return this.#draw([], this.#isClosed ? "This day was locked without its leaderboard." : "This copy was saved before the day was closed, so it has no places yet.");
     /** @type {(id: string, label: string, to: number) => HTMLElement} */
     const turn = (id, label, to) => button({ id, "aria-disabled": (to < 1 || to > count) && "true" }, label, () => to >= 1 && to <= count && this.#turnTo(to));
-    const whose = this.#locked ? "checked against the lock. Tap one to see its run" : root ? "as the game lists them. Tap one to prove it" : "so far. They can move until the day is closed";
+    const whose = this.#locked ? "checked against the lock. Tap one to see its run" : this.#isClosed ? "as the game lists them. Tap one to prove it" : "so far. They can move until the day is closed";
     const caption = page ? `${counted(count, "place")}, ${whose}.` : "Places this far down are known once the day is closed.";
     this.#draw(page ?? [], caption, ...(count > PAGE_SIZE ? [first > 2 * PAGE_SIZE && turn("top", "Top", 1), turn("higher", "Higher", first - PAGE_SIZE), turn("lower", "Lower", first + PAGE_SIZE)] : []));
   }

@@ -48,7 +48,7 @@ export function showSummary(findings, [label, action]) {
   const tone = toneOf(report.checks);
   const { dropped } = report.found;
   const decisive = report.checks.filter(({ verdict }) => (tone === "fail" ? verdict === "fail" : verdict === "cannot-tell" || verdict === "not-checked"));
-  const notes = report.checks.filter((check) => isNote(check) && (tone === "pass" || check.name === "notice" || check.name === "opponents"));
+  const notes = report.checks.filter((check) => isNote(check) && (tone === "pass" || ["notice", "opponents", "pasted"].includes(check.name)));
   const what = facts.duel ? "A duel of " : facts.run?.receipt ? "A receipt of " : facts.run ? "A run of " : "";
   fill("about", h("p", { class: "eyebrow" }, what, longDate(facts.date)), ...standing(findings));
   fill("verdict", banner(tone, ...headline(findings)), checkList([...decisive, ...notes]));
@@ -63,6 +63,7 @@ export function showSummary(findings, [label, action]) {
       (facts.run?.listed ?? facts.duel?.served) && shareButton("share", location.hash),
     ),
     !facts.chain && h("p", { class: "quiet" }, "That tap asks a Stacks node and a Bitcoin explorer, which step 5 lets you choose."),
+    tone === "pass" && whoAnswered(facts.servers ?? []),
     dropped &&
       h(
         "ol",
@@ -72,6 +73,13 @@ export function showSummary(findings, [label, action]) {
         h("li", {}, "If you get none, publish it. Anyone can paste it here, or audit it with fairplay-anchor, and see the same."),
       ),
   );
+}
+
+/** @type {(servers: {host: string, isGames: boolean}[]) => HTMLElement} */
+function whoAnswered(servers) {
+  const hosts = new Intl.ListFormat("en-GB").format(servers.map(({ host }) => host));
+  const warning = servers.some(({ isGames }) => isGames) && " The game chose them, and may run them. To be sure, enter others in step 5.";
+  return h("p", { class: "quiet" }, `The answers came from ${hosts}.`, warning);
 }
 
 /** @type {(findings: Findings) => Child[]} A player and her score are named only beside a place that was found for them. */
