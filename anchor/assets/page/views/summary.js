@@ -2,6 +2,7 @@
 import { known } from "../checks/report.js";
 import { button, byId, fill, h } from "../dom.js";
 import { grouped, longDate, ordinal } from "../format.js";
+import { linkTo } from "../route.js";
 import { banner, checkList, isNote, playerName, shareButton, toneOf } from "./parts.js";
 
 /** @import { Child } from "../dom.js" */
@@ -60,6 +61,7 @@ export function showSummary(findings, [label, action]) {
       dropped && button({ id: "evidence", class: "primary" }, "Download the evidence", () => download(dropped, `fairplay-dropped-${facts.date}.json`)),
       (tone === "unknown" || !facts.chain) && button({ id: "check-all", class: tone !== "fail" && "primary" }, label, action),
       (facts.run ?? facts.duel) && button({ id: "see" }, `See the ${facts.duel ? "duel" : "run"}`, () => byId("step-4").scrollIntoView()),
+      (facts.run ?? facts.duel) && tone === "pass" && h("a", { class: "button", href: linkTo({ day: facts.date }) }, "Check the whole day"),
       (facts.run?.listed ?? facts.duel?.served) && shareButton("share", location.hash),
     ),
     !facts.chain && h("p", { class: "quiet" }, "That tap asks a Stacks node and a Bitcoin explorer, which step 5 lets you choose."),
