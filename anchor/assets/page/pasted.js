@@ -103,7 +103,7 @@ function fromJson(text, gameId) {
     const manifest = typeof value.manifest === "string" ? value.manifest : undefined;
     const evidence = { manifest, absence: readAbsence(value), resultAbsence: value.absence && readResultAbsence(value.absence) };
     if (signed.digest) {
-      const commitment = readCommitment(signed === value ? { receipt: value } : value);
+      const commitment = readCommitment({ digest: signed.digest, day: signed.day, ...(signed !== value && value), status: value.status || "committed", receipt: signed });
       return { hash: commitment.receipt.digest, day: commitment.receipt.day, commitment, ...evidence };
     }
     const receipt = readReceipt(signed);

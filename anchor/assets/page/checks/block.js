@@ -71,7 +71,9 @@ export function checkBlock(facts, { record, seal, date }, report) {
   const best = known(facts.blocks);
   const real = best?.get(height);
   const isSealed = seal?.details?.hash === hash;
+  const [sealedAt] = [...(best ?? [])].find(([, block]) => block.hash === seal?.details?.hash) ?? [];
   if (!facts.blocks) report.add("anchor", "not-checked", "Bitcoin has not been asked about the day’s block yet.");
+  else if (sealedAt !== undefined && sealedAt !== seal?.details?.height) report.fail("anchor", `The game locked its block under a false height. It is block ${sealedAt}.`, true);
   else if (!best || !real) report.cannotTell("anchor", facts.blocks instanceof Error ? facts.blocks.message : `The Bitcoin source has no block ${height}.`);
   else if (real.hash === hash && isFirst) report.pass("anchor", "The Bitcoin source has the same block, and so all those before it.");
   else if (real.hash === hash && isShown && blocks.some((block) => block.hash === hash) && first.hash !== hash) report.fail("anchor", "The game passed over the day’s first block, and used a later one.", isSealed);

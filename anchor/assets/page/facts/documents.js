@@ -20,7 +20,7 @@ export function readDay(value) {
   const day = { ...value, day: dayField(value.day), root: optional(value.root, cleanHash), manifest: optional(value.manifest, String), terms: optional(value.terms, String) };
   if (value.hash === undefined && !day.root) return { day: day.day, status: day.status, hold: day.hold, problem: day.problem };
   const { id, seed_salt, dice_salt, engine } = value.game;
-  for (const name of ["height", "time", "map_number", "seed", "dice_seed", "entries", "top_score"]) countField(value[name], name);
+  for (const name of ["height", "time", "map_number", "seed", "dice_seed", "published_at", "entries", "top_score"]) countField(value[name], name);
   const game = { id: textField(id, "id"), seed_salt: uint32Field(seed_salt, "salt"), dice_salt: uint32Field(dice_salt, "salt"), engine: optional(engine, cleanHash) };
   return { ...day, game, hash: cleanHash(value.hash, "hash"), best: optional(value.best, cleanHash), results: value.results === undefined ? undefined : countField(value.results, "results") };
 }
@@ -61,7 +61,7 @@ export const readProof = ({ index, entries, path }) => ({
 
 /** @type {(value: any) => Result} */
 export const readResult = (value) => ({
-  place: optional(value.place, countField, "place"),
+  place: value.place === undefined || value.place === null ? undefined : countField(value.place - 1, "place") + 1,
   fingerprint: cleanHash(value.fingerprint, "fingerprint"),
   score: countField(value.score, "score"),
   received_at: countField(value.received_at, "received_at"),
@@ -94,7 +94,7 @@ export function readReceipt(value) {
 export function readCommitment(value) {
   const given = value.receipt;
   commitmentText(given);
-  if (!["committed", "revealed", "unopened", undefined].includes(value.status)) throw new TypeError("status is not known");
+  if (!["committed", "revealed", "unopened"].includes(value.status)) throw new TypeError("status must be committed, revealed or unopened");
   const digests = signedDigests(given);
   const receipt = {
     ...signed(given),
@@ -109,9 +109,9 @@ export function readCommitment(value) {
   };
   const members = listField(value.members, "members").map((digest) => cleanHash(digest, "a member"));
   return {
-    digest: optional(value.digest, cleanHash, "digest") ?? receipt.digest,
-    day: optional(value.day, dayField) ?? receipt.day,
-    status: value.status ?? "committed",
+    digest: cleanHash(value.digest, "digest"),
+    day: dayField(value.day),
+    status: value.status,
     receipt,
     members: members.length ? [...new Set(members)] : undefined,
     block_hash: optional(value.block_hash, cleanHash, "block_hash"),

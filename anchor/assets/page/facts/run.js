@@ -1,6 +1,6 @@
 // The facts of one run: by the game's proofs, or where those show nothing, by its whole day.
 import { compareResults, isAbsent, isSamePlay, missingPlace, placeOf } from "../checks/proofs.js";
-import { attempt, known } from "../checks/report.js";
+import { Flaw, attempt, known } from "../checks/report.js";
 import { verifyProof } from "../client/tree.js";
 import { readBundle, readResults, requireSum } from "./lists.js";
 import { positionIn } from "./tree.js";
@@ -38,7 +38,17 @@ export async function gatherRun(hash, query, job) {
 async function searchBundle(hash, due, job) {
   /** @type {AnyRun | undefined} */
   let run;
-  const { tree, sum } = await readBundle(job, (each) => each.fingerprint === hash && (run = each), hash);
+  const { best } = job.ground.record ?? {};
+  /** @type {string | undefined} The run that stands where the best one belongs. */
+  let atBest;
+  /** @param {AnyRun & {fingerprint: string}} each */
+  function take(each) {
+    if (each.fingerprint === hash) run = each;
+    if (best && each.fingerprint >= best) atBest ??= each.fingerprint;
+  }
+  const { tree, sum } = await readBundle(job, take, hash);
+  // A copy that was merely cut short has no hole before its end.
+  if (sum.root !== due.root && atBest && atBest !== best) throw new Flaw("The day’s list of runs lacks its best run.");
   requireSum(sum, due, "runs");
   return { position: positionIn(tree, hash), run };
 }
