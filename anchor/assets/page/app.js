@@ -5,7 +5,7 @@ import { dayField, holds } from "./client/fields.js";
 import { button, byId, fieldById, fill } from "./dom.js";
 import { counted, dayOf, longDate, sentence } from "./format.js";
 import { Inquiry } from "./inquiry.js";
-import { readPasted } from "./pasted.js";
+import { LONGEST_PASTE, readPasted } from "./pasted.js";
 import { linkTo, queryOf, readRoute } from "./route.js";
 import { showCalendar } from "./views/calendar.js";
 import { showGlance } from "./views/glance.js";
@@ -26,7 +26,11 @@ const POLL_MS = 10_000;
 const RUNS_READ_AT_ONCE = 2000;
 
 /** @param {unknown} error Anything else is a fault of the page, whose words would mean nothing to a player. */
-export const inWords = (error) => (error instanceof Unknown || error instanceof Flaw ? error.message : (console.error(error), "Something went wrong on this page."));
+export function inWords(error) {
+  if (error instanceof Unknown || error instanceof Flaw) return error.message;
+  console.error(error);
+  return "Something went wrong on this page.";
+}
 
 /** @type {(day: Day | undefined) => string} What a check rests on. The counts of an open day move, and nothing vouches for them. */
 const basis = (day) => JSON.stringify(day?.root ? [essentials(day), day.results, day.terms, day.sealed_at] : [day?.hash]);
@@ -42,7 +46,7 @@ export class App {
   #hasAsked = false;
   /** A tap waits for this, so that it is not lost while the game's data still loads. */
   #following = Promise.resolve();
-  /** @type {{date: string, record?: Day, today: string, month?: string}} */
+  /** @type {{date: string, record?: Day, today: string}} */
   #shown = { date: "", today: "" };
   // A slow reply must not overwrite the answer to a later question.
   #months = 0;
@@ -80,7 +84,7 @@ export class App {
 
   /** @param {string} text It is kept with its entry in the history, so that Back and a reload check the same again. */
   #go(text) {
-    history[history.state?.text === text ? "replaceState" : "pushState"]({ text: text.slice(0, 1 << 22) }, "", linkTo({ day: this.#shown.date }));
+    history[history.state?.text === text ? "replaceState" : "pushState"]({ text: text.slice(0, LONGEST_PASTE + 1) }, "", linkTo({ day: this.#shown.date }));
     this.#follow(true);
   }
 
@@ -117,7 +121,10 @@ export class App {
     if (isByVisitor) {
       fieldById("paste").value = text ?? "";
       // The verdict comes into view, unless that would throw a keyboard out of the calendar.
-      if (!document.querySelector("#calendar :focus-visible")) (scrollTo(0, 0), byId("verdict").focus({ preventScroll: true }));
+      if (!document.querySelector("#calendar :focus-visible")) {
+        scrollTo(0, 0);
+        byId("verdict").focus({ preventScroll: true });
+      }
     }
     this.#following = this.#busy(async (inquiry) => {
       const today = known(await attempt(this.#opened.source.latest()))?.day ?? dayOf(Date.now() / 1000);

@@ -74,7 +74,10 @@ export class Inquiry {
       this.#view.tell(`Looking in ${longDate(date)}…`);
       for await (const query of this.#candidates(readings, date)) {
         const found = await this.#gather(query.day ?? date, query);
-        if (found.facts.duel ?? found.facts.run?.listed) return this.#adopt(found, query), true;
+        if (found.facts.duel ?? found.facts.run?.listed) {
+          this.#adopt(found, query);
+          return true;
+        }
         if (found.facts.run) held ??= { found, query };
       }
     }

@@ -8,7 +8,7 @@ import { queryOf, readRoute } from "./route.js";
 
 /** @import { Query } from "./facts/types.js" */
 
-const LONGEST = 4 << 20;
+export const LONGEST_PASTE = 4 << 20;
 /** A string between straight or curly quotes, or a brace, or a run of anything else. It is sticky, so a garbled text is scanned once. */
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[“”„][^“”\\]*(?:\\.[^“”\\]*)*[“”]|[{}]|[^"“”„{}]+/gy;
 /** What a sentence or a chat's markup leaves at the end of a run or a link. */
@@ -25,7 +25,7 @@ const spellings = (text) => [...new Set([text, text.replace(/\p{Zs}/gu, " ").rep
  * @type {(pasted: string, gameId: string) => Query[]}
  */
 export function readPasted(pasted, gameId) {
-  if (pasted.length > LONGEST) throw new TypeError("it is longer than any run or receipt");
+  if (pasted.length > LONGEST_PASTE) throw new TypeError("it is longer than any run or receipt");
   // No field may hold a line break, so any that is there came from wrapping.
   const text = pasted.replace(/[\r\n]/g, "");
   if (!squeeze(text)) throw new TypeError("the box is empty");

@@ -55,18 +55,18 @@ export function checkBlock(facts, { record, seal, date }, report) {
   const at = firstOfDay(blocks, date);
   const first = blocks[at];
   const isShown =
-    report.judge("headers", isChain, `Your browser hashed ${grouped(blocks.length)} blocks. Each was mined and names the one before.`, "These blocks do not form an unbroken, mined chain. One is missing or was altered.") &&
-    report.judge("headers", at >= 0 && reachesBack(blocks.slice(0, at), date), "They reach back far enough to rule out an earlier block.", "They do not reach back far enough to rule out an earlier block, or stop before midnight.");
+    report.judge("headers", isChain, `Your browser hashed ${grouped(blocks.length)} blocks. Each was mined and names the one before.`, "The game’s blocks do not form an unbroken, mined chain. One is missing or was altered.") &&
+    report.judge("headers", at >= 0 && reachesBack(blocks.slice(0, at), date), "They reach back far enough to rule out an earlier block.", "The game’s blocks do not reach back far enough to rule out an earlier block, or stop before midnight.");
   const isFirst =
     isShown &&
     report.judge(
       "headers",
       first.hash === hash && first.height === height && first.time === record.time,
       `The first one stamped on this day is block ${height}, at ${clockTime(first.time)} UTC. The game used it.`,
-      `The first one stamped on this day is block ${first.height}. The game names another.`,
+      `The first block stamped on this day is ${first.height}. The game names another.`,
     );
   if (!facts.isMainnet) report[facts.board.chain_id === 1 ? "cannotTell" : "remark"]("network", "This game uses a test chain for Bitcoin, whose blocks anyone can make.");
-  else if (isCheap) report.cannotTell("headers", "These blocks took far less work than Bitcoin needs today.");
+  else if (isCheap) report.cannotTell("headers", "The game’s blocks took far less work than Bitcoin needs today.");
 
   const best = known(facts.blocks);
   const real = best?.get(height);

@@ -28,8 +28,8 @@ export function checkSeal(facts, { board, chain, seal, record, due }, report) {
   if (due === undefined) return;
   const deadline = localMoment(due);
   if ((seal ? (seal.time ?? 0) : (chain.now ?? 0)) > due) report.fail("timely", `The game promised to lock this day by ${deadline}, and did not.`, true);
-  else if (!seal) report.cannotTell("timely", `The game has until ${deadline} to lock it.`);
-  else if (seal.time === undefined) report.cannotTell("timely", "The contract does not say when it was locked.");
+  else if (!seal) report.cannotTell("timely", `The game has until ${deadline} to lock this day.`);
+  else if (seal.time === undefined) report.cannotTell("timely", "The contract does not say when this day was locked.");
   else report.pass("timely", `It was locked in time, on ${localMoment(seal.time)}.`);
 }
 
@@ -43,8 +43,8 @@ export function checkKeys({ chain, seal, date }, report) {
   if (!ofDay.length || !ofDay.every(({ key }) => isUsableKey(fromHex(key, "key")))) {
     return report.cannotTell(name, "The game lacks a sound receipt key for this day, so a player who was left out might have no proof.");
   }
-  report.pass(name, "It lists a key for this day’s receipts, so they bind the game.");
-  if (ofDay.every(({ addedAt }) => addedAt >= midnight(date) + DAY_SECONDS)) report.note(name, "That key came only after the day, so nobody could check a receipt as she played.");
+  report.pass(name, "The contract lists a key for this day’s receipts, so they bind the game.");
+  if (ofDay.every(({ addedAt }) => addedAt >= midnight(date) + DAY_SECONDS)) report.note(name, "The game’s receipt key was listed only after the day, so nobody could check a receipt as she played.");
 }
 
 /**

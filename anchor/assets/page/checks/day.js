@@ -55,11 +55,11 @@ function checkManifest({ manifest: text, game }, { date, seal, manifestText }, r
 /** @type {(record: Day, seal: Seal, report: Report) => void} */
 function checkRecord({ root, entries = 0, top_score = 0, height, hash, manifest = "" }, seal, report) {
   const totals = `${counted(entries, "run")} and a best score of ${grouped(top_score)}`;
-  report.judge("root", root === seal.root, "It holds the same root as the game shows.", "It holds another root than the game shows.");
+  report.judge("root", root === seal.root, "It holds the same root as the game shows.", "The contract holds another root than the game shows.");
   report.judge("entries", entries === seal.entries && top_score === seal.top_score, `It also holds ${totals}.`, `The game shows ${totals}, and the contract does not.`);
   if (!seal.details) return;
-  report.judge("sealed-anchor", seal.details.hash === hash && seal.details.height === height, "It names the block from step 1.", `It names another block than the game shows: ${seal.details.height}.`);
-  report.judge("sealed-manifest", seal.details.manifest === hashOf(manifest), "It locks the summary of the day that the game shows, with its salts and engine.", "It locks other settings, places or duels than the game shows.");
+  report.judge("sealed-anchor", seal.details.hash === hash && seal.details.height === height, "It names the block from step 1.", `The contract names another block than the game shows: ${seal.details.height}.`);
+  report.judge("sealed-manifest", seal.details.manifest === hashOf(manifest), "It locks the summary of the day that the game shows, with its salts and engine.", "The contract locks other settings, places or duels than the game shows.");
 }
 
 /** @type {(seal: Seal, ground: Ground, report: Report) => void} The contract has checked that this text is under the root, and nothing else. */

@@ -8,6 +8,8 @@ import { checkArrival } from "./terms.js";
 /** @import { Ground } from "./ground.js" */
 /** @import { Report } from "./report.js" */
 
+export const NO_LEADERBOARD = "This day was locked without its leaderboard, so its players and places are the game’s word.";
+
 /** @type {(place: number, result: Result, ground: Ground, report: Report, remark?: string) => void} */
 function pass(place, { score }, { seal, manifest }, report, remark = "") {
   const of = manifest?.results?.entries ?? 0;
@@ -23,7 +25,7 @@ export function checkPlace({ placing, receipt }, binds, ground, report) {
   const { seal, manifest } = ground;
   if (placing instanceof Error) return void report.problem("results", placing, Boolean(seal));
   if (!manifest?.results) {
-    if (manifest || (seal && !seal.details)) report.note("place", "This day was locked without its leaderboard, so its players and places are the game’s word.");
+    if (manifest || (seal && !seal.details)) report.note("place", NO_LEADERBOARD);
     else if (ground.runs) report.cannotTell("place", "Its place cannot be proved without the game’s true summary of the day.");
     return placing?.found;
   }

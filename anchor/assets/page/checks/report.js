@@ -90,7 +90,11 @@ export class Report {
   remark = (name, text) => this.add(name, "note", text, { nature: "remark" });
 
   /** @type {(name: string, holds: boolean, passed: string, failed: string, isBacked?: boolean) => boolean} */
-  judge = (name, holds, passed, failed, isBacked) => (holds ? this.pass(name, passed) : this.fail(name, failed, isBacked), holds);
+  judge = (name, holds, passed, failed, isBacked) => {
+    if (holds) this.pass(name, passed);
+    else this.fail(name, failed, isBacked);
+    return holds;
+  };
 
   /** @type {(name: string, why: Unknown | Flaw, isLocked?: boolean) => void} */
   problem = (name, why, isLocked) =>

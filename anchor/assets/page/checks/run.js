@@ -66,7 +66,10 @@ function checkText(facts, run, ground, report) {
     else report.note("bare-runs", "This run is only a fingerprint, with no taps that could vouch for its score.");
     return true;
   }
-  if (!record?.game) return report.cannotTell("runs", "Its fields cannot be checked without the game’s record of the day."), true;
+  if (!record?.game) {
+    report.cannotTell("runs", "Its fields cannot be checked without the game’s record of the day.");
+    return true;
+  }
   const leaf = recompute(run, ground);
   const wrong = leaf ? "Its fields give another fingerprint. Something in the run was changed." : "No run can look like this: a field holds a “|”, or a character that cannot be printed.";
   if (!report.judge("runs", leaf === facts.fingerprint, "Its fields give exactly this fingerprint.", wrong)) return false;
@@ -79,7 +82,10 @@ function checkInclusion({ position, receipt, listed }, binds, { seal, runs }, re
   if (!runs || !position) {
     return void report.cannotTell("inclusion", `${listed ? "The game lists this run, but its" : "This run is not listed here so far, and its"} day is not closed. Check again after the day has ended.`);
   }
-  if (position.proof) return report.pass("inclusion", `Its path ends at ${seal ? "the locked" : "the game’s"} root of ${counted(runs.entries, "run")}.`), "present";
+  if (position.proof) {
+    report.pass("inclusion", `Its path ends at ${seal ? "the locked" : "the game’s"} root of ${counted(runs.entries, "run")}.`);
+    return "present";
+  }
   if (!receipt) report.part().fail("inclusion", "This run is not among the day’s runs. It was never accepted, or this copy of it was changed.");
   else if (!binds || !seal) report.cannotTell("inclusion", "This run is missing from the day’s runs. Keep the receipt: once the blockchain backs it, it proves that the game dropped the run.");
   else {

@@ -1,6 +1,7 @@
 // All of a day's runs and results: whether they are the sealed ones, and agree with each other.
 import { counted, grouped, midnight } from "../format.js";
 import { checkDuels } from "./duels.js";
+import { NO_LEADERBOARD } from "./place.js";
 import { NO_ENGINE, addEngineProblem } from "./replay.js";
 import { Unknown, known } from "./report.js";
 import { checkRankedRules } from "./terms.js";
@@ -31,7 +32,7 @@ export function checkWholeDay(facts, ground, report) {
 
   if (whole.results instanceof Error) report.problem("results", whole.results, true);
   else if (results) checkResults(results, areRunsTrue ? runs : undefined, ground, report);
-  else if (manifest && !manifest.results) report.note("results", "This day was locked without its leaderboard, so its players and places are the game’s word.");
+  else if (manifest && !manifest.results) report.note("results", NO_LEADERBOARD);
   checkDuels(facts, ground, report);
 }
 

@@ -46,7 +46,7 @@ export function checkList(checks) {
 }
 
 /** @param {string} [id] It is the game's text, which must not turn the line around it. */
-export const playerName = (id) => (id ? h("bdi", {}, id) : h("i", {}, "No name"));
+export const playerName = (id) => (id ? h("bdi", {}, id) : h("i", {}, "Someone with no id"));
 
 /** @param {string} text */
 export const code = (text) => h("code", {}, text);
