@@ -192,6 +192,11 @@ impl DayState {
         self.opening()?.game.engine
     }
 
+    /// Whether it still takes runs that this engine must replay.
+    pub fn needs_engine(&self, hash: Digest) -> bool {
+        self.status() == Status::Open && self.engine() == Some(hash)
+    }
+
     /// It never changes once it is there.
     pub fn frozen(&self) -> Option<&Frozen> {
         self.frozen.as_ref()

@@ -1,7 +1,6 @@
 //! Whether the replay engines answer, and whether they always answer alike.
 
 use fairplay_io::engine::{self, Engine, Replayed};
-use fairplay_protocol::seal::Status;
 use fairplay_protocol::{BlockHash, Height, Play, Run, Seeds, Timestamp};
 
 use super::{Check, Finding};
@@ -36,9 +35,7 @@ pub async fn check(settings: &Settings, now: Timestamp) -> Vec<Finding> {
         Err(error) => return vec![ENGINE.fail(error, fix)],
     };
     let days = store.as_ref().and_then(|store| store.published_days().ok()).unwrap_or_default();
-    let is_needed = |engine: &&Engine| {
-        days.iter().any(|day| day.status() == Status::Open && day.engine() == Some(engine.hash))
-    };
+    let is_needed = |engine: &&Engine| days.iter().any(|day| day.needs_engine(engine.hash));
 
     let mut findings = Vec::new();
     for engine in engines.configured().chain(engines.earlier_modules().iter().filter(is_needed)) {

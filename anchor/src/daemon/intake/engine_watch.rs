@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fairplay_io::engine::{self, Engine};
-use fairplay_protocol::seal::Status;
 use fairplay_protocol::{Day, Digest, Play, Run, Text};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -136,10 +135,7 @@ impl EngineWatch {
     /// An earlier module has a process, and can be down, only while a day that names it is open.
     async fn look_at_earlier_modules(&self) {
         for engine in self.engines.earlier_modules() {
-            let needs_it = |state: &DayState| {
-                state.status() == Status::Open && state.engine() == Some(engine.hash)
-            };
-            if self.cache.newest(needs_it).is_some() {
+            if self.cache.newest(|state| state.needs_engine(engine.hash)).is_some() {
                 self.look_at(engine).await;
             } else {
                 engine.stop().await;
