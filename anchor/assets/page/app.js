@@ -1,5 +1,5 @@
 // Decides which day and run the page shows, and keeps every view in step with them.
-import { Flaw, Unknown, attempt, known } from "./checks/report.js";
+import { Flaw, Unknown, attempt, isUndecided, known } from "./checks/report.js";
 import { MOST_RUNS, essentials } from "./checks/whole-day.js";
 import { dayField, holds } from "./client/fields.js";
 import { button, byId, fieldById, fill } from "./dom.js";
@@ -209,7 +209,7 @@ export class App {
   /** @type {(findings: import("./inquiry.js").Findings, replay: () => unknown) => [label: string, action: () => unknown]} */
   #nextStep({ facts, ground, report }, replay) {
     const size = ground.seal?.entries ?? 0;
-    const open = report.checks.filter(({ verdict }) => verdict === "cannot-tell" || verdict === "not-checked").map(({ name }) => name);
+    const open = report.checks.filter(isUndecided).map(({ name }) => name);
     const isUnread = !(facts.run ?? facts.duel ?? facts.whole);
     if (isUnread && size > RUNS_READ_AT_ONCE && size <= MOST_RUNS) return [`Read all ${counted(size, "run")}`, () => this.#checkAll(true)];
     if (facts.run && open.join() === "replay") return ["Replay it here", replay];

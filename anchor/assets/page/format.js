@@ -1,6 +1,9 @@
 /** @param {string} day */
 export const midnight = (day) => Date.parse(`${day}T00:00:00Z`) / 1000;
 
+/** @param {string} day The first second after it. */
+export const dayEnd = (day) => midnight(day) + 86_400;
+
 /** @type {(day: string, parts: Intl.DateTimeFormatOptions) => string} */
 const dateParts = (day, parts) => new Date(midnight(day) * 1000).toLocaleDateString("en-GB", { ...parts, timeZone: "UTC" });
 

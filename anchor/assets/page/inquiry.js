@@ -96,7 +96,7 @@ export class Inquiry {
         if (this.resultsOfPlayer?.length) yield { hash: this.resultsOfPlayer[0].fingerprint, day, player };
       } else if (source.isMirror || reading.receipt || reading.commitment) yield reading;
       else {
-        const itsDay = (await source.run(hash))?.run.day ?? (run ? undefined : (await source.commitment(hash))?.day);
+        const itsDay = (await source.run(hash))?.day ?? (run ? undefined : (await source.commitment(hash))?.day);
         if (itsDay) yield { ...reading, day: run?.day ?? itsDay };
         else if (run) unknown.push(reading);
       }

@@ -1,7 +1,7 @@
 // What a visitor means by what she has pasted, after chats and mail programs have had their way with it.
 import { verifyCommitment } from "./client/commitment.js";
 import { cleanHash } from "./client/bytes.js";
-import { dayField, labelField } from "./client/fields.js";
+import { dayField, holds, labelField } from "./client/fields.js";
 import { verifyReceipt } from "./client/receipt.js";
 import { fingerprintOf, readAbsence, readCommitment, readReceipt, readResultAbsence, readRun } from "./facts/documents.js";
 import { queryOf, readRoute } from "./route.js";
@@ -41,7 +41,7 @@ export function readPasted(pasted, gameId) {
   const linked = link && queryOf(readRoute(link.slice(link.indexOf("#")).replace(WRAPPING, "")));
   if (linked) return [linked];
   const hash = (/^(?:0x)?([0-9a-f]{64})$/i.exec(squeeze(text)) ?? /\b(?:0x)?([0-9a-f]{64})\b/i.exec(pasted))?.[1].toLowerCase();
-  const players = [...new Set(spellings(text).flatMap((id) => [id, id.trim()]))].filter((id) => isLabel(id)).map((player) => ({ player }));
+  const players = [...new Set(spellings(text).flatMap((id) => [id, id.trim()]))].filter((id) => holds(() => Boolean(labelField(id, "player")))).map((player) => ({ player }));
   if (!hash && !players.length) throw new TypeError("it is no player id, fingerprint, run or receipt");
   return hash ? [{ hash }, ...players] : players;
 }
@@ -51,15 +51,6 @@ function endings(run) {
   const start = run.lastIndexOf("|") + 1;
   const taps = run.slice(start);
   return [taps, taps.trimEnd(), taps.replace(WRAPPING, ""), taps.split(/\s/)[0].replace(WRAPPING, "")].map((each) => run.slice(0, start) + each);
-}
-
-/** @param {string} text */
-function isLabel(text) {
-  try {
-    return Boolean(labelField(text, "player"));
-  } catch {
-    return false;
-  }
 }
 
 /** @type {(query: Query, gameId: string) => boolean} */

@@ -1,8 +1,7 @@
 // The contract: whether it can be relied on, whether it has sealed the day in time, and whose receipts it backs.
 import { fromHex } from "../client/bytes.js";
 import { isUsableKey } from "../client/ed25519.js";
-import { localMoment, midnight } from "../format.js";
-import { DAY_SECONDS } from "./ground.js";
+import { dayEnd, localMoment } from "../format.js";
 
 /** @import { Board, Facts } from "../facts/types.js" */
 /** @import { Ground } from "./ground.js" */
@@ -44,7 +43,7 @@ export function checkKeys({ chain, seal, date }, report) {
     return report.cannotTell(name, "The game lacks a sound receipt key for this day, so a player who was left out might have no proof.");
   }
   report.pass(name, "The contract lists a key for this day’s receipts, so they bind the game.");
-  if (ofDay.every(({ addedAt }) => addedAt >= midnight(date) + DAY_SECONDS)) report.note(name, "The game’s receipt key was listed only after the day, so nobody could check a receipt as she played.");
+  if (ofDay.every(({ addedAt }) => addedAt >= dayEnd(date))) report.note(name, "The game’s receipt key was listed only after the day, so nobody could check a receipt as she played.");
 }
 
 /**

@@ -1,5 +1,5 @@
 // One duel: its receipt, its block, its group, its secret, its dice and its seal.
-import { commitmentChecks, commitmentLeaf, duelSeed } from "../client/commitment.js";
+import { commitmentChecks, commitmentDigest, commitmentLeaf, duelSeed } from "../client/commitment.js";
 import { verifyProof } from "../client/tree.js";
 import { grouped } from "../format.js";
 import { judgeDuelBlock } from "./block.js";
@@ -36,10 +36,13 @@ export function recordOf(facts) {
 }
 
 /** @type {(record: Commitment, ground: Ground) => boolean} */
-export const isProven = ({ receipt, proof }, { manifest }) => Boolean(proof && manifest && verifyProof(commitmentLeaf(receipt), proof, manifest.commitments));
+const isProven = ({ receipt, proof }, { manifest }) => Boolean(proof && manifest && verifyProof(commitmentLeaf(receipt), proof, manifest.commitments));
+
+/** @type {(facts: DuelFacts, ground: Ground) => Commitment | undefined} The first of its records whose proof leads to the day's root. */
+export const provenOf = (facts, ground) => [facts.held, newerOf(facts)].find((record) => record && isProven(record, ground));
 
 /** @type {(record: Commitment, other: Commitment) => boolean} Whether `other` names its group, and shows the secret that it promised. */
-export const hasOpened = ({ receipt }, other) => checksOf(other).secret === true && other.digest === other.receipt.digest && other.receipt.group === receipt.group;
+export const hasOpened = ({ receipt }, other) => other.secret !== undefined && commitmentDigest(other.secret) === other.digest && other.digest === other.receipt.digest && other.receipt.group === receipt.group;
 
 /** @type {(other: Commitment, ground: Ground) => boolean} A signature is not enough, as the game could sign for a new opponent at any time. */
 export const isLocked = (other, ground) => ground.seal !== undefined && isProven(other, ground);

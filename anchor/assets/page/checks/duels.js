@@ -2,7 +2,8 @@
 import { counted, grouped } from "../format.js";
 import { judgeDuelBlock } from "./block.js";
 import { UNSEEDED, isUnseeded } from "./duel.js";
-import { Unknown, known } from "./report.js";
+import { problemWithSum } from "./proofs.js";
+import { known } from "./report.js";
 
 /** @import { Commitment } from "fairplay-client" */
 /** @import { Facts } from "../facts/types.js" */
@@ -17,11 +18,11 @@ export function checkDuels(facts, { manifest, chain }, report) {
   const { sum, records, unsound, forged, misstated } = duels;
   const due = manifest.commitments;
   const isOfDay = records.every(({ receipt }) => chain?.keys.ofDay.some(({ key }) => key === receipt.key));
-  if (sum.root !== due.root || sum.entries !== due.entries) {
+  const problem = problemWithSum(sum, due, "duels");
+  if (problem) {
     const signed = new Set(records.map(({ digest }) => digest)).size;
     if (isOfDay && unsound + forged === 0 && signed > due.entries) return report.fail("commitments", `The game signed for ${counted(signed, "duel")}, and locked only ${grouped(due.entries)}.`, true);
-    if (sum.root !== due.root && sum.entries < due.entries) return report.problem("commitments", new Unknown("The day’s list of duels stops early."));
-    return report.fail("commitments", "The day’s list of duels does not add up to its root and count.", sum.root === due.root);
+    return report.problem("commitments", problem, true);
   }
   report.pass("commitments", `Its list of ${counted(sum.entries, "duel")} adds up too.`);
   if (unsound) report.fail("duel-receipts", "A duel has terms that no game may sign.", true);

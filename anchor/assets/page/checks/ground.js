@@ -1,5 +1,5 @@
 // What the checks of a day stand on: the chain where it has been read, and until then the game's word.
-import { midnight } from "../format.js";
+import { dayEnd, midnight } from "../format.js";
 import { readManifest } from "../client/manifest.js";
 import { hashOf } from "../client/sha2.js";
 import { readTerms } from "../client/terms.js";
@@ -8,7 +8,6 @@ import { known } from "./report.js";
 /** @import { Facts } from "../facts/types.js" */
 /** @typedef {ReturnType<typeof groundOf>} Ground */
 
-export const DAY_SECONDS = 86_400;
 /** A day's terms can be announced until this many seconds before it begins. */
 const NOTICE = 14_400;
 
@@ -46,7 +45,7 @@ export function groundOf({ date, board, ...facts }, heldManifest) {
     /** The announced terms, if they can be read and can no longer change. */
     terms,
     /** When the seal is due. */
-    due: terms && !terms.ended ? midnight(date) + DAY_SECONDS + terms.rules.seal_within : undefined,
+    due: terms && !terms.ended ? dayEnd(date) + terms.rules.seal_within : undefined,
     /** The tree of runs. This and the manifest are the sealed ones if there is a `seal`. */
     runs: seal ?? stated,
     manifestText,

@@ -1,8 +1,9 @@
-// Proofs of a place on the leaderboard, and that a leaf or a result is missing.
+// Proofs of a place on the leaderboard, that a leaf or a result is missing, and that a list is whole.
 import { utf8 } from "../client/bytes.js";
 import { receiptText } from "../client/receipt.js";
 import { hashOf } from "../client/sha2.js";
 import { verifyProof } from "../client/tree.js";
+import { Flaw, Unknown } from "./report.js";
 
 /** @import { Proof, Result } from "fairplay-client" */
 /** @import { Absence, ResultAbsence, Sum } from "../facts/types.js" */
@@ -43,3 +44,9 @@ export const isAbsent = (leaf, { below, above }, tree) =>
   (!below || (below.fingerprint < leaf && verifyProof(below.fingerprint, below, tree))) &&
   (!above || (above.fingerprint > leaf && verifyProof(above.fingerprint, above, tree))) &&
   (below ? below.index + 1 : 0) === (above?.index ?? tree.entries);
+
+/** @type {(found: Sum, due: Sum, name: string) => Unknown | Flaw | undefined} A copy may stop at the end of a line through nobody's fault. */
+export function problemWithSum(found, due, name) {
+  if (found.root !== due.root && found.entries < due.entries) return new Unknown(`The day’s list of ${name} stops early.`);
+  if (found.root !== due.root || found.entries !== due.entries) return new Flaw(`The day’s list of ${name} does not add up to its root and count.`, found.root === due.root);
+}

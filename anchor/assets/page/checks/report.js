@@ -43,6 +43,9 @@ export const attempt = (work) => work.catch((error) => (error instanceof Unknown
 /** @type {<T>(fact: T | Unknown | Flaw) => T | undefined} */
 export const known = (fact) => (fact instanceof Error ? undefined : fact);
 
+/** @param {Check} check Whether it keeps the page from saying that anything holds. */
+export const isUndecided = ({ verdict }) => verdict === "cannot-tell" || verdict === "not-checked";
+
 /** @type {Verdict[]} */
 const GRAVEST_FIRST = ["fail", "cannot-tell", "pass"];
 
@@ -65,6 +68,11 @@ export class Report {
 
   get verdict() {
     return GRAVEST_FIRST.find((verdict) => this.checks.some((check) => check.verdict === verdict)) ?? "note";
+  }
+
+  /** @param {string} name */
+  hasPassed(name) {
+    return this.checks.some((check) => check.name === name && check.verdict === "pass");
   }
 
   get blames() {

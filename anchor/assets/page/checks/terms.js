@@ -1,7 +1,7 @@
 // Whether a day's terms were fixed before its block, and whether the day kept to them.
 import { readTerms } from "../client/terms.js";
-import { localMoment, midnight } from "../format.js";
-import { DAY_SECONDS, ifReadable } from "./ground.js";
+import { dayEnd, localMoment } from "../format.js";
+import { ifReadable } from "./ground.js";
 
 /** @import { Receipt, Result } from "fairplay-client" */
 /** @import { Ground } from "./ground.js" */
@@ -12,7 +12,7 @@ import { DAY_SECONDS, ifReadable } from "./ground.js";
 const WORDS = { id: "game id", seed_salt: "seed salt", dice_salt: "dice salt", engine: "engine", first_run_only: "rule on second runs", closes_after: "closing time", seal_within: "time for the lock" };
 
 /** @type {(terms: Terms, date: string) => number | undefined} The last second in which a run may arrive. */
-export const closingTime = ({ rules }, date) => (rules.closes_after === undefined ? undefined : midnight(date) + DAY_SECONDS + rules.closes_after);
+export const closingTime = ({ rules }, date) => (rules.closes_after === undefined ? undefined : dayEnd(date) + rules.closes_after);
 
 /** @type {(due: Record<string, unknown>, used: Record<string, unknown>) => string} */
 export const differences = (due, used) => Object.keys(due).flatMap((name) => (due[name] === used[name] ? [] : WORDS[name])).join(", ");

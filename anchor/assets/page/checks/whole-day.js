@@ -61,7 +61,7 @@ function checkRuns({ head, sum, byFingerprint, best, bare, withheld, notices }, 
 /** @type {(runs: Runs, isSealed: boolean, ground: Ground, report: Report) => void} */
 function checkReplays({ replays, sum }, isSealed, { record }, report) {
   if (!record?.game?.engine) report.remark("replay", NO_ENGINE);
-  else if (replays.different) report.fail("replay", `One of the day’s runs does not replay. ${replays.different.how}.`, isSealed);
+  else if (replays.different) report.fail("replay", `One of the day’s runs does not replay. ${replays.different}.`, isSealed);
   else if (replays.failure) addEngineProblem(replays.failure, report);
   else if (replays.same === sum.entries) report.pass("replay", "Your browser played every run again with the day’s engine, and got the same outcome each time.");
   else report.cannotTell("replay", "Not every run has taps that could be replayed.");

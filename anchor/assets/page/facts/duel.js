@@ -1,5 +1,5 @@
 // The facts of one duel.
-import { isProven, newerOf } from "../checks/duel.js";
+import { newerOf, provenOf } from "../checks/duel.js";
 import { isAbsent } from "../checks/proofs.js";
 import { Unknown, attempt, known } from "../checks/report.js";
 import { commitmentLeaf } from "../client/commitment.js";
@@ -38,7 +38,7 @@ async function findRecords(digests, job) {
 async function findPosition(facts, { absence = {} }, job) {
   const due = job.ground.manifest?.commitments;
   if (!due) return undefined;
-  const proven = [facts.held, newerOf(facts)].find((record) => record && isProven(record, job.ground));
+  const proven = provenOf(facts, job.ground);
   if (proven) return { proof: proven.proof };
   const leaf = commitmentLeaf(facts.held.receipt);
   if (isAbsent(leaf, absence, due)) return { absence };

@@ -47,7 +47,7 @@ export async function gather({ site, date, query, outside, readsAll, engineOf },
     chain: outside?.chain,
     record: (await attempt(source.day(date))) ?? new Unknown(source.isMirror ? "This saved copy does not have this day." : "The game has no record of this day.", true),
   };
-  const ground = groundOf(facts, query?.manifest ?? query?.commitment?.manifest);
+  const ground = groundOf(facts, query?.manifest);
   const job = { ...work, ground };
   const { record } = ground;
   if (record?.hash) facts.evidence = (await attempt(source.evidence(date))) ?? new Unknown("The blocks around this midnight are missing here.", true);

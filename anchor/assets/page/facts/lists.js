@@ -1,5 +1,5 @@
 // A day's three lists, read a line at a time and held to their sealed size and order.
-import { compare, compareResults, isSamePlay, resultItem } from "../checks/proofs.js";
+import { compare, compareResults, isSamePlay, problemWithSum, resultItem } from "../checks/proofs.js";
 import { Flaw, Unknown } from "../checks/report.js";
 import { commitmentLeaf } from "../client/commitment.js";
 import { listField } from "../client/fields.js";
@@ -86,12 +86,6 @@ export async function readBundle(job, take, sought) {
   return { head, notices, tree, sum: tree.finish() };
 }
 
-/** @type {(found: Sum, due: Sum, name: string) => void} A copy may stop at the end of a line through nobody's fault. */
-export function requireSum(found, due, name) {
-  if (found.root !== due.root && found.entries < due.entries) throw new Unknown(`The day’s list of ${name} stops early.`);
-  if (found.root !== due.root || found.entries !== due.entries) throw new Flaw(`The day’s list of ${name} does not add up to its root and count.`, found.root === due.root);
-}
-
 /**
  * Throws unless the list is the manifest's, and in order. It follows the results around `sought`, and the one of its run and player.
  * @type {(job: Job, due: Sum, take: (result: Result) => unknown, sought?: {fingerprint: string, player?: string} | Result) => Promise<Tree<Result>>}
@@ -112,7 +106,8 @@ export async function readResults(job, due, take, sought) {
     tree.add(resultItem(result, job.ground), result, roles);
     take((last = result));
   });
-  requireSum(tree.finish(), due, "results");
+  const problem = problemWithSum(tree.finish(), due, "results");
+  if (problem) throw problem;
   if (!isOrdered) throw new Flaw("The day’s leaderboard is out of order.", true);
   return tree;
 }

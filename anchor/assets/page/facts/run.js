@@ -1,8 +1,8 @@
 // The facts of one run: by the game's proofs, or where those show nothing, by its whole day.
-import { compareResults, isAbsent, isSamePlay, missingPlace, placeOf } from "../checks/proofs.js";
+import { compareResults, isAbsent, isSamePlay, missingPlace, placeOf, problemWithSum } from "../checks/proofs.js";
 import { Flaw, attempt, known } from "../checks/report.js";
 import { verifyProof } from "../client/tree.js";
-import { readBundle, readResults, requireSum } from "./lists.js";
+import { readBundle, readResults } from "./lists.js";
 import { positionIn } from "./tree.js";
 
 /** @import { Job } from "./lists.js" */
@@ -14,13 +14,14 @@ export async function gatherRun(hash, query, job) {
   const { receipt, run: own } = query;
   const isHeld = Boolean(receipt ?? own);
   const served = isHeld ? known(await attempt(source.run(hash))) : await source.run(hash);
-  let listed = served?.run.day === ground.date ? served.run : undefined;
+  let listed = served?.day === ground.date ? served : undefined;
   if (!isHeld && !listed && !source.isMirror) return undefined;
 
   const { runs } = ground;
+  const proof = runs && listed && known(await attempt(source.proof(hash)));
   /** @type {RunFacts["position"]} */
   let position;
-  if (runs && listed && served?.proof && verifyProof(hash, served.proof, runs)) position = { proof: served.proof };
+  if (runs && proof && verifyProof(hash, proof, runs)) position = { proof };
   else if (runs && isAbsent(hash, query.absence ?? {}, runs)) position = { absence: query.absence ?? {} };
   else if (runs) {
     const found = await attempt(job.once(`run ${hash} ${runs.root} ${runs.entries}`, () => searchBundle(hash, runs, job)));
@@ -49,7 +50,8 @@ async function searchBundle(hash, due, job) {
   const { tree, sum } = await readBundle(job, take, hash);
   // A copy that was merely cut short has no hole before its end.
   if (sum.root !== due.root && atBest && atBest !== best) throw new Flaw("The day’s list of runs lacks its best run.");
-  requireSum(sum, due, "runs");
+  const problem = problemWithSum(sum, due, "runs");
+  if (problem) throw problem;
   return { position: positionIn(tree, hash), run };
 }
 

@@ -98,7 +98,7 @@
  * @property {number} bare
  * @property {number} withheld
  * @property {Map<string, Notice>} notices
- * @property {{same: number, different?: {fingerprint: string, how: string}, failure?: Unknown | Flaw}} replays They stop at the first that differs or fails.
+ * @property {{same: number, different?: string, failure?: Unknown | Flaw}} replays They stop at the first that differs or fails.
  */
 
 /**

@@ -36,7 +36,7 @@ async function gatherRuns(job, replay) {
       const answer = await attempt(replay(run));
       const wrong = answer instanceof Error ? undefined : difference(run, answer);
       if (answer instanceof Error) replays.failure = answer;
-      else if (wrong) replays.different = { fingerprint, how: wrong };
+      else if (wrong) replays.different = wrong;
       else replays.same++;
     }
   });

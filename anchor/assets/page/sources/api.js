@@ -1,5 +1,5 @@
 // The game's data from a running daemon.
-import { Unknown, attempt, known } from "../checks/report.js";
+import { Unknown } from "../checks/report.js";
 import { listField } from "../client/fields.js";
 import { readCommitment, readDay, readEvidence, readProof, readResult, readResultAbsence, readRun } from "../facts/documents.js";
 import { addMonths } from "../format.js";
@@ -32,6 +32,8 @@ export function apiSource(base) {
     engine: (hash, signal) => getFile(route(`engines/${hash}`), signal),
     places: (date, first, limit) => results(date, first === 1 ? { limit } : { limit, around: first + Math.floor(limit / 2) }),
     resultsOf: (date, player, limit) => results(date, { player, limit }),
+    run: (fingerprint) => getJson(route(`runs/${fingerprint}`), readRun),
+    proof: (fingerprint) => getJson(route(`runs/${fingerprint}/proof`), readProof),
     commitment: (digest) => getJson(route(`commitments/${digest}`), readCommitment),
 
     async day(date) {
@@ -39,11 +41,6 @@ export function apiSource(base) {
       const record = await getJson(route(`days/${date}`), readDay);
       if (record && record.day !== date) throw new Unknown("The game’s server sent another day in place of this one.", true);
       return record;
-    },
-
-    async run(fingerprint) {
-      const run = await getJson(route(`runs/${fingerprint}`), readRun);
-      return run && { run, proof: known(await attempt(getJson(route(`runs/${fingerprint}/proof`), readProof))) };
     },
 
     standing: (fingerprint, player) =>

@@ -42,6 +42,7 @@ export function mirrorSource(base) {
     places: (date, first, limit, signal) => results(date, limit, ({ place }) => place >= first, signal),
     resultsOf: (date, player, limit, signal) => results(date, limit, (line) => line.player === player, signal),
     run: nothing,
+    proof: nothing,
     standing: nothing,
     absence: nothing,
     commitment: nothing,

@@ -36,7 +36,8 @@ import { mirrorSource } from "./mirror.js";
  * @property {(hash: string, signal?: AbortSignal) => Promise<Blob | undefined>} engine
  * @property {(date: string, first: number, limit: number, signal?: AbortSignal) => Promise<Result[] | undefined>} places
  * @property {(date: string, player: string, limit: number, signal?: AbortSignal) => Promise<Result[] | undefined>} resultsOf
- * @property {(fingerprint: string) => Promise<{run: AnyRun, proof?: Proof} | undefined>} run Only a daemon has this and the rest.
+ * @property {(fingerprint: string) => Promise<AnyRun | undefined>} run Only a daemon has this and the rest.
+ * @property {(fingerprint: string) => Promise<Proof | undefined>} proof
  * @property {(fingerprint: string, player?: string) => Promise<(Result & {proof?: Proof}) | undefined>} standing
  * @property {(receipt: Receipt) => Promise<ResultAbsence | undefined>} absence
  * @property {(digest: string) => Promise<Commitment | undefined>} commitment

@@ -1,5 +1,5 @@
 // Step 4 for a duel: what was promised, what was revealed, and who else took part.
-import { hasOpened, isLocked, isProven, newerOf, recordOf } from "../checks/duel.js";
+import { hasOpened, isLocked, provenOf, recordOf } from "../checks/duel.js";
 import { fromHex } from "../client/bytes.js";
 import { commitmentLeaf } from "../client/commitment.js";
 import { mulberry32 } from "../client/seed.js";
@@ -25,7 +25,7 @@ export function showDuel({ ground, report }, duel) {
   const record = recordOf(duel);
   const { receipt, secret, player_seeds, dice_seed, block_hash, orphaned } = record;
   /** @param {string} check */
-  const unless = (check) => (report.checks.some(({ name, verdict }) => name === check && verdict === "pass") ? "" : ", not proved");
+  const unless = (check) => (report.hasPassed(check) ? "" : ", not proved");
   const kinds = [receipt.height && "Future block", receipt.group && "Sealed scores", receipt.player_digests && "Player seeds"].filter(Boolean);
   const dice = receipt.group && !receipt.height && !receipt.player_digests ? undefined : dice_seed;
   /** @type {Rows} */
@@ -52,6 +52,6 @@ export function showDuel({ ground, report }, duel) {
       ["First dice numbers", dice !== undefined && firstDraws(mulberry32(dice)), "half"],
     ]),
   );
-  const proven = unless("inclusion") ? undefined : [duel.held, newerOf(duel)].find((each) => each && isProven(each, ground));
+  const proven = report.hasPassed("inclusion") ? provenOf(duel, ground) : undefined;
   fill("subject-path", proven?.proof && ground.manifest && drawPath("duel", commitmentLeaf(proven.receipt), proven.proof, ground.manifest.commitments.root));
 }

@@ -1,9 +1,9 @@
 // What the game says of a day. None of it is ticked here, since the verdict and the steps say what was checked.
-import { DAY_SECONDS, ifReadable } from "../checks/ground.js";
+import { ifReadable } from "../checks/ground.js";
 import { closingTime } from "../checks/terms.js";
 import { readTerms } from "../client/terms.js";
 import { drawOnChange, fill, h } from "../dom.js";
-import { grouped, localMoment, longDate, midnight } from "../format.js";
+import { dayEnd, dayOf, grouped, localMoment, longDate, midnight } from "../format.js";
 import { linkTo } from "../route.js";
 import { banner, facts, shareButton } from "./parts.js";
 import { STATUSES, concerns, summary } from "./standing.js";
@@ -19,7 +19,7 @@ export function showGlance(site, { date, record, today }, ground, hasSubject) {
   const firstDay = site.first_day ?? today;
   const isCovered = record || (date <= today && date >= firstDay);
   const { label, tone } = summary(record, date, today);
-  const yesterday = new Date((midnight(date) - 1) * 1000).toISOString().slice(0, 10);
+  const yesterday = dayOf(midnight(date) - 1);
   const later = site.mirror ? "later than this copy" : "still to come";
   drawOnChange("glance", [date, record, today, ground?.chain, hasSubject], () =>
     fill(
@@ -66,7 +66,7 @@ function terms({ day, terms: stated, announced, game }, ground) {
   const unfixed = announced && !ground?.chain ? "Before the day, the game says. Check it all to see when" : "Not on the blockchain before the day";
   return facts(
     [
-      closes ? ["Runs are taken until", localMoment(closes), "wide"] : ["The day ends", `${localMoment(midnight(day) + DAY_SECONDS)}. A late run may still be taken`, "wide"],
+      closes ? ["Runs are taken until", localMoment(closes), "wide"] : ["The day ends", `${localMoment(dayEnd(day))}. A late run may still be taken`, "wide"],
       ["Tries", shown && (shown.rules.first_run_only ? "Only your first run counts" : "As many as you like"), "half"],
       ["Scores", (shown?.game ?? game)?.engine ? "An engine can replay them" : "The game’s word", "half"],
       ["These terms were fixed", fixedAt ? `${localMoment(fixedAt)}, by the contract` : unfixed, "wide"],

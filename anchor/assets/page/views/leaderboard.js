@@ -1,7 +1,7 @@
 // A day's places, a page at a time. Each is a link to its own proof.
 import { isSamePlay } from "../checks/proofs.js";
 import { known } from "../checks/report.js";
-import { button, fill, h } from "../dom.js";
+import { button, drawOnChange, fill, h } from "../dom.js";
 import { counted, grouped } from "../format.js";
 import { PAGE_SIZE } from "../inquiry.js";
 import { linkTo } from "../route.js";
@@ -20,7 +20,6 @@ export class Leaderboard {
   #marked;
   /** @type {Result[] | undefined} The whole list, once the page has held it to the chain. It is then shown in place of the game's. */
   #locked;
-  #drawnFrom = "";
   #loading = new AbortController();
 
   /** @param {import("../sources/source.js").Source} source */
@@ -31,20 +30,19 @@ export class Leaderboard {
   /** @type {(date: string, record: Day | undefined, findings?: Findings, ofPlayer?: Result[]) => void} */
   show(date, record, findings, ofPlayer) {
     const { run, whole } = findings?.facts ?? {};
-    const passed = findings?.report.checks.filter(({ name, verdict }) => verdict === "pass" && ["contract", "seal", "results"].includes(name));
+    const isLocked = ["contract", "seal", "results"].every((name) => findings?.report.hasPassed(name));
     const place = known(run?.placing)?.found?.place ?? findings?.report.found.place?.place;
     const marked = run && { fingerprint: run.fingerprint, player: run.player };
-    const key = JSON.stringify([date, record?.results, record?.root, marked, place, passed?.length === 3, ofPlayer]);
-    if (key === this.#drawnFrom) return;
-    this.#drawnFrom = key;
-    if (date !== this.#date || JSON.stringify(marked) !== JSON.stringify(this.#marked)) this.#first = place ? place - ((place - 1) % PAGE_SIZE) : 1;
-    this.#date = date;
-    this.#count = findings?.ground.manifest?.results?.entries ?? record?.results ?? record?.entries ?? 0;
-    this.#isClosed = record?.root !== undefined;
-    this.#marked = marked;
-    this.#locked = passed?.length === 3 ? known(whole?.results) : undefined;
-    if (run && ofPlayer && ofPlayer.length > 1) this.#draw(ofPlayer, `This player’s best ${counted(ofPlayer.length, "result")}, as the game lists them.`, button({ id: "everyone" }, "Show everyone", () => this.#turnTo(1)));
-    else this.#turnTo(this.#first);
+    drawOnChange("places", [date, record?.results, record?.root, marked, place, isLocked, ofPlayer], () => {
+      if (date !== this.#date || JSON.stringify(marked) !== JSON.stringify(this.#marked)) this.#first = place ? place - ((place - 1) % PAGE_SIZE) : 1;
+      this.#date = date;
+      this.#count = findings?.ground.manifest?.results?.entries ?? record?.results ?? record?.entries ?? 0;
+      this.#isClosed = record?.root !== undefined;
+      this.#marked = marked;
+      this.#locked = isLocked ? known(whole?.results) : undefined;
+      if (run && ofPlayer && ofPlayer.length > 1) this.#draw(ofPlayer, `This player’s best ${counted(ofPlayer.length, "result")}, as the game lists them.`, button({ id: "everyone" }, "Show everyone", () => this.#turnTo(1)));
+      else this.#turnTo(this.#first);
+    });
   }
 
   /** @type {(first: number) => Promise<void>} */

@@ -1,4 +1,5 @@
 // The pieces that several views share.
+import { isUndecided } from "../checks/report.js";
 import { button, h, svg } from "../dom.js";
 
 /** @import { Check } from "../checks/report.js" */
@@ -30,7 +31,7 @@ export const banner = (tone, title, text, shape = tone) =>
 /** @type {(checks: Check[]) => "pass" | "fail" | "unknown"} One failure fails the lot, and nothing is green while a check is missing. */
 export function toneOf(checks) {
   const has = (/** @type {Check["verdict"]} */ verdict) => checks.some((check) => check.verdict === verdict);
-  return has("fail") ? "fail" : has("pass") && !has("cannot-tell") && !has("not-checked") ? "pass" : "unknown";
+  return has("fail") ? "fail" : has("pass") && !checks.some(isUndecided) ? "pass" : "unknown";
 }
 
 /** @param {Check} check */

@@ -1,5 +1,5 @@
 // The one verdict for the whole check, at the top of the page.
-import { known } from "../checks/report.js";
+import { isUndecided, known } from "../checks/report.js";
 import { button, byId, fill, h } from "../dom.js";
 import { grouped, longDate, ordinal } from "../format.js";
 import { linkTo } from "../route.js";
@@ -36,7 +36,7 @@ export function headline({ facts, ground, report }) {
   if (report.found.dropped) return [`The game dropped ${run?.placing ? "or changed " : ""}this ${noun}`, "Its own signature and its own lock prove that."];
   if (report.blames === "operator") return ["It fails: the game broke its promise", "Its own signature or contract shows that."];
   if (tone === "fail") return ["It fails: something here is false", "Anyone could have changed it, so that alone does not show who did."];
-  const replayed = report.checks.some(({ name, verdict }) => name === "replay" && verdict === "pass") ? ", and played every tap again" : "";
+  const replayed = report.hasPassed("replay") ? ", and played every tap again" : "";
   if (tone === "pass") return ["It holds", `Your browser checked this ${run || duel ? noun : "day"} against Bitcoin and the game’s contract${replayed}.`];
   if (isMissing && !ground.seal) return [`This ${noun} is not listed as its receipt says`];
   if (ground.chain && !ground.seal) return ["Not locked yet"];
@@ -48,7 +48,7 @@ export function showSummary(findings, [label, action]) {
   const { facts, report } = findings;
   const tone = toneOf(report.checks);
   const { dropped } = report.found;
-  const decisive = report.checks.filter(({ verdict }) => (tone === "fail" ? verdict === "fail" : verdict === "cannot-tell" || verdict === "not-checked"));
+  const decisive = report.checks.filter(tone === "fail" ? ({ verdict }) => verdict === "fail" : isUndecided);
   const notes = report.checks.filter((check) => isNote(check) && (tone === "pass" || ["notice", "opponents", "pasted"].includes(check.name)));
   const what = facts.duel ? "A duel of " : facts.run?.receipt ? "A receipt of " : facts.run ? "A run of " : "";
   fill("about", h("p", { class: "eyebrow" }, what, longDate(facts.date)), ...standing(findings));
@@ -89,7 +89,7 @@ function standing({ facts: { run }, ground, report }) {
   const soFar = ground.runs || report.verdict === "fail" ? undefined : known(run?.placing)?.found;
   const { place, score = 0 } = report.found.place ?? soFar ?? {};
   if (!place) return [];
-  const isLocked = ground.seal && report.checks.some(({ name, verdict }) => name === "contract" && verdict === "pass");
+  const isLocked = ground.seal && report.hasPassed("contract");
   const where = soFar ? " so far" : ` of ${grouped(report.found.place?.of ?? 0)}, ${isLocked ? "locked" : "by the game’s word"}`;
   return [h("p", { id: "place" }, ordinal(place), where), h("p", {}, playerName(run?.player), ` scored ${grouped(score)}`)];
 }
