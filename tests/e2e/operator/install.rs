@@ -2,6 +2,7 @@
 
 use std::env;
 
+use fairplay_anchor::internals::publish::page::FILES;
 use fairplay_tests::{Installation, Localnet, World};
 use serde_json::json;
 
@@ -23,7 +24,9 @@ fn the_installed_program_deploys_seals_and_audits_by_itself() {
     world.assert_sealed(first, &runs);
     let audit = ["audit", "day", &first.to_string(), "--server", &world.daemon.url];
     world.site.run(&audit).expect(0);
-    // A symbolic link in the source.
+    // This file is a symbolic link in the source, which packaging must follow.
     let served = world.daemon.get("/assets/client/tree.js").text;
-    assert_eq!(served, super::read("clients/js/src/tree.js"));
+    assert!(served.contains("export function verifyProof("), "{served}");
+    let built_here = FILES.iter().find(|(path, _)| *path == "assets/client/tree.js").unwrap().1;
+    assert_eq!(served.as_bytes(), built_here);
 }
