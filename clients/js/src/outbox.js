@@ -1,3 +1,5 @@
+import { EntryList } from "./entry-list.js";
+
 /** @import { BareRun, Run } from "./run.js" */
 
 /** @typedef {{id: string, run: Run | BareRun}} OutboxEntry */
@@ -15,19 +17,16 @@
  * @implements {Outbox}
  */
 export class MemoryOutbox {
-  /** @type {Map<string, OutboxEntry>} */
-  #entries = new Map();
-  #added = 0;
+  #entries = new EntryList();
 
   /** @param {Run | BareRun} run */
   add(run) {
-    const id = String(this.#added++);
-    this.#entries.set(id, { id, run });
+    this.#entries.add({ id: String(this.#entries.added), run });
   }
 
   /** @returns {Iterable<OutboxEntry>} */
   entries() {
-    return this.#entries.values();
+    return this.#entries.listing();
   }
 
   /** @param {string[]} ids */

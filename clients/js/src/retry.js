@@ -17,6 +17,51 @@ export function retryDelay(failures, retryAfter) {
 }
 
 /**
+ * As `retryDelay`, but what the server asked for is only the least. The daemon asks for the same second
+ * however often a run has hung its engine.
+ * @param {number} failures
+ * @param {number} [retryAfter] Seconds.
+ */
+export const growingDelay = (failures, retryAfter) => Math.max(retryDelay(failures), retryAfter ? retryDelay(failures, retryAfter) : 0);
+
+/** Holds something back until every delay that was added has passed. */
+export class Hold {
+  /** @type {Set<ReturnType<typeof setTimeout>>} */
+  #timers = new Set();
+  #wake;
+
+  /** @param {() => void} wake Called whenever a delay has passed. */
+  constructor(wake) {
+    this.#wake = wake;
+  }
+
+  get isOn() {
+    return this.#timers.size > 0;
+  }
+
+  /**
+   * Gives a function that cancels this delay, and says whether it was still running.
+   * @param {number} ms
+   */
+  add(ms) {
+    const timer = setTimeout(() => {
+      this.#timers.delete(timer);
+      this.#wake();
+    }, ms);
+    this.#timers.add(timer);
+    return () => {
+      if (this.#timers.has(timer)) clearTimeout(timer);
+      return this.#timers.delete(timer);
+    };
+  }
+
+  lift() {
+    for (const timer of this.#timers) clearTimeout(timer);
+    this.#timers.clear();
+  }
+}
+
+/**
  * Resolves after `ms`, or as soon as `signal` aborts.
  * @param {number} ms
  * @param {AbortSignal} [signal]

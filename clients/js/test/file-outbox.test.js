@@ -54,3 +54,16 @@ test("a write that fails is reported and not listed", async (t) => {
   await assert.rejects(outbox.add({ score: 1 }), { code: "ENOENT" });
   assert.deepEqual(scores(outbox), []);
 });
+
+test("a long outbox opens whole and in order, and a file that has gone can still be removed", async (t) => {
+  const folder = await newFolder(t);
+  await openFileOutbox(folder);
+  const all = [...Array(250).keys()];
+  await Promise.all(all.map((score) => writeFile(join(folder, `${String(score * 3).padStart(16, "0")}-${randomUUID()}.json`), JSON.stringify({ score }))));
+  const outbox = await openFileOutbox(folder);
+  assert.deepEqual(scores(outbox), all);
+  const ids = [...outbox.entries()].map(({ id }) => id);
+  await rm(join(folder, ids[0]));
+  await outbox.remove(ids);
+  assert.deepEqual([scores(outbox), await readdir(folder)], [[], []]);
+});
