@@ -17,7 +17,8 @@ const PROBE_PAUSE: Duration = Duration::from_millis(5);
 
 struct Played {
     world: World,
-    taking: f64,
+    /// Microseconds for a run, among the first of the day and among the last.
+    taking: [f64; 2],
     freezing: f64,
     /// The slowest read or write while the day was frozen, verified, exported and sealed.
     stall: Duration,
@@ -30,7 +31,12 @@ fn play(count: u64, whole: bool) -> Played {
     let (day, api) = (world.first, &world.daemon.api);
     let record = world.open(day);
     let runs = if whole { Runs::whole(&record) } else { Runs::Bare(day) };
-    let (taking, ()) = timed(|| load::post_arrays(api, &runs, 0..count));
+    let part = count / 20;
+    let micros =
+        |first| timed(|| load::post_arrays(api, &runs, first..first + part)).0 * 1e6 / part as f64;
+    let at_first = micros(0);
+    load::post_arrays(api, &runs, part..count - part);
+    let taking = [at_first, micros(count - part)];
     assert_eq!(world.daemon.day(day)["entries"], count);
     // Past the grace, so that the day closes as soon as the next one opens.
     thread::sleep(Duration::from_secs(2));
@@ -77,43 +83,33 @@ pub fn whole(table: &mut Table) {
         format!("{disk:.0} MiB, and {:.0} MiB of bundle", file_mib(&bundle)),
     );
 
-    let args = ["audit", "day", &day, "--bundle", bundle.to_str().expect("the path is text")];
+    let (bundle, results) =
+        (format!("public/days/{day}.jsonl"), format!("public/days/{day}.results.jsonl"));
+    let args = ["audit", "day", &day, "--bundle", &bundle, "--results", &results];
     let ours = best_of_three(world.site.command_under(&WITH_MEMORY, &args));
+    assert!(ours.stdout.contains("each run has a result"), "{}", ours.stdout);
     let mut command = with_memory("sha256sum");
-    command.arg(&bundle);
+    command.args([bundle, results].map(|name| world.site.path(&name)));
     let theirs = best_of_three(command);
     table.judged(
-        "`audit day` of those",
+        "`audit day` of those, with their results",
         format!("{:.1} s, {:.0} MiB", ours.seconds, ours.mib),
         format!("`sha256sum`: {:.1} s", theirs.seconds),
-        "1.5× its time, under 100 MiB",
-        ours.seconds <= 1.5 * theirs.seconds && ours.mib < 100.0,
-    );
-
-    let results = format!("public/days/{day}.results.jsonl");
-    let args = [&args[..], &["--results", &results]].concat();
-    let both = best_of_three(world.site.command_under(&WITH_MEMORY, &args));
-    assert!(both.stdout.contains("each run has a result"), "{}", both.stdout);
-    let figures = format!("{:.1} s, {:.0} MiB", both.seconds, both.mib);
-    table.judged(
-        "The same, with their results",
-        figures,
-        String::new(),
-        "under 100 MiB",
-        both.mib < 100.0,
+        "at most its time, under 100 MiB",
+        ours.seconds <= theirs.seconds && ours.mib < 100.0,
     );
 }
 
 /// Bare fingerprints, from a hundred thousand to ten million.
 pub fn scale(table: &mut Table) {
-    let (mut taking, mut freezing) = (Vec::new(), Vec::new());
+    let mut freezing = Vec::new();
     for count in [MILLION / 10, MILLION, 10 * MILLION] {
         let mut played = play(count, false);
-        taking.push(played.taking * 1e6 / count as f64);
         freezing.push(played.freezing * 1e6 / count as f64);
         if count < 10 * MILLION {
             continue;
         }
+        table.cost("A bare run at ten million in its day", played.taking, 2.0);
         let world = &mut played.world;
         let peak = daemon_mib(&world.daemon, "VmHWM");
         let work = "Memory to take, freeze and export 10 million";
@@ -135,8 +131,7 @@ pub fn scale(table: &mut Table) {
             latency.as_millis() < 5,
         );
     }
-    judge_growth(table, "Taking bare runs", &taking);
-    judge_growth(table, "Freezing them", &freezing);
+    judge_growth(table, "Freezing bare runs", &freezing);
 }
 
 /// The p99 of asking for each proof in turn. Each must be right.

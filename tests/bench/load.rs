@@ -8,23 +8,39 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use fairplay_protocol::{Day, Fingerprint};
-use fairplay_tests::{Api, Outcome};
+use fairplay_tests::{Api, Outcome, parse};
 use reqwest::Method;
 use serde_json::Value;
 
 pub const BATCH: u64 = 1000;
 const CONNECTIONS: usize = 8;
-const SECONDS: &str = "8s";
+const SECONDS: u64 = 8;
 
 pub struct Served {
     pub rate: f64,
     pub p99: Duration,
+    failures: u64,
+}
+
+impl Served {
+    fn without_failures(self) -> Self {
+        assert_eq!(self.failures, 0, "some requests failed");
+        self
+    }
 }
 
 /// The runs of one day, by number. Scores are scattered, as real ones are.
 pub enum Runs {
-    Whole { prefix: String },
+    Whole {
+        prefix: String,
+    },
     Bare(Day),
+    /// Copies of a run that an engine accepts, which differ in their taps and their player.
+    Played {
+        prefix: String,
+        taps: fn(u64, &str) -> String,
+        first_taps: String,
+    },
 }
 
 impl Runs {
@@ -38,7 +54,14 @@ impl Runs {
         Self::Whole { prefix }
     }
 
-    fn write(&self, n: u64, json: &mut String) {
+    /// `taps` makes a run's taps from its number and from those of `run`.
+    pub fn like(mut run: Value, taps: fn(u64, &str) -> String) -> Self {
+        let first_taps =
+            parse(&run.as_object_mut().and_then(|it| it.remove("taps")).expect("it is whole"));
+        Self::Played { prefix: run.to_string().trim_end_matches('}').into(), taps, first_taps }
+    }
+
+    pub fn write(&self, n: u64, json: &mut String) {
         match self {
             Self::Whole { prefix } => {
                 write!(
@@ -47,6 +70,10 @@ impl Runs {
                     score(n),
                     player(n)
                 )
+            }
+            Self::Played { prefix, taps, first_taps } => {
+                let (taps, player) = (taps(n, first_taps), player(n));
+                write!(json, r#"{prefix},"taps":"{taps}","player":"{player}"}}"#)
             }
             Self::Bare(day) => write!(
                 json,
@@ -99,7 +126,26 @@ pub fn post_arrays(api: &Api, runs: &Runs, numbers: Range<u64>) {
 }
 
 pub fn get(url: &str, connections: u32) -> Served {
-    wrk(url, connections, "")
+    wrk(url, connections, SECONDS, "").without_failures()
+}
+
+/// As [`get`], for so many seconds, by clients that may be turned away.
+pub fn besiege(url: &str, connections: u32, seconds: u64) -> Served {
+    wrk(url, connections, seconds, "")
+}
+
+/// One new commitment in each request.
+pub fn post_commitments(api: &Api, connections: u32) -> Served {
+    let script = format!(
+        r#"local headers = {{Authorization = "Bearer {}"}}
+        local function part() return bit.tohex(math.random(0, 2^31 - 1)) end
+        function request()
+            local digest = part() .. part() .. part() .. part()
+            return wrk.format("POST", nil, headers, '{{"digest":"' .. digest .. digest .. '"}}')
+        end"#,
+        api.token
+    );
+    wrk(&format!("{}/v1/commitments", api.url), connections, SECONDS, &script).without_failures()
 }
 
 /// One new run in each request, numbered from `first`.
@@ -115,19 +161,19 @@ pub fn post_singly(api: &Api, runs: &Runs, first: u64, connections: u32) -> Serv
         end"#,
         api.token
     );
-    wrk(&format!("{}/v1/runs", api.url), connections, &script)
+    wrk(&format!("{}/v1/runs", api.url), connections, SECONDS, &script).without_failures()
 }
 
-fn wrk(url: &str, connections: u32, script: &str) -> Served {
+fn wrk(url: &str, connections: u32, seconds: u64, script: &str) -> Served {
     let report = r#"function done(summary, latency)
         local e = summary.errors
-        print(summary.requests / summary.duration * 1e6, latency:percentile(99), e.status + e.timeout + e.connect)
+        print((summary.requests - e.status) / summary.duration * 1e6, latency:percentile(99), e.status + e.timeout + e.connect)
     end"#;
     let file = tempfile::NamedTempFile::new().expect("there is a temporary folder");
     fs::write(&file, format!("{script}\n{report}")).expect("it can be written");
     let mut command = Command::new("wrk");
     command
-        .args(["-t1", "-d", SECONDS, "-c", &connections.to_string(), "-s"])
+        .args(["-t1", "-d", &format!("{seconds}s"), "-c", &connections.to_string(), "-s"])
         .arg(file.path())
         .arg(url);
     let output = Outcome::of(&mut command).expect(0).stdout;
@@ -138,6 +184,6 @@ fn wrk(url: &str, connections: u32, script: &str) -> Served {
         .flat_map(str::split_whitespace)
         .flat_map(str::parse)
         .collect();
-    let [rate, micros, 0.0] = figures[..] else { panic!("some requests failed:\n{output}") };
-    Served { rate, p99: Duration::from_micros(micros as u64) }
+    let [rate, micros, failures] = figures[..] else { panic!("wrk gave no figures:\n{output}") };
+    Served { rate, p99: Duration::from_micros(micros as u64), failures: failures as u64 }
 }

@@ -3,12 +3,15 @@
 //! The arguments name the parts to run. `docs/performance.md` explains the method.
 
 mod baselines;
+mod crowd;
 mod days;
+mod engines;
 mod history;
 mod leaderboard;
 mod load;
 mod measure;
 mod offline;
+mod outbox;
 mod serving;
 mod table;
 
@@ -19,9 +22,12 @@ use table::Table;
 
 type Part = (&'static str, fn(&mut Table));
 
-const PARTS: [Part; 9] = [
+const PARTS: [Part; 12] = [
     ("reads", serving::reads),
     ("writes", serving::writes),
+    ("crowd", crowd::both_stores),
+    ("engines", engines::all),
+    ("outbox", outbox::backlog),
     ("release", serving::against_release),
     ("leaderboard", leaderboard::reads),
     ("root", offline::root),

@@ -48,6 +48,18 @@ pub fn p99(mut times: Vec<Duration>) -> Duration {
     times[times.len() * 99 / 100]
 }
 
+pub fn median<T: Copy + PartialOrd>(values: impl IntoIterator<Item = T>) -> T {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(|a, b| a.partial_cmp(b).expect("each is a number"));
+    values[values.len() / 2]
+}
+
+/// The medians of two measurements that take three turns each, so that both meet the same machine.
+pub fn in_turns(mut measure: impl FnMut(usize) -> f64) -> [f64; 2] {
+    let rounds = [(); 3].map(|()| [0, 1].map(&mut measure));
+    [0, 1].map(|side| median(rounds.map(|round| round[side])))
+}
+
 /// `VmRSS` is the memory now, and `VmHWM` its peak.
 pub fn daemon_mib(daemon: &Daemon, field: &str) -> f64 {
     let status =

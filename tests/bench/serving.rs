@@ -6,14 +6,14 @@ use std::time::Duration;
 use fairplay_tests::{Installation, Postgres, World, now};
 
 use crate::load::{self, BATCH, Runs};
-use crate::measure::{daemon_mib, timed};
+use crate::measure::{daemon_mib, in_turns, median, timed};
 use crate::table::{millis, per_second};
 use crate::{Table, baselines};
 
 const ARRAY_RUNS: u64 = 500_000;
 
 /// A daemon with today open, at the default poll interval for Stacks.
-fn today(adjust: impl FnOnce(&mut Installation)) -> (World, Runs) {
+pub fn today(adjust: impl FnOnce(&mut Installation)) -> (World, Runs) {
     let day = now().day();
     let world =
         World::without_stacks(day, |site, _| adjust(site.set("stacks.poll_interval", "15s")));
@@ -21,7 +21,7 @@ fn today(adjust: impl FnOnce(&mut Installation)) -> (World, Runs) {
     (world, runs)
 }
 
-fn entries(world: &World) -> u64 {
+pub fn entries(world: &World) -> u64 {
     world.daemon.day(world.first)["entries"].as_u64().expect("the day is open")
 }
 
@@ -37,14 +37,21 @@ pub fn reads(table: &mut Table) {
     );
 
     let (api, url) = (&world.daemon.api, format!("{}/v1/days/today", world.daemon.api.url));
-    let (theirs, ours) =
-        (baselines::nginx(&api.get("/v1/days/today").text, 64), load::get(&url, 64));
+    let (record, mut p99) = (api.get("/v1/days/today").text, Duration::ZERO);
+    let [theirs, ours] = in_turns(|side| match side {
+        0 => baselines::nginx(&record, 64).rate,
+        _ => {
+            let served = load::get(&url, 64);
+            p99 = p99.max(served.p99);
+            served.rate
+        }
+    });
     table.judged(
         "`GET /v1/days/today`, 64 connections",
-        format!("{}, p99 {}", per_second(ours.rate), millis(ours.p99)),
-        format!("nginx: {}, p99 {}", per_second(theirs.rate), millis(theirs.p99)),
-        "0.8× nginx, p99 under 10 ms",
-        ours.rate >= 0.8 * theirs.rate && ours.p99 < Duration::from_millis(10),
+        format!("{}, p99 {}", per_second(ours), millis(p99)),
+        format!("nginx: {}", per_second(theirs)),
+        "1.0× nginx, p99 under 10 ms",
+        ours >= theirs && p99 < Duration::from_millis(10),
     );
 
     let (reads, writes) = thread::scope(|scope| {
@@ -61,28 +68,28 @@ pub fn reads(table: &mut Table) {
 }
 
 pub fn writes(table: &mut Table) {
-    let (world, runs) = today(|_| ());
-    let ours = load::post_singly(&world.daemon.api, &runs, 0, 256);
-    let theirs = baselines::sqlite_loop(entries(&world), BATCH);
+    let mut p99 = Duration::ZERO;
+    let rounds = [(); 3].map(|()| {
+        let (world, runs) = today(|_| ());
+        let (singly, rows) = (load::post_singly(&world.daemon.api, &runs, 0, 256), entries(&world));
+        p99 = p99.max(singly.p99);
+        drop(world);
+        let commitments = load::post_commitments(&today(|_| ()).0.daemon.api, 256);
+        [singly.rate, baselines::sqlite_loop(rows, BATCH), commitments.rate]
+    });
+    let [singly, theirs, commitments] = [0, 1, 2].map(|i| median(rounds.map(|round| round[i])));
     table.judged(
         "One 1 KB run a POST, 256 connections",
-        format!("{}, p99 {}", per_second(ours.rate), millis(ours.p99)),
+        format!("{}, p99 {}", per_second(singly), millis(p99)),
         format!("SQLite loop: {}", per_second(theirs)),
-        "0.5× the loop, p99 under 100 ms",
-        ours.rate >= 0.5 * theirs && ours.p99 < Duration::from_millis(100),
+        "0.6× the loop, p99 under 100 ms",
+        singly >= 0.6 * theirs && p99 < Duration::from_millis(100),
     );
-    drop(world);
+    table.ratio("Commitments, 256 connections", commitments, ("single runs", singly), 0.7);
 
     let (ours, theirs) =
         (array_rate(today(|_| ()), ARRAY_RUNS), baselines::sqlite_loop(ARRAY_RUNS, BATCH));
-    let baseline = format!("SQLite loop: {}", per_second(theirs));
-    table.judged(
-        "Arrays of 1,000 such runs",
-        per_second(ours),
-        baseline,
-        "0.9× the loop",
-        ours >= 0.9 * theirs,
-    );
+    table.ratio("Arrays of 1,000 such runs", ours, ("SQLite loop", theirs), 0.9);
 }
 
 /// Takes turns with the program that `BASELINE` names, so that both meet the same machine.
@@ -99,15 +106,10 @@ pub fn against_release(table: &mut Table) {
         array_rate((world, runs), 2 * ARRAY_RUNS)
     };
     let mut compare = |work, rate: &dyn Fn((World, Runs)) -> f64| {
-        let rate_of = |program| rate(today(|site| site.program = program));
-        let rounds = [(); 3].map(|()| [rate_of(None), rate_of(Some(release.clone()))]);
-        let [ours, theirs] = [0, 1].map(|side| {
-            let mut rates = rounds.map(|round| round[side]);
-            rates.sort_by(f64::total_cmp);
-            rates[1]
-        });
-        let baseline = format!("the release: {}", per_second(theirs));
-        table.judged(work, per_second(ours), baseline, "0.9× the release", ours >= 0.9 * theirs);
+        let programs = [None, Some(&release)];
+        let [ours, theirs] =
+            in_turns(|side| rate(today(|site| site.program = programs[side].cloned())));
+        table.ratio(work, ours, ("the release", theirs), 0.9);
     };
     compare("Beside the release: one 1 KB run a POST", &singly);
     compare("Beside the release: arrays of such runs", &arrays);
@@ -149,7 +151,7 @@ pub fn postgres(table: &mut Table) {
     );
 }
 
-fn array_rate((world, runs): (World, Runs), count: u64) -> f64 {
+pub fn array_rate((world, runs): (World, Runs), count: u64) -> f64 {
     let (seconds, ()) = timed(|| load::post_arrays(&world.daemon.api, &runs, 0..count));
     assert_eq!(entries(&world), count);
     count as f64 / seconds

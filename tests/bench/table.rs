@@ -12,6 +12,20 @@ impl Table {
         self.add([work.into(), ours, baseline, target.into(), verdict.into()]);
     }
 
+    /// A rate that must be at least `least` times the baseline's.
+    pub fn ratio(&mut self, work: &str, ours: f64, (name, theirs): (&str, f64), least: f64) {
+        let figures = format!("{}, {:.2}×", per_second(ours), ours / theirs);
+        let baseline = format!("{name}: {}", per_second(theirs));
+        self.judged(work, figures, baseline, &format!("{least}×"), ours >= least * theirs);
+    }
+
+    /// The microseconds for a run in a large store, which may be `most` times those in an empty one.
+    pub fn cost(&mut self, work: &str, [empty, large]: [f64; 2], most: f64) {
+        let figures = format!("{large:.1} µs, {:.2}×", large / empty);
+        let baseline = format!("an empty store: {empty:.1} µs");
+        self.judged(work, figures, baseline, &format!("at most {most}×"), large <= most * empty);
+    }
+
     pub fn plain(&mut self, work: &str, ours: String) {
         self.add([work.into(), ours, String::new(), String::new(), String::new()]);
     }
@@ -29,8 +43,11 @@ impl fmt::Display for Table {
     }
 }
 
-/// Rounded to hundreds, since runs differ by more than that.
+/// A high rate is rounded to hundreds, since runs differ by more than that.
 pub fn per_second(rate: f64) -> String {
+    if rate < 1000.0 {
+        return format!("{rate:.0}/s");
+    }
     let hundreds = (rate / 100.0).round() as u64;
     format!("{},{}00/s", hundreds / 10, hundreds % 10)
 }

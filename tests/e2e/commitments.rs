@@ -205,3 +205,51 @@ fn sealed_scores_open_only_when_the_whole_group_is_in() {
     assert_eq!((count(|r| r.status == 201), count(|r| r.json["code"] == "group_full")), (2, 4));
     assert_eq!(parse::<Vec<Digest>>(&Duel(0).reveal(api).expect(200)["members"]).len(), 3);
 }
+
+#[test]
+fn a_large_group_is_listed_once_and_a_late_reveal_reaches_the_mirror() {
+    let world = World::with(|site, net| at_dawn(site.set("export_dir", "public"), net));
+    let (api, day) = (&world.daemon.api, world.first);
+    world.play(day, 1);
+    for n in 0..40 {
+        Duel(n).commit(api, json!({"group": "league", "group_size": 40})).expect(201);
+    }
+    world.set_time(day.next().start() + Duration::from_secs(1800));
+    world.seal(day);
+    let path = world.site.path(&format!("public/days/{day}.commitments.jsonl"));
+    let list = || std::fs::read_to_string(&path).unwrap();
+    assert_eq!((list().lines().count(), list().matches("\"members\"").count()), (40, 1));
+
+    // The mirror is written at each step of a day, and this file only when it has changed.
+    let written = || std::fs::metadata(&path).unwrap().modified().unwrap();
+    let first_written = written();
+    wait_for("the index to show the seal", || {
+        let index = std::fs::read_to_string(world.site.path("public/days/index.json")).ok()?;
+        index.contains("\"sealed\"").then_some(())
+    });
+    assert_eq!(written(), first_written);
+    world.set_time(day.offset(9).start());
+    wait_for("the deadlines", || (list().matches("\"unopened\"").count() == 40).then_some(()));
+    let last = (0..40).map(Duel).max_by_key(|duel| duel.digest()).unwrap();
+    last.reveal(api).expect(200);
+    world.set_time(day.offset(10).start());
+    wait_for("the secret", || list().contains("\"revealed\"").then_some(()));
+
+    let (digest, day) = (last.digest().to_string(), day.to_string());
+    let list = path.to_str().unwrap();
+    let audit = ["audit", "commitment", &digest, "--day", &day, "--commitments", list];
+    world.site.run(&audit).says("league has 40 of its 40 members, this one among them");
+}
+
+#[test]
+fn a_height_that_is_far_away_is_not_polled_for() {
+    let world = World::without_stacks(World::first_day(), at_dawn);
+    let (api, net) = (&world.daemon.api, &world.net);
+    world.open(world.first);
+    Duel(1).commit(api, json!({"height": 4_000_000_000u32})).expect(201);
+    // The sealer's tries at the Stacks nodes, which are down, serve as a clock.
+    let (bitcoin, stacks) = (net.requests("esplora0"), net.requests("stacks"));
+    wait_for("many poll intervals", || (net.requests("stacks") > stacks + 20).then_some(()));
+    let asked = net.requests("esplora0") - bitcoin;
+    assert!(asked < 6, "{asked}");
+}

@@ -8,7 +8,7 @@ use fairplay_tests::{Api, PATIENCE, World, bare_run, wait_for, whole_run};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-fn connect(api: &Api) -> std::io::Result<TcpStream> {
+pub fn connect(api: &Api) -> std::io::Result<TcpStream> {
     let stream = TcpStream::connect(api.url.trim_start_matches("http://"))?;
     stream.set_read_timeout(Some(PATIENCE)).map(|()| stream)
 }
@@ -22,7 +22,7 @@ fn begin_post(api: &Api, headers: &str) -> TcpStream {
 }
 
 /// The status of the next reply, whose head is consumed.
-fn status(stream: &mut TcpStream) -> u16 {
+pub fn status(stream: &mut TcpStream) -> u16 {
     let mut head = Vec::new();
     while !head.ends_with(b"\r\n\r\n") {
         let mut byte = [0];

@@ -52,7 +52,7 @@ impl Duels {
             duel.commit(shared, process).await;
         }
         for duel in self.0.iter_mut().filter(|duel| duel.step == Step::Reveal) {
-            duel.reveal(shared, process);
+            duel.reveal(shared, process).await;
         }
     }
 
@@ -117,9 +117,11 @@ impl Duel {
         }
     }
 
-    fn reveal(&mut self, shared: &Shared, process: &Process) {
+    async fn reveal(&mut self, shared: &Shared, process: &Process) {
         let asked = json!({"secret": self.secret, "player_seeds": self.seeds});
-        match process.intake.reveal(self.secret.digest(), parse(&asked)) {
+        let reply = process.intake.reveal(self.secret.digest(), parse(&asked));
+        let Ok(reply) = tokio::time::timeout(Duration::from_secs(30), reply).await else { return };
+        match reply {
             Ok(_) => self.step = Step::Done,
             Err(Refusal::NoCommitment) => self.step = Step::Commit,
             Err(

@@ -29,6 +29,7 @@ pub fn hash() -> Digest {
 
 pub fn engine(world: &Shared) -> Engine {
     Engine::over(hash(), Model(world.clone()), Duration::from_secs(5))
+        .with_workers(2.try_into().unwrap())
 }
 
 struct Model(Shared);
@@ -63,8 +64,10 @@ async fn serve(world: Shared, pipe: DuplexStream) {
             None => {}
         }
         let answer = match taps.map(score) {
-            Some(score) => json!({"steps": 1, "end": "", "score": score, "state": ""}),
-            None => json!({"refused": "its taps are no number"}),
+            Some(score) => {
+                json!({"id": request["id"], "steps": 1, "end": "", "score": score, "state": ""})
+            }
+            None => json!({"id": request["id"], "refused": "its taps are no number"}),
         };
         let _ = lines.get_mut().write_all(format!("{answer}\n").as_bytes()).await;
     }

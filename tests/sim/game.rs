@@ -181,6 +181,13 @@ impl Game {
                         checker.told_to_retry.insert(day);
                     }
                 }
+                Err(Refusal::ReplayFails) => {
+                    let taps = run.run["taps"].as_str().and_then(|taps| taps.parse().ok());
+                    env.require(taps.is_some_and(|taps| self.deadly.contains(&taps)), || {
+                        format!("2: a good run of {day} is blamed for the engine's failure")
+                    });
+                    run.is_queued = false;
+                }
                 // A clock that is days behind takes the day for one in the future.
                 Err(Refusal::Invalid(_)) if env.active(Fault::ClockBehind).is_some() => {}
                 Err(refusal) => {

@@ -28,6 +28,8 @@ impl Settings {
         require(!has_both, "game.engine_module", rule)?;
         let has_any = game.engine.is_some() || game.engine_module.is_some();
         require(has_any || !game.publish_engine, "game.publish_engine", "needs game.engine")?;
+        let in_range = game.engine_workers.is_none_or(|workers| (1..=1024).contains(&workers));
+        require(in_range, "game.engine_workers", "must be from 1 to 1,024")?;
         game.replay_url.iter().try_for_each(|url| require_web(url, "game.replay_url"))?;
         check_page(&self.page)?;
 
@@ -69,6 +71,7 @@ impl Settings {
             ("http.max_downloads", http.max_downloads),
             ("http.max_request_bytes", http.max_request_bytes),
             ("http.max_buffered_bytes", http.max_buffered_bytes),
+            ("http.max_reply_bytes", http.max_reply_bytes),
             ("http.max_run_bytes", http.max_run_bytes),
             ("http.max_batch", http.max_batch),
             ("http.write_queue", http.write_queue),

@@ -10,19 +10,20 @@ mod stacks;
 mod terms;
 
 use std::net::SocketAddr;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use fairplay_io::Endpoint;
 use fairplay_io::bitcoin::{self, Finder};
-use fairplay_io::engine::Command;
+use fairplay_io::engine::{Command, MOST_ASIDE};
 use fairplay_protocol::terms::Terms;
 use fairplay_protocol::{Day, Salts, Text};
 use secrecy::SecretString;
 use serde::Deserialize;
 
-use crate::sys::Clock;
 use crate::sys::logging::Log;
+use crate::sys::{Clock, limits};
 pub use error::{Error, Invalid};
 pub use schedule::Schedule;
 pub use stacks::Stacks;
@@ -85,6 +86,13 @@ impl Settings {
         }
     }
 
+    /// How many files the daemon may have open beside its connections: the database, its own
+    /// clients, temporary files, and the pipes of each process of the engine.
+    pub fn spare_files(&self) -> usize {
+        let has_engine = self.game.engine.is_some() || self.game.engine_module.is_some();
+        100 + if has_engine { 5 * (self.game.workers().get() + MOST_ASIDE + 1) } else { 0 }
+    }
+
     /// Clients for the Bitcoin sources. No request is made yet.
     pub fn connect_bitcoin(&self) -> Result<Finder, Error> {
         Finder::connect(&self.bitcoin).map_err(Error::HttpClient)
@@ -104,6 +112,8 @@ pub struct Game {
     pub retired_engines: Vec<Command>,
     #[serde(with = "humantime_serde")]
     pub engine_timeout: Duration,
+    /// One for each core, if it is not set.
+    pub engine_workers: Option<usize>,
     pub replay_url: Option<String>,
 }
 
@@ -119,6 +129,7 @@ impl Default for Game {
             publish_engine: false,
             retired_engines: Vec::new(),
             engine_timeout: Duration::from_secs(5),
+            engine_workers: None,
             replay_url: None,
         }
     }
@@ -127,6 +138,10 @@ impl Default for Game {
 impl Game {
     pub fn salts(&self) -> Salts {
         Salts { seed_salt: self.seed_salt, dice_salt: self.dice_salt }
+    }
+
+    pub fn workers(&self) -> NonZeroUsize {
+        self.engine_workers.and_then(NonZeroUsize::new).unwrap_or_else(limits::cores)
     }
 }
 
@@ -152,6 +167,7 @@ pub struct Http {
     pub max_downloads: usize,
     pub max_request_bytes: usize,
     pub max_buffered_bytes: usize,
+    pub max_reply_bytes: usize,
     pub max_run_bytes: usize,
     pub max_batch: usize,
     pub write_queue: usize,
@@ -165,11 +181,12 @@ impl Default for Http {
             listen: ([127, 0, 0, 1], 8124).into(),
             public_url: None,
             token_file: "api-token".into(),
-            max_connections: 900,
+            max_connections: 4096,
             max_event_streams: 400,
             max_downloads: 8,
             max_request_bytes: 16 << 20,
             max_buffered_bytes: 48 << 20,
+            max_reply_bytes: 32 << 20,
             max_run_bytes: 1 << 20,
             max_batch: 1000,
             write_queue: 32_000,

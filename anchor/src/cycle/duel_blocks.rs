@@ -14,6 +14,10 @@ use crate::store::{Result, Store};
 /// these stay in the best chain, and show an auditor where the block stood.
 const HEADERS_BEFORE: u32 = 5;
 
+/// A block is looked for once the tip is this near, which is about two days. Each day's seed shows
+/// the tip anew, so a height that is further away costs no request, and one that never comes none.
+const HORIZON: u32 = 288;
+
 pub struct DuelBlocks {
     store: Store,
     finder: Arc<Finder>,
@@ -25,9 +29,15 @@ impl DuelBlocks {
         Self { store, finder, last_watched: None }
     }
 
+    /// The next block to look for.
+    pub fn awaited(&self) -> Result<Option<Height>> {
+        let horizon = self.finder.known_tip().map(|tip| tip.height.above(HORIZON));
+        Ok(self.store.awaited_height()?.filter(|height| horizon.is_none_or(|it| *height <= it)))
+    }
+
     /// Says whether a block that commitments wait for was confirmed.
     pub async fn settle(&self) -> Result<bool> {
-        let Some(height) = self.store.awaited_height()? else { return Ok(false) };
+        let Some(height) = self.awaited()? else { return Ok(false) };
         let around = match self.finder.block(height).await.and_then(Lookup::confirmed) {
             Ok(found) => found.around,
             Err(why) => {

@@ -13,8 +13,6 @@ use crate::publish::{Mirror, MirrorError};
 use crate::store::{self, Store};
 use crate::sys::Clock;
 
-/// Secrets are revealed after their day freezes, so commitments are written anew for this long.
-const REVEAL_DAYS: i32 = 7;
 /// How often the mirror is written while no day takes a step.
 const REFRESH: Duration = Duration::from_secs(600);
 
@@ -77,10 +75,8 @@ impl Exporter {
         for state in days.iter().filter(|state| state.opening().is_some()) {
             let result = if !self.mirror.has_day(&self.store, state)? {
                 self.mirror.write_day(&self.store, state, now, || ())
-            } else if state.day() >= now.day().offset(-REVEAL_DAYS) {
-                self.mirror.write_commitments(&self.store, state, now)
             } else {
-                Ok(())
+                self.mirror.refresh_commitments(&self.store, state, now)
             };
             if let Err(error) = result {
                 tracing::warn!(day = %state.day(), "cannot write the day to export_dir: {error}");

@@ -54,7 +54,7 @@ impl Worker for Publisher {
                 pending.push(state);
             }
         }
-        let awaited = !pending.is_empty() || self.store.awaited_height()?.is_some();
+        let awaited = !pending.is_empty() || self.duel_blocks.awaited()?.is_some();
 
         if awaited && Instant::now() >= self.next_poll {
             let started = Instant::now();

@@ -42,6 +42,8 @@ pub enum Error {
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot handle signals: {0}")]
     Signals(io::Error),
+    #[error("cannot start threads: {0}")]
+    Threads(io::Error),
     #[error("cannot say that the daemon is listening: {0}")]
     Greeting(io::Error),
     #[error("a background task died, so the daemon stops: {0}")]

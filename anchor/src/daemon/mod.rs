@@ -26,7 +26,7 @@ use crate::cycle::{Exporter, Freezer, Publisher, Sealer, TermsWatch};
 use crate::publish::page::Site;
 use crate::store::{Election, Location, Store};
 use crate::sys::Clock;
-use api::{App, Slots};
+use api::{App, Public, Slots};
 use day_cache::DayCache;
 pub use error::Error;
 use intake::{Engines, Intake, Writer};
@@ -75,7 +75,8 @@ pub async fn run(
         replica::join(&store, &settings)?;
     }
     startup::sweep_drafts(&settings);
-    let (app, writer, sealer_key) = assemble(settings, clock, store).await?;
+    let max_connections = startup::max_connections(&settings);
+    let (app, writer, sealer_key) = assemble(settings, clock, store, max_connections).await?;
     let (listener, address) = listen(app.settings.http.listen)?;
     // A replica that could not drive the cycle must fail now, not when its turn comes.
     workers(&app, &sealer_key)?;
@@ -95,7 +96,7 @@ pub async fn run(
 
     on_listening(address).map_err(Error::Greeting)?;
     tracing::info!(%address, contract = %app.cache.board.contract, version = env!("CARGO_PKG_VERSION"), "fairplay has started");
-    let mut server = tokio::spawn(api::server::serve(listener, app.clone()));
+    let mut server = tokio::spawn(api::server::serve(listener, app.clone(), max_connections));
     tokio::select! {
         () = stop => {}
         error = tasks.first_failure() => return Err(error),
@@ -112,6 +113,7 @@ async fn assemble(
     settings: Settings,
     clock: Clock,
     store: Store,
+    max_connections: usize,
 ) -> Result<(Arc<App>, Writer, PrivateKey), Error> {
     let installation = startup::adopt(&store, &settings)?;
     let tokens = Tokens::load(&settings.http.token_file)?;
@@ -144,6 +146,8 @@ async fn assemble(
         site: Site::new(&settings, &installation),
         tokens: tokens.into(),
         slots: Slots::new(&settings.http),
+        public: Public::new(&settings.http, max_connections).map_err(Error::Threads)?,
+        last_probe: Default::default(),
         stopping: Default::default(),
         settings,
         clock,

@@ -12,7 +12,7 @@ use super::intake::Engines;
 use super::tasks::TICK;
 use crate::config::{self, Game, Settings};
 use crate::store::{self, EngineKind, Incompatible, Installation, Store};
-use crate::sys::{drafts, durable};
+use crate::sys::{drafts, durable, limits};
 
 /// How often a migration logs how far it is.
 const PROGRESS_EVERY: Duration = Duration::from_secs(5);
@@ -59,6 +59,19 @@ pub(super) fn sweep_drafts(settings: &Settings) {
     for key_file in [&settings.stacks.key_file, &settings.receipts.key_file] {
         drafts::sweep(durable::folder_of(key_file));
     }
+}
+
+/// Raises the limit on open files, and gives the number of connections that fit under it. With more,
+/// a crowd could leave the database without a file to open.
+pub(super) fn max_connections(settings: &Settings) -> usize {
+    let files = limits::raise_open_files();
+    let (wanted, room) =
+        (settings.http.max_connections, files.saturating_sub(settings.spare_files()));
+    let allowed = wanted.min(room.max(files / 4));
+    if allowed < wanted {
+        tracing::warn!("the limit of {files} open files allows only {allowed} connections");
+    }
+    allowed
 }
 
 /// Stores the first day, the Bitcoin network and the contract that the settings now name.

@@ -9,9 +9,6 @@ use serde::Serialize;
 use crate::day::{DayState, Tally};
 use crate::store::{self, Notices, Store, TreeKind};
 
-/// How many runs are read at a time. Each may be a megabyte.
-const BATCH: usize = 32;
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -44,13 +41,12 @@ pub fn write(
     for index in 0..frozen.summary.entries.div_ceil(Tile::WIDTH as u64) {
         let leaves: Vec<_> =
             store.tile(day, TreeKind::Runs, TileId { level: 0, index })?.leaves().collect();
-        for batch in leaves.chunks(BATCH) {
-            for stored in store.runs(state, batch)? {
-                stored.verify(&opening.game)?;
-                written.add(&stored.tallied());
-                write_line(out, &stored.run)?;
-                progress();
-            }
+        for stored in store.each_run(state, &leaves) {
+            let stored = stored?;
+            stored.verify(&opening.game)?;
+            written.add(&stored.tallied());
+            write_line(out, &stored.run)?;
+            progress();
         }
     }
     if written.runs != state.tally().runs {

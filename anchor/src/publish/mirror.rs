@@ -12,7 +12,7 @@ use fairplay_io::{blocking, file};
 use fairplay_protocol::record::{BundleHead, DayList, DayRecord};
 use fairplay_protocol::{Day, Digest, Timestamp};
 use parking_lot::Mutex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::page::{self, Site};
 use super::{bundle, commitments, results};
@@ -30,6 +30,13 @@ pub enum MirrorError {
 }
 
 type Result<T = ()> = std::result::Result<T, MirrorError>;
+
+/// What a day's list of commitments was written from. It lies beside the list.
+#[derive(Serialize, Deserialize)]
+struct Stamp {
+    revision: Option<Digest>,
+    next_deadline: Option<Timestamp>,
+}
 
 /// A folder to export to. Its clones write each bundle once between them.
 #[derive(Clone)]
@@ -75,19 +82,40 @@ impl Mirror {
                 put_json(&self.file(state.day(), "headers.json"), &evidence)?;
             }
             if state.frozen().is_some() {
-                self.write_bundle(store, state, progress)?;
+                self.write_bundle(store, state, now, progress)?;
             }
-            self.write_commitments(store, state, now)
+            self.refresh_commitments(store, state, now)
         })
     }
 
-    /// Writes the commitments of a frozen day, as they stand at `now`.
-    pub fn write_commitments(&self, store: &Store, state: &DayState, now: Timestamp) -> Result {
+    /// Writes the commitments of a frozen day anew, if they no longer stand at `now` as they did.
+    pub fn refresh_commitments(&self, store: &Store, state: &DayState, now: Timestamp) -> Result {
         if state.frozen().is_none() || state.tally().commitments.count == 0 {
             return Ok(());
         }
-        let path = self.file(state.day(), "commitments.jsonl");
-        replace(&path, |out| commitments::write(store, state, now, out))
+        let revision = store.commitments_revision(state.day())?;
+        let stamp = std::fs::read(self.file(state.day(), "commitments.stamp")).unwrap_or_default();
+        let is_current = serde_json::from_slice(&stamp).is_ok_and(|stamp: Stamp| {
+            stamp.revision == revision && stamp.next_deadline.is_none_or(|it| now <= it)
+        });
+        if is_current && self.file(state.day(), "commitments.jsonl").exists() {
+            return Ok(());
+        }
+        self.write_commitments(store, state, now)
+    }
+
+    /// The revision is read first and stamped last. So a change meanwhile, or a crash, only has the
+    /// list written once more.
+    fn write_commitments(&self, store: &Store, state: &DayState, now: Timestamp) -> Result {
+        if state.tally().commitments.count == 0 {
+            return Ok(());
+        }
+        let revision = store.commitments_revision(state.day())?;
+        let mut next_deadline = None;
+        replace(&self.file(state.day(), "commitments.jsonl"), |out| {
+            commitments::write(store, state, now, out).map(|deadline| next_deadline = deadline)
+        })?;
+        put_json(&self.file(state.day(), "commitments.stamp"), &Stamp { revision, next_deadline })
     }
 
     /// Writes an engine file that the store has. One that is damaged there never gets its name here.
@@ -111,9 +139,15 @@ impl Mirror {
         put_json(&self.folder.join("days/index.json"), &DayList::new(days, None))
     }
 
-    /// Writes the results and then the bundle, with the same notices. So a bundle that is up to date
+    /// Writes the lists and then the bundle, with the same notices. So a bundle that is up to date
     /// shows that the results are too, also after a crash between the two.
-    fn write_bundle(&self, store: &Store, state: &DayState, progress: impl FnMut()) -> Result {
+    fn write_bundle(
+        &self,
+        store: &Store,
+        state: &DayState,
+        now: Timestamp,
+        progress: impl FnMut(),
+    ) -> Result {
         // The lock is held throughout, since the sealer and the exporter both come here when a day
         // freezes.
         let mut bundled = self.bundled.lock();
@@ -122,6 +156,7 @@ impl Mirror {
         if bundled.contains(&day) && self.has_bundle(day, &notices) {
             return Ok(());
         }
+        self.write_commitments(store, state, now)?;
         if state.sealed_results().is_some() {
             let path = self.file(day, "results.jsonl");
             replace(&path, |out| results::write(store, state, &notices, out))?;

@@ -1,12 +1,15 @@
 //! Commitments, their blocks and their secrets.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
 use fairplay_protocol::anchor::Chain;
 use fairplay_protocol::commitment::{DuelReceipt, PlayerSeed, Secret};
 use fairplay_protocol::{BlockHash, Day, Digest, Header, Label, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::sql::{Column, Sql, Value, json};
-use super::{Result, Store, days};
+use super::{Result, Store, days, meta};
 use crate::day::DayState;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,12 +42,29 @@ impl Commitment {
     }
 }
 
-/// What became of a commitment that was offered.
+/// A write about a duel.
+#[derive(Debug, Clone)]
+pub enum DuelStep {
+    /// `is_resent` says that its receipt was given before.
+    Commit { commitment: Box<Commitment>, is_resent: bool },
+    /// The caller has checked that these may be revealed. A repeat changes nothing.
+    Reveal { secret: Secret, player_seeds: Vec<PlayerSeed>, at: Timestamp },
+}
+
+impl DuelStep {
+    pub(super) fn awaits_block(&self) -> bool {
+        matches!(self, Self::Commit { commitment, .. } if commitment.receipt.terms.height.is_some())
+    }
+}
+
+/// What became of a [`DuelStep`].
 #[derive(Debug, Clone, PartialEq)]
 pub enum Committed {
     New,
-    /// Its digest was stored before, perhaps on other terms.
+    /// Its digest was stored before, perhaps on other terms. After a reveal it has its secret.
     Known(Box<Commitment>),
+    /// No commitment has the digest of this secret.
+    Unknown,
     /// Its day takes no more.
     Closed,
     GroupFull,
@@ -53,44 +73,6 @@ pub enum Committed {
 }
 
 impl Store {
-    /// `is_resent` says that its receipt was given before. A crash before the reply leaves a
-    /// commitment that a retry finds.
-    pub fn add_commitment(&self, commitment: &Commitment, is_resent: bool) -> Result<Committed> {
-        let terms = &commitment.receipt.terms;
-        let outcome = self.write(|sql| {
-            if let Some(mut known) = load(sql, terms.digest)? {
-                if is_resent {
-                    keep_earliest(sql, &mut known, &commitment.receipt)?;
-                }
-                return Ok(Committed::Known(known.into()));
-            }
-            let mut state = days::load(sql, terms.day)?;
-            if state.is_closed() {
-                return Ok(Committed::Closed);
-            }
-            if let Some(group) = &terms.group {
-                let members = members(sql, group)?;
-                let first = members.first().map(|digest| load(sql, *digest)).transpose()?.flatten();
-                match first.and_then(|first| first.receipt.terms.group_size) {
-                    Some(size) if Some(size) != terms.group_size => {
-                        return Ok(Committed::GroupSize(size));
-                    }
-                    Some(size) if members.len() >= size as usize => {
-                        return Ok(Committed::GroupFull);
-                    }
-                    _ => {}
-                }
-            }
-            save(sql, commitment)?;
-            state.count_commitment(&commitment.tallied_bytes())?;
-            days::save(sql, &state).map(|()| Committed::New)
-        })?;
-        if terms.height.is_some() {
-            self.notify_workers();
-        }
-        Ok(outcome)
-    }
-
     pub fn commitment(&self, digest: Digest) -> Result<Option<Commitment>> {
         self.read(|sql| load(sql, digest))
     }
@@ -99,20 +81,9 @@ impl Store {
         self.read(|sql| members(sql, group))
     }
 
-    /// Stores a secret with its player seeds. The caller has checked that they may be revealed. A
-    /// repeat changes nothing.
-    pub fn reveal(
-        &self,
-        secret: &Secret,
-        player_seeds: &[PlayerSeed],
-        now: Timestamp,
-    ) -> Result<Option<Commitment>> {
-        self.write(|sql| {
-            let Some(mut commitment) = load(sql, secret.digest())? else { return Ok(None) };
-            commitment.revealed.get_or_insert_with(|| (secret.clone(), now));
-            commitment.player_seeds = player_seeds.into();
-            save(sql, &commitment).map(|()| Some(commitment))
-        })
+    /// A value that changes whenever a stored commitment of `day` does.
+    pub fn commitments_revision(&self, day: Day) -> Result<Option<Digest>> {
+        self.read(|sql| meta::get(sql, &revision_name(day)))
     }
 
     /// Up to `limit` commitments of a day, in the order of their digests.
@@ -143,26 +114,98 @@ impl Store {
     }
 }
 
-/// After a restore a commitment may come back first without its receipt, and so get a later one,
-/// perhaps of a later day. When the earlier receipt follows, it takes over, as long as both days are
-/// open: it is the one that the duel was played on.
-fn keep_earliest(sql: &mut dyn Sql, known: &mut Commitment, earlier: &DuelReceipt) -> Result<()> {
-    let (old, new) = (&known.receipt.terms, &earlier.terms);
-    let mut state = days::load(sql, old.day)?;
-    if !known.receipt.is_same_duel(earlier)
-        || new.received_at >= old.received_at
-        || state.is_closed()
-        || days::load(sql, new.day)?.is_closed()
-    {
-        return Ok(());
+/// The part of [`Store::add`] that concerns duels.
+pub(super) fn take_steps(sql: &mut dyn Sql, steps: &[&DuelStep]) -> Result<Vec<Committed>> {
+    let mut batch = Batch { sql, days: BTreeMap::new() };
+    let take = |step: &&DuelStep| match step {
+        DuelStep::Commit { commitment, is_resent } => batch.commit(commitment, *is_resent),
+        DuelStep::Reveal { secret, player_seeds, at } => batch.reveal(secret, player_seeds, *at),
+    };
+    let outcomes = steps.iter().map(take).collect::<Result<_>>()?;
+    let mut counted = batch.days.values().filter(|(loaded, state)| loaded != state);
+    counted.try_for_each(|(_, state)| days::save(batch.sql, state)).map(|()| outcomes)
+}
+
+/// One commit's duels.
+struct Batch<'a> {
+    sql: &'a mut dyn Sql,
+    /// Their days, as they were loaded and as they are now. Each is saved once, at the end.
+    days: BTreeMap<Day, (DayState, DayState)>,
+}
+
+impl Batch<'_> {
+    fn day(&mut self, day: Day) -> Result<&mut DayState> {
+        let (_, state) = match self.days.entry(day) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(room) => {
+                let state = days::load(self.sql, day)?;
+                room.insert((state.clone(), state))
+            }
+        };
+        Ok(state)
     }
-    state.uncount_commitment(&known.tallied_bytes())?;
-    days::save(sql, &state)?;
-    known.receipt = earlier.clone();
-    let mut state = days::load(sql, new.day)?;
-    state.count_commitment(&known.tallied_bytes())?;
-    days::save(sql, &state)?;
-    save(sql, known)
+
+    fn commit(&mut self, commitment: &Commitment, is_resent: bool) -> Result<Committed> {
+        let terms = &commitment.receipt.terms;
+        if let Some(mut known) = load(self.sql, terms.digest)? {
+            if is_resent {
+                self.keep_earliest(&mut known, &commitment.receipt)?;
+            }
+            return Ok(Committed::Known(known.into()));
+        }
+        if self.day(terms.day)?.is_closed() {
+            return Ok(Committed::Closed);
+        }
+        if let Some(group) = &terms.group {
+            let members = members(self.sql, group)?;
+            let first = members.first().map(|digest| load(self.sql, *digest)).transpose()?;
+            match first.flatten().and_then(|first| first.receipt.terms.group_size) {
+                Some(size) if Some(size) != terms.group_size => {
+                    return Ok(Committed::GroupSize(size));
+                }
+                Some(size) if members.len() >= size as usize => return Ok(Committed::GroupFull),
+                _ => {}
+            }
+        }
+        save(self.sql, commitment)?;
+        self.day(terms.day)?.count_commitment(&commitment.tallied_bytes())?;
+        Ok(Committed::New)
+    }
+
+    /// After a restore a commitment may come back first without its receipt, and so get a later one,
+    /// perhaps of a later day. When the earlier receipt follows, it takes over, as long as both days
+    /// are open: it is the one that the duel was played on.
+    fn keep_earliest(&mut self, known: &mut Commitment, earlier: &DuelReceipt) -> Result<()> {
+        let (old, new) = (&known.receipt.terms, &earlier.terms);
+        if !known.receipt.is_same_duel(earlier)
+            || new.received_at >= old.received_at
+            || self.day(old.day)?.is_closed()
+            || self.day(new.day)?.is_closed()
+        {
+            return Ok(());
+        }
+        self.day(old.day)?.uncount_commitment(&known.tallied_bytes())?;
+        known.receipt = earlier.clone();
+        self.day(new.day)?.count_commitment(&known.tallied_bytes())?;
+        save(self.sql, known)
+    }
+
+    fn reveal(
+        &mut self,
+        secret: &Secret,
+        seeds: &[PlayerSeed],
+        at: Timestamp,
+    ) -> Result<Committed> {
+        let Some(mut commitment) = load(self.sql, secret.digest())? else {
+            return Ok(Committed::Unknown);
+        };
+        if commitment.revealed.is_none() {
+            commitment.revealed = Some((secret.clone(), at));
+            commitment.player_seeds = seeds.into();
+            revise(self.sql, &commitment)?;
+        }
+        Ok(Committed::Known(commitment.into()))
+    }
 }
 
 fn load(sql: &mut dyn Sql, digest: Digest) -> Result<Option<Commitment>> {
@@ -176,7 +219,19 @@ fn members(sql: &mut dyn Sql, group: &Label) -> Result<Vec<Digest>> {
     sql.all(query, &[group.value()], |row| row.get(0))
 }
 
-pub(super) fn save(sql: &mut dyn Sql, commitment: &Commitment) -> Result<()> {
+/// Saves a change that may come after the day is frozen, and so after its list was exported.
+pub(super) fn revise(sql: &mut dyn Sql, commitment: &Commitment) -> Result<()> {
+    // A counter could come to the same value again after a restore, which a hash does not.
+    let revision = Digest::of(json(commitment).as_bytes());
+    meta::set(sql, &revision_name(commitment.receipt.terms.day), &revision)?;
+    save(sql, commitment)
+}
+
+fn revision_name(day: Day) -> String {
+    format!("commitments_of_{day}")
+}
+
+fn save(sql: &mut dyn Sql, commitment: &Commitment) -> Result<()> {
     let terms = &commitment.receipt.terms;
     let awaited = if commitment.block_hash.is_none() { terms.height.value() } else { Value::Null };
     sql.execute(

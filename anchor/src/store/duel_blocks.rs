@@ -6,7 +6,7 @@ use fairplay_protocol::anchor::Chain;
 use fairplay_protocol::{BlockHash, Day, Header, Height};
 use serde::{Deserialize, Serialize};
 
-use super::commitments::{Commitment, save};
+use super::commitments::{Commitment, revise};
 use super::meta::Key;
 use super::sql::{Column, Sql};
 use super::{Result, Store};
@@ -43,7 +43,10 @@ impl Store {
             let query = "SELECT record FROM commitments WHERE awaited_height = $1";
             for waiting in sql.all(query, &[height.value()], |row| row.json::<Commitment>(0))? {
                 young.days.insert(waiting.receipt.terms.day);
-                save(sql, &Commitment { block_hash, evidence: Some(evidence.clone()), ..waiting })?;
+                revise(
+                    sql,
+                    &Commitment { block_hash, evidence: Some(evidence.clone()), ..waiting },
+                )?;
             }
             YOUNG.set(sql, &all)
         })
@@ -91,7 +94,7 @@ fn disclose(sql: &mut dyn Sql, day: Day, height: Height, there: Header) -> Resul
     for commitment in tied {
         let replacement = commitment.block_hash.filter(|hash| *hash != there.hash()).map(|_| there);
         has_stale |= replacement.is_some();
-        save(sql, &Commitment { replacement, ..commitment })?;
+        revise(sql, &Commitment { replacement, ..commitment })?;
     }
     Ok(has_stale)
 }

@@ -32,7 +32,7 @@ impl<T: Serialize + DeserializeOwned> Key<T> {
     }
 
     pub fn get(&self, sql: &mut dyn Sql) -> Result<Option<T>> {
-        sql.one("SELECT value FROM meta WHERE name = $1", &[Value::Text(self.0)], |row| row.json(0))
+        get(sql, self.0)
     }
 
     pub fn require(&self, sql: &mut dyn Sql) -> Result<T> {
@@ -40,10 +40,18 @@ impl<T: Serialize + DeserializeOwned> Key<T> {
     }
 
     pub fn set(&self, sql: &mut dyn Sql, value: &T) -> Result<()> {
-        let upsert = "INSERT INTO meta (name, value) VALUES ($1, $2)
-                      ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-        sql.execute(upsert, &[Value::Text(self.0), json(value).value()])
+        set(sql, self.0, value)
     }
+}
+
+pub(super) fn get<T: DeserializeOwned>(sql: &mut dyn Sql, name: &str) -> Result<Option<T>> {
+    sql.one("SELECT value FROM meta WHERE name = $1", &[Value::Text(name)], |row| row.json(0))
+}
+
+pub(super) fn set(sql: &mut dyn Sql, name: &str, value: &impl Serialize) -> Result<()> {
+    let upsert = "INSERT INTO meta (name, value) VALUES ($1, $2)
+                  ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+    sql.execute(upsert, &[Value::Text(name), json(value).value()])
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -25,6 +25,7 @@ mod sqlite;
 mod terms;
 mod tiles;
 pub mod verify;
+mod writes;
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
@@ -37,7 +38,7 @@ use tokio::sync::watch;
 use crate::day::DayState;
 pub use agreement::Agreement;
 pub use backup::Restoration;
-pub use commitments::{Commitment, Committed};
+pub use commitments::{Commitment, Committed, DuelStep};
 pub use derived::Derived;
 pub use engines::EngineKind;
 pub use error::{Difference, Error, Incompatible, Result};
@@ -53,6 +54,7 @@ pub use results::{Added, Form, Offered, Placed, Standing, StoredRun, Window};
 use sql::{Database, Sql};
 pub use sqlite::Sqlite;
 pub use tiles::TreeKind;
+pub use writes::Written;
 
 /// Is told, as long work goes on, what is being done, how much is done and how much there is.
 pub type Progress<'a> = &'a mut dyn FnMut(&'static str, u64, u64);

@@ -3,6 +3,7 @@
 mod clock;
 pub mod drafts;
 pub mod durable;
+pub mod limits;
 pub mod logging;
 
 use std::error::Error;

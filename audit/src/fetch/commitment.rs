@@ -140,7 +140,7 @@ impl Auditor {
         match self
             .read_list(
                 &list.ok_or(Error::NoServer)?,
-                RecordSearch { digest, lines: 0, found: None },
+                RecordSearch { digest, lines: 0, members: None, found: None },
             )
             .await?
         {
@@ -203,6 +203,8 @@ fn unavailable(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Er
 struct RecordSearch {
     digest: Digest,
     lines: u64,
+    /// The members of its group. A large group has them on its first line alone.
+    members: Option<Vec<Digest>>,
     found: Option<CommitmentRecord>,
 }
 
@@ -212,12 +214,17 @@ impl List for RecordSearch {
     const TASK: &str = "Finding the duel";
     const LONGEST_LINE: usize = LONGEST_RECORD;
 
-    fn push(&mut self, _: u64, record: CommitmentRecord) -> Result<(), ListFlaw> {
+    fn push(&mut self, _: u64, mut record: CommitmentRecord) -> Result<(), ListFlaw> {
         if self.lines == LONGEST_SEARCH {
             return Err(Unknown::new("the list goes on beyond ten million commitments").into());
         }
         self.lines += 1;
-        self.found = Some(record).filter(|record| record.receipt.terms.digest == self.digest);
+        if record.receipt.terms.digest == self.digest {
+            record.members = record.members.or(self.members.take());
+            self.found = Some(record);
+        } else if record.members.as_ref().is_some_and(|members| members.contains(&self.digest)) {
+            self.members = record.members;
+        }
         Ok(())
     }
 

@@ -1,31 +1,30 @@
-//! A replay engine: a child process that says what a run's taps lead to.
+//! A replay engine: child processes that say what a run's taps lead to.
 
 mod file;
 mod module;
+mod pool;
+mod process;
 mod program;
 mod wire;
 
 use std::io;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use fairplay_protocol::{Digest, Play, Run, Seeds, json};
-use futures_util::FutureExt;
-use serde::Serialize;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::process::Child;
-use tokio::time::Instant;
 
 pub use file::{LARGEST_FILE, LoadError, read_file};
 use module::{Host, Source};
-pub use program::Command;
+pub use pool::MOST_ASIDE;
+use pool::{Pool, Turn};
+pub use process::Pipes;
+use process::Process;
 use program::Program;
-use wire::{Answer, Request};
+pub use program::{Command, Running};
 
-const LONGEST_ANSWER: u64 = 2 << 20;
-
-/// One engine, whose process is started when it is needed and then kept. It replays one run at a time.
+/// One engine, whose processes are started when they are needed and then kept.
 pub struct Engine {
     /// The hash of its file.
     pub hash: Digest,
@@ -35,7 +34,7 @@ pub struct Engine {
     /// What each new process must be given to load, if this is a module.
     module: Option<Source>,
     timeout: Duration,
-    idle: tokio::sync::Mutex<Option<Process>>,
+    pool: Pool,
 }
 
 /// Starts an engine's process. The simulation has one of its own.
@@ -48,12 +47,12 @@ pub trait Launcher: Send + Sync {
     }
 }
 
-/// The standard input and output of a process that has just started.
-pub struct Pipes {
-    pub input: Box<dyn AsyncWrite + Send + Unpin>,
-    pub output: Box<dyn AsyncRead + Send + Unpin>,
-    /// Dropping it kills the process.
-    pub child: Option<Child>,
+/// A run to replay.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub run: &'a Run,
+    pub play: &'a Play,
+    pub seeds: Seeds,
 }
 
 /// What the engine made of a run.
@@ -92,12 +91,12 @@ pub enum Error {
     Garbled(json::Error),
 }
 
-struct Process {
-    _child: Option<Child>,
-    input: Box<dyn AsyncWrite + Send + Unpin>,
-    output: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
-    started: Instant,
-    requests: u64,
+impl Error {
+    /// Whether it came while the engine had a run, which may thus have caused it.
+    pub fn is_during_replay(&self) -> bool {
+        use Error::*;
+        matches!(self, Timeout(_) | OutOfTurn | Pipe(_) | NoLine | Garbled(_))
+    }
 }
 
 impl Engine {
@@ -132,7 +131,22 @@ impl Engine {
     /// An engine whose processes come from any `launcher`.
     pub fn over(hash: Digest, launcher: impl Launcher + 'static, timeout: Duration) -> Self {
         let launcher = Box::new(launcher);
-        Self { hash, file: None, launcher, module: None, timeout, idle: Default::default() }
+        let pool = Pool::new(NonZeroUsize::MIN);
+        Self { hash, file: None, launcher, module: None, timeout, pool }
+    }
+
+    /// Lets it replay in so many processes at once, instead of one.
+    pub fn with_workers(self, workers: NonZeroUsize) -> Self {
+        Self { pool: Pool::new(workers), ..self }
+    }
+
+    pub fn workers(&self) -> NonZeroUsize {
+        self.pool.size
+    }
+
+    /// How many runs to give [`Engine::replay_together`] at a time, at the engine's present pace.
+    pub fn turn_length(&self) -> usize {
+        self.pool.turn_length()
     }
 
     pub fn is_module(&self) -> bool {
@@ -142,50 +156,73 @@ impl Engine {
     /// Starts it if it is not running, and says how long it has been. If it has ended by itself
     /// since the last call, that is an error, and the next call starts it again.
     pub async fn keep_running(&self) -> Result<Duration, Error> {
-        let mut idle = self.idle.lock().await;
-        let mut process = self.or_start(idle.take()).await?;
-        match process.output.fill_buf().now_or_never() {
-            None => Ok(idle.insert(process).started.elapsed()),
-            Some(Ok([_, ..])) => Err(Error::OutOfTurn),
-            Some(_) => Err(Error::Exited),
-        }
+        let _turn = self.pool.turn().await;
+        let mut process = self.or_start(self.pool.take()).await?;
+        process.uptime().inspect(|_| self.pool.keep(process))
     }
 
     /// Fails if its program cannot be started at all, or its module cannot be loaded.
     pub async fn ensure_started(&self) -> Result<(), Error> {
-        let mut idle = self.idle.lock().await;
-        *idle = Some(self.or_start(idle.take()).await?);
-        Ok(())
+        let _turn = self.pool.turn().await;
+        self.or_start(self.pool.take()).await.map(|process| self.pool.keep(process))
     }
 
-    /// Ends its process, so that the next replay gets a new one.
-    pub async fn stop(&self) {
-        *self.idle.lock().await = None;
+    /// Ends the processes that are not at work, so that the next replay gets a new one.
+    pub fn stop(&self) {
+        self.pool.stop_idle();
     }
 
     /// Plays the taps of `run` again, and compares the outcome with what it claims.
     pub async fn replay(&self, run: &Run, play: &Play, seeds: Seeds) -> Result<Replayed, Error> {
-        let mut idle = self.idle.lock().await;
-        // The process is put back only after a whole exchange. A failure, or a caller that gives
-        // up, drops it and so kills it. A late answer can then never pass for the next run's.
-        let mut process = self.or_start(idle.take()).await?;
-        process.requests += 1;
-        let id = process.requests;
-        let Play { block, hash, path, taps, .. } = play;
-        let request = Request { id, day: run.day, block: *block, hash: *hash, seeds, path, taps };
-        let line = tokio::time::timeout(self.timeout, process.exchange(&request))
-            .await
-            .map_err(|_| Error::Timeout(self.timeout))??;
-        let answer = Answer::parse(&line)?;
-        if answer.id.is_some_and(|echoed| echoed != id) || !process.output.buffer().is_empty() {
-            return Err(Error::OutOfTurn);
+        only(self.replay_together(&[Job { run, play, seeds }]).await)
+    }
+
+    /// As [`Engine::replay`], in a new process that is no worker and is not kept. So the run can
+    /// neither delay others nor suffer from what they have done to a process.
+    pub async fn replay_apart(&self, job: Job<'_>) -> Result<Replayed, Error> {
+        let mut replayed = Vec::new();
+        let result = self.take_turn(&mut self.pool.turn_apart(), None, &[job], &mut replayed).await;
+        only((replayed, result.err()))
+    }
+
+    /// Replays `jobs` in their order, without waiting for one answer before the next request. It
+    /// ends at the first that the engine fails on, and gives the error beside the outcomes so far.
+    pub async fn replay_together(&self, jobs: &[Job<'_>]) -> (Vec<Replayed>, Option<Error>) {
+        let mut replayed = Vec::with_capacity(jobs.len());
+        let mut at_once = jobs.len();
+        while replayed.len() < jobs.len() {
+            let next = &jobs[replayed.len()..][..at_once];
+            let mut turn = self.pool.turn().await;
+            // A process that has died while it was idle is no fault of these runs.
+            let idle = std::iter::from_fn(|| self.pool.take())
+                .find_map(|mut process| process.uptime().is_ok().then_some(process));
+            match self.take_turn(&mut turn, idle, next, &mut replayed).await {
+                Ok(process) => self.pool.keep(process),
+                // A crash can take answers with it that were not written out yet. Only one run at
+                // a time shows which of them it came with.
+                Err(error) if at_once > 1 && !matches!(error, Error::Timeout(_)) => at_once = 1,
+                Err(error) => return (replayed, Some(error)),
+            }
         }
-        if id == 1 {
+        (replayed, None)
+    }
+
+    async fn take_turn(
+        &self,
+        turn: &mut Turn<'_>,
+        idle: Option<Process>,
+        jobs: &[Job<'_>],
+        replayed: &mut Vec<Replayed>,
+    ) -> Result<Process, Error> {
+        let mut process = self.or_start(idle).await?;
+        let (was_new, mut answers) = (process.is_new(), Vec::with_capacity(jobs.len()));
+        let result = process.replay(jobs, self.timeout, turn, &mut answers).await;
+        if was_new && !answers.is_empty() {
             // An interpreter reads the file a moment after its start, and an edit may come between.
             self.launcher.require_unchanged()?;
         }
-        *idle = Some(process);
-        Ok(answer.judge(run, play))
+        replayed.append(&mut answers);
+        result.map(|()| process)
     }
 
     async fn or_start(&self, running: Option<Process>) -> Result<Process, Error> {
@@ -193,10 +230,7 @@ impl Engine {
             return Ok(process);
         }
         self.launcher.require_unchanged()?;
-        let Pipes { input, output, child } = self.launcher.launch()?;
-        let output = BufReader::new(output);
-        let mut process =
-            Process { _child: child, input, output, started: Instant::now(), requests: 0 };
+        let mut process = Process::new(self.launcher.launch()?);
         if let Some(source) = &self.module {
             let text = source().map_err(|error| Error::Start(error.into()))?;
             module::load(&mut process, &text, self.timeout).await?;
@@ -205,22 +239,7 @@ impl Engine {
     }
 }
 
-impl Process {
-    /// Sends one line of JSON, and reads one line.
-    async fn exchange(&mut self, request: &impl Serialize) -> Result<Vec<u8>, Error> {
-        let stopped = |error: io::Error| Error::Pipe(error.into());
-        let mut line = serde_json::to_vec(request).expect("a request has only string keys");
-        line.push(b'\n');
-        self.input.write_all(&line).await.map_err(stopped)?;
-        line.clear();
-        (&mut self.output)
-            .take(LONGEST_ANSWER)
-            .read_until(b'\n', &mut line)
-            .await
-            .map_err(stopped)?;
-        if line.last() != Some(&b'\n') {
-            return Err(Error::NoLine);
-        }
-        Ok(line)
-    }
+/// What became of a single job.
+fn only((mut replayed, error): (Vec<Replayed>, Option<Error>)) -> Result<Replayed, Error> {
+    error.map_or_else(|| Ok(replayed.pop().expect("a job without an error has an outcome")), Err)
 }

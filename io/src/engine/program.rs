@@ -6,6 +6,7 @@ use std::process::Stdio;
 
 use fairplay_protocol::Digest;
 use serde::Deserialize;
+use tokio::process::Child;
 
 use super::{Error, Launcher, LoadError, Pipes};
 use crate::{blocking, file};
@@ -62,6 +63,22 @@ impl Launcher for Program {
     }
 }
 
+/// An engine's process. Dropping this ends it, with all the processes that it has started.
+pub struct Running {
+    _program: Child,
+    _keeper: Option<Child>,
+}
+
+/// Starts the leader of a new process group, which kills that group once its input is closed.
+///
+/// The system closes that input however we end. So no engine outlives us, not even after SIGKILL,
+/// or after a Ctrl-C, which does not reach another group.
+fn spawn_keeper() -> io::Result<Child> {
+    let mut shell = tokio::process::Command::new("/bin/sh");
+    shell.args(["-c", "read _; kill -s KILL 0"]).env_clear().process_group(0);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
+
 pub(super) fn spawn(command: &mut tokio::process::Command) -> io::Result<Pipes> {
     // Our settings may be in the environment, passwords included.
     for (name, _) in
@@ -69,10 +86,16 @@ pub(super) fn spawn(command: &mut tokio::process::Command) -> io::Result<Pipes> 
     {
         command.env_remove(name);
     }
+    // A system without a shell has no `sh engine.sh` or `npm start` that could leave children.
+    let keeper = spawn_keeper().ok();
+    if let Some(leader) = keeper.as_ref().and_then(Child::id) {
+        command.process_group(leader.cast_signed());
+    }
     let mut child =
         command.kill_on_drop(true).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-    Ok(Pipes { input: Box::new(input), output: Box::new(output), child: Some(child) })
+    let child = Some(Running { _program: child, _keeper: keeper });
+    Ok(Pipes { input: Box::new(input), output: Box::new(output), child })
 }
 
 fn hash(file: &Path) -> io::Result<Digest> {

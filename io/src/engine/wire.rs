@@ -3,19 +3,26 @@
 use fairplay_protocol::{BlockHash, Day, Height, Play, Run, Seeds, Text, json};
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Replayed};
+use super::{Error, Job, Replayed};
 use crate::text;
 
 #[derive(Serialize)]
 pub struct Request<'a> {
-    pub id: u64,
-    pub day: Day,
-    pub block: Height,
-    pub hash: BlockHash,
+    id: u64,
+    day: Day,
+    block: Height,
+    hash: BlockHash,
     #[serde(flatten)]
-    pub seeds: Seeds,
-    pub path: &'a Text,
-    pub taps: &'a Text,
+    seeds: Seeds,
+    path: &'a Text,
+    taps: &'a Text,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(id: u64, &Job { run, play, seeds }: &Job<'a>) -> Self {
+        let Play { block, hash, path, taps, .. } = play;
+        Self { id, day: run.day, block: *block, hash: *hash, seeds, path, taps }
+    }
 }
 
 #[derive(Deserialize)]

@@ -6,7 +6,7 @@ use std::thread;
 
 use fairplay_anchor::internals::day::Hold;
 use fairplay_anchor::internals::store::{
-    Commitment, Committed, Derived, Election, Error, Location, TreeKind,
+    Commitment, Committed, Derived, DuelStep, Election, Error, Location, TreeKind,
 };
 use fairplay_protocol::Header;
 use fairplay_protocol::anchor::Chain;
@@ -155,7 +155,7 @@ fn runs_come_back_best_first(place: &Place) {
 
 fn a_scan_sees_one_snapshot(place: &Place) {
     let store = place.start();
-    let offer = |secret| store.add_commitment(&commitment(secret, None), false);
+    let offer = |secret| commit(&store, commitment(secret, None));
     offer(0).unwrap();
     let state = store.scan_commitments(day(), |_| offer(1).map(drop)).unwrap();
     assert_eq!(state.tally().commitments.count, 1);
@@ -229,14 +229,18 @@ fn commitment(n: u8, group: Option<&str>) -> Commitment {
     Commitment::new(terms.sign(&key(1)).into())
 }
 
+fn commit(store: &Store, commitment: Commitment) -> Result<Committed> {
+    let step = DuelStep::Commit { commitment: commitment.into(), is_resent: false };
+    Ok(store.add(&[], &[&step], false)?.duels.remove(0))
+}
+
 fn commitments_fill_groups_and_get_blocks(place: &Place) {
     let (store, anchor) = (place.start(), opening(day()).0.anchor);
-    let offers =
-        race(|n| place.open().add_commitment(&commitment(n as u8, Some("duel")), false).unwrap());
+    let offers = race(|n| commit(&place.open(), commitment(n as u8, Some("duel"))).unwrap());
     assert_eq!(offers.iter().filter(|offer| **offer == Committed::GroupFull).count(), 2);
     assert_eq!(store.group_members(&"duel".parse().unwrap()).unwrap().len(), 2);
 
-    assert_eq!(store.add_commitment(&commitment(9, None), false).unwrap(), Committed::New);
+    assert_eq!(commit(&store, commitment(9, None)).unwrap(), Committed::New);
     assert_eq!(store.awaited_height().unwrap(), Some(anchor.height.above(2)));
     let (height, [used, rival]) =
         (anchor.height.above(2), [1, 2].map(|n| Header::from_bytes([n; 80])));
@@ -256,10 +260,14 @@ fn commitments_fill_groups_and_get_blocks(place: &Place) {
     let first = store.commitments(day(), None, 2).unwrap();
     let rest = store.commitments(day(), Some(first[1].receipt.terms.digest), 2).unwrap();
     assert!((first.len(), rest.len()) == (2, 1) && !first.contains(&rest[0]));
-    store.reveal(&secret(9), &[], day().start()).unwrap();
-    let last = store.reveal(&secret(9), &[], day().end()).unwrap().unwrap();
+    let reveals = [(9, day().start()), (8, day().start()), (9, day().end())]
+        .map(|(n, at)| DuelStep::Reveal { secret: secret(n), player_seeds: Vec::new(), at });
+    let revealed = store.add(&[], &reveals.each_ref(), false).unwrap().duels;
+    let [_, Committed::Unknown, Committed::Known(last)] = &revealed[..] else {
+        panic!("{revealed:?}")
+    };
     assert_eq!(
-        (last.block_hash, last.revealed),
+        (last.block_hash, last.revealed.clone()),
         (Some(used.hash()), Some((secret(9), day().start())))
     );
 }

@@ -122,7 +122,7 @@ fn add_all(store: &Store, runs: &[StoredRun]) {
 fn offer(store: &Store, runs: &[StoredRun], first_run_only: bool) -> Result<Vec<Added>> {
     let offer = |stored: &StoredRun| Offered { stored: stored.clone(), is_resent: false };
     let offered: Vec<_> = runs.iter().map(offer).collect();
-    store.add_runs(&offered.iter().collect::<Vec<_>>(), first_run_only)
+    Ok(store.add(&offered.iter().collect::<Vec<_>>(), &[], first_run_only)?.runs)
 }
 
 /// Closes and freezes [`day`].

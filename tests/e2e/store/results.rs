@@ -95,7 +95,8 @@ pub fn the_earliest_receipt_stands(place: &Place) {
         ..run(1, Some(player))
     };
     add_all(&store, &[arriving("ann", 50), arriving("bo", 40)]);
-    let resend = |stored| store.add_runs(&[&Offered { stored, is_resent: true }], true).unwrap();
+    let resend =
+        |stored| store.add(&[&Offered { stored, is_resent: true }], &[], true).unwrap().runs;
     for stored in [arriving("ann", 10), arriving("ann", 20), arriving("bo", 5), arriving("bo", 60)]
     {
         assert!(matches!(resend(stored)[..], [Added::Known(_)]));

@@ -129,7 +129,7 @@ fn files(World { env, checker, .. }: &World, day: Day) -> [(String, Reply); 3] {
         file("jsonl", &|out| bundle::write(store, &state, &notices, out, || ())),
         file("results.jsonl", &|out| results::write(store, &state, &notices, out)),
         file("commitments.jsonl", &|out| {
-            commitments::write(store, &state, Timestamp::new(env.now), out)
+            commitments::write(store, &state, Timestamp::new(env.now), out).map(drop)
         }),
     ]
 }

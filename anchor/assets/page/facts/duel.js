@@ -28,7 +28,13 @@ async function findRecords(digests, job) {
   const due = job.ground.manifest?.commitments;
   /** @type {Commitment[]} */
   const records = [];
-  const keep = (/** @type {Commitment | undefined} */ record) => record && digests.includes(record.receipt.digest) && !records.some(({ digest }) => digest === record.digest) && records.push(record);
+  /** @type {string[] | undefined} In a list, only a large group's first line has its members. */
+  let members;
+  /** @param {Commitment | undefined} record */
+  function keep(record) {
+    if (record?.members?.includes(digests[0])) members ??= record.members;
+    if (record && digests.includes(record.receipt.digest) && !records.some(({ digest }) => digest === record.digest)) records.push({ ...record, members: record.members ?? members });
+  }
   for (const digest of digests) keep(await job.source.commitment(digest));
   if (!job.source.isMirror || !due?.entries || !digests.length) return records;
   return job.once(`duels ${digests} ${due.root}`, () => readDuels(job, due, keep).then(() => records));

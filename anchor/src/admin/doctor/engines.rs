@@ -133,7 +133,7 @@ async fn replay_anew(
     engine: &Engine,
     samples: impl Iterator<Item = &Sample>,
 ) -> Result<Vec<Replayed>, engine::Error> {
-    engine.stop().await;
+    engine.stop();
     let mut answers = Vec::new();
     for Sample { run, play, seeds } in samples {
         answers.push(engine.replay(run, play, *seeds).await?);

@@ -11,9 +11,7 @@ use indicatif::HumanBytes;
 use super::{Check, Finding, Severity};
 use crate::config::secrets::{self, ReceiptKeys, Tokens};
 use crate::config::{self, Settings};
-
-/// Beside its connections, the daemon holds the database, its clients and some temporary files.
-const SPARE_FILES: usize = 100;
+use crate::sys::limits;
 
 pub fn secrets(
     settings: &Settings,
@@ -103,17 +101,14 @@ fn free_space(folder: &Path, bytes: u64) -> Finding {
     }
 }
 
-/// `None` where the system does not show the limit.
-pub fn open_files(max_connections: usize) -> Option<Finding> {
-    let limits = fs::read_to_string("/proc/self/limits").ok()?;
-    let line = limits.lines().find_map(|line| line.strip_prefix("Max open files"))?;
-    let limit: usize = line.split_whitespace().next()?.parse().ok()?;
+pub fn open_files(settings: &Settings) -> Finding {
     let check = Check("open files");
-    let needed = max_connections + SPARE_FILES;
+    let limit = limits::raise_open_files();
+    let needed = settings.http.max_connections + settings.spare_files();
     let detail = format!("the limit here is {limit}, and http.max_connections needs {needed}");
     let fix =
-        "raise it for the daemon (`ulimit -n`, or LimitNOFILE), or lower http.max_connections";
-    Some(if limit < needed { check.warn(detail, fix) } else { check.ok(detail) })
+        "raise it for the daemon (`ulimit -Hn`, or LimitNOFILE), or lower http.max_connections";
+    if limit < needed { check.warn(detail, fix) } else { check.ok(detail) }
 }
 
 #[cfg(test)]

@@ -2,7 +2,6 @@
 
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use fairplay_io::blocking;
 use fairplay_protocol::record::CommitmentRecord;
 use fairplay_protocol::{Digest, json};
 
@@ -22,7 +21,7 @@ use crate::store::Commitment;
 pub async fn post(app: State, body: Authorized) -> Reply {
     let (commitment, is_new) = app.intake.commit(json::object(body.text())?, &app.finder).await?;
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((status, record(&app, commitment).await?).into_response())
+    Ok((status, record(&app, commitment)?).into_response())
 }
 
 /// All that is public about a commitment.
@@ -31,8 +30,8 @@ pub async fn post(app: State, body: Authorized) -> Reply {
     (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn one(app: State, Segment(digest): Segment<Digest>) -> Reply {
-    let found = app.with_store(|store| store.commitment(digest)).await?;
-    record(&app, found.ok_or(Refusal::NoCommitment)?).await
+    let found = app.store.commitment(digest)?;
+    record(&app, found.ok_or(Refusal::NoCommitment)?)
 }
 
 /// Makes a secret public, once its block is confirmed and its group is complete.
@@ -42,13 +41,10 @@ pub async fn one(app: State, Segment(digest): Segment<Digest>) -> Reply {
 ))]
 pub async fn reveal(app: State, Segment(digest): Segment<Digest>, body: Authorized) -> Reply {
     let reveal = json::object(body.text())?;
-    record(&app, blocking(|| app.intake.reveal(digest, reveal))?).await
+    record(&app, app.intake.reveal(digest, reveal).await?)
 }
 
-async fn record(app: &App, commitment: Commitment) -> Reply {
+fn record(app: &App, commitment: Commitment) -> Reply {
     let entry = app.cache.day(commitment.receipt.terms.day);
-    let now = app.clock.now();
-    Ok(reply::json(
-        &app.with_store(|store| commitment_record(store, &entry.state, commitment, now)).await?,
-    ))
+    Ok(reply::json(&commitment_record(&app.store, &entry.state, commitment, app.clock.now())?))
 }

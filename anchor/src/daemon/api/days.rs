@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use axum::http::header;
+use axum::body::Body;
+use axum::http::{HeaderMap, header};
 use axum::response::Response;
 use fairplay_protocol::Day;
 use fairplay_protocol::anchor::Chain;
@@ -10,6 +11,7 @@ use fairplay_protocol::record::{DayList, DayRecord};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
+use super::caching::{Wishes, cached_if};
 use super::reply::{self, Reply};
 use super::request::{self, Params, Segment};
 use super::{App, Code, Problem, State};
@@ -58,9 +60,14 @@ pub fn todays_record(app: &App) -> Response {
     (status = 200, body = DayRecord),
     (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
-pub async fn one(app: State, Segment(name): Segment<DayName>) -> Reply {
+pub async fn one(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
     let entry = name.find(&app)?;
-    Ok(reply::cached_if(name.is_fixed() && entry.state.is_settled(), record(&app, &entry)))
+    if !name.is_fixed() || !entry.state.is_settled() {
+        return Ok(record(&app, &entry));
+    }
+    let (mut head, body) = cached_if(true, record(&app, &entry)).into_parts();
+    let is_known = Wishes::of(&headers).tag(&mut head, &entry.json);
+    Ok(Response::from_parts(head, if is_known { Body::empty() } else { body }))
 }
 
 fn record(app: &App, entry: &CachedDay) -> Response {
@@ -112,8 +119,8 @@ pub async fn list(app: State, Params(page): Params<Page>) -> Reply {
 ))]
 pub async fn headers(app: State, Segment(name): Segment<DayName>) -> Reply {
     let day = name.find(&app)?.state.day();
-    let evidence = app.with_store(|store| store.evidence(day)).await?;
+    let evidence = app.store.evidence(day)?;
     let evidence =
         evidence.ok_or_else(|| Problem::new(Code::NotReady, format!("{day} has no seed yet")))?;
-    Ok(reply::cached_if(name.is_fixed(), reply::json(&evidence)))
+    Ok(cached_if(name.is_fixed(), reply::json(&evidence)))
 }

@@ -6,12 +6,15 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, header};
+use axum::response::Response;
 use bytes::Bytes;
 use fairplay_protocol::{Day, Digest};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use tokio::sync::mpsc;
+use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
+use super::caching::{Wishes, cached_if};
 use super::days::DayName;
 use super::reply::{self, Reply};
 use super::request::Segment;
@@ -21,6 +24,9 @@ use crate::daemon::day_cache::CachedDay;
 use crate::day::DayState;
 use crate::publish::{self, bundle};
 use crate::store::{self, Notices, Store};
+
+/// How many bytes go to the client at a time.
+const CHUNK: usize = 1 << 16;
 
 /// A frozen day as JSON Lines: its record with the header evidence, then each run in leaf order.
 #[utoipa::path(get, path = "/v1/days/{day}/bundle", operation_id = "getBundle", params(("day" = Day, Path)), responses(
@@ -58,7 +64,7 @@ pub async fn commitments(app: State, Segment(name): Segment<DayName>, headers: H
     let now = app.clock.now();
     // A secret may be revealed at any later time, so the list is never final.
     stream_day(&app, &headers, entry, false, move |store, state, _, out| {
-        publish::commitments::write(store, state, now, out)
+        publish::commitments::write(store, state, now, out).map(drop)
     })
 }
 
@@ -68,15 +74,19 @@ pub async fn commitments(app: State, Segment(name): Segment<DayName>, headers: H
     (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn engine(app: State, Segment(hash): Segment<Digest>, headers: HeaderMap) -> Reply {
-    if app.with_store(|store| store.engine_kind(hash)).await?.is_none() {
+    if app.store.engine_kind(hash)?.is_none() {
         return Err(Problem::new(Code::NotFound, "no engine with this hash is published here"));
     }
     let write = move |store: &Store, out: &mut dyn Write| {
         store.read_engine(hash, |part| Ok(out.write_all(part)?))
     };
     // With this type and `nosniff`, no browser loads the file as a script of the page's origin.
-    let name = format!("the engine {hash}");
-    let mut response = stream(&app, &headers, "application/octet-stream", name, write)?;
+    let file = File {
+        name: format!("the engine {hash}"),
+        content_type: "application/octet-stream",
+        identity: Some(hash.as_bytes().into()),
+    };
+    let mut response = stream(&app, &headers, file, write)?;
     let fixed = [
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
@@ -101,34 +111,51 @@ fn stream_day(
     may_cache: bool,
     write: impl FnOnce(&Store, &DayState, &Notices, &mut dyn Write) -> Written + Send + 'static,
 ) -> Reply {
-    let name = entry.state.day().to_string();
-    let with_notices = move |store: &Store, out: &mut dyn Write| {
-        write(store, &entry.state, &store.notices(entry.state.day())?, out)
-    };
-    Ok(reply::cached_if(
-        may_cache,
-        stream(app, headers, "application/x-ndjson", name, with_notices)?,
-    ))
+    let day = entry.state.day();
+    let notices = app.store.notices(day)?;
+    // The record has the day's roots, and only a notice changes what lies under those.
+    let identity = may_cache.then(|| {
+        let notices = serde_json::to_vec(&notices.values().collect::<Vec<_>>());
+        [&entry.json[..], &notices.expect("a notice has only string keys")].concat()
+    });
+    let file = File { name: day.to_string(), content_type: "application/x-ndjson", identity };
+    let write = move |store: &Store, out: &mut dyn Write| write(store, &entry.state, &notices, out);
+    Ok(cached_if(may_cache, stream(app, headers, file, write)?))
 }
 
-/// `name` says in the log what was being sent.
+struct File {
+    /// Says in the log what was being sent.
+    name: String,
+    content_type: &'static str,
+    /// All that decides its content, if that is finished.
+    identity: Option<Vec<u8>>,
+}
+
 fn stream(
     app: &App,
     headers: &HeaderMap,
-    content_type: &'static str,
-    name: String,
+    File { name, content_type, identity }: File,
     write: impl FnOnce(&Store, &mut dyn Write) -> Written + Send + 'static,
 ) -> Reply {
+    let wishes = Wishes::of(headers);
+    let (mut head, empty) = reply::typed(content_type, Body::empty()).into_parts();
+    head.headers.insert(header::VARY, HeaderValue::from_static("accept-encoding"));
+    if identity.is_some_and(|identity| wishes.tag(&mut head, &identity)) {
+        return Ok(Response::from_parts(head, empty));
+    }
     let slot = app.slots.downloads.clone().try_acquire_owned();
     let slot =
         slot.map_err(|_| Problem::new(Code::Overloaded, "too many files are being downloaded"))?;
-    let gzip = accepts_gzip(headers);
+    if wishes.gzip {
+        head.headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    }
 
     let (sender, mut chunks) = mpsc::channel(4);
-    let store = app.store.clone();
+    let (store, turns) = (app.store.clone(), app.public.turns.clone());
+    // This is called on the public's threads, and so gets another of those.
     tokio::task::spawn_blocking(move || {
         let _slot = slot;
-        if let Err(error) = send(&store, write, gzip, Pipe(&sender)) {
+        if let Err(error) = send(&store, write, wishes.gzip, Pipe::new(&sender, turns)) {
             // The connection is cut, so that a short file cannot pass for a whole one.
             if let bundle::Error::Store(store::Error::Damaged(_)) = error {
                 tracing::error!(
@@ -140,12 +167,7 @@ fn stream(
     });
     let body =
         Body::from_stream(futures_util::stream::poll_fn(move |context| chunks.poll_recv(context)));
-    let mut response = reply::typed(content_type, body);
-    response.headers_mut().insert(header::VARY, HeaderValue::from_static("accept-encoding"));
-    if gzip {
-        response.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
-    }
-    Ok(response)
+    Ok(Response::from_parts(head, body))
 }
 
 fn send(
@@ -154,7 +176,7 @@ fn send(
     gzip: bool,
     pipe: Pipe<'_>,
 ) -> Written {
-    let mut out = BufWriter::with_capacity(1 << 16, pipe);
+    let mut out = BufWriter::with_capacity(CHUNK, pipe);
     if gzip {
         let mut encoder = GzEncoder::new(&mut out, Compression::fast());
         write(store, &mut encoder)?;
@@ -165,27 +187,34 @@ fn send(
     Ok(out.flush()?)
 }
 
-pub fn accepts_gzip(headers: &HeaderMap) -> bool {
-    let values = headers
-        .get_all(header::ACCEPT_ENCODING)
-        .into_iter()
-        .filter_map(|value| value.to_str().ok());
-    values.flat_map(|value| value.split(',')).any(|offer| {
-        let (coding, weight) = offer.split_once(';').unwrap_or((offer, ""));
-        let refused = weight.trim().strip_prefix("q=").is_some_and(|q| q.parse() == Ok(0.0));
-        coding.trim().eq_ignore_ascii_case("gzip") && !refused
-    })
+/// Blocks while the client is behind, and fails once it has gone.
+///
+/// Between one chunk and the next it has one of the public's turns, and none while it blocks.
+struct Pipe<'a> {
+    chunks: &'a mpsc::Sender<io::Result<Bytes>>,
+    turns: Arc<Semaphore>,
+    turn: Option<OwnedSemaphorePermit>,
 }
 
-/// Blocks while the client is behind, and fails once it has gone.
-struct Pipe<'a>(&'a mpsc::Sender<io::Result<Bytes>>);
+impl<'a> Pipe<'a> {
+    fn new(chunks: &'a mpsc::Sender<io::Result<Bytes>>, turns: Arc<Semaphore>) -> Self {
+        let mut pipe = Self { chunks, turns, turn: None };
+        pipe.wait_for_turn();
+        pipe
+    }
+
+    fn wait_for_turn(&mut self) {
+        self.turn = Handle::current().block_on(self.turns.clone().acquire_owned()).ok();
+    }
+}
 
 impl Write for Pipe<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0
-            .blocking_send(Ok(Bytes::copy_from_slice(bytes)))
-            .map_err(|_| io::ErrorKind::BrokenPipe)?;
-        Ok(bytes.len())
+        let chunk = &bytes[..bytes.len().min(CHUNK)];
+        self.turn = None;
+        let sent = self.chunks.blocking_send(Ok(Bytes::copy_from_slice(chunk)));
+        self.wait_for_turn();
+        sent.map(|()| chunk.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
     fn flush(&mut self) -> io::Result<()> {

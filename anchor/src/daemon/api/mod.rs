@@ -1,12 +1,15 @@
 //! The HTTP API. `docs/api.md` is its manual, and the handlers generate its OpenAPI description.
 
+mod caching;
 mod commitments;
 mod compat;
+mod connections;
 mod days;
 mod description;
 mod download;
 mod events;
 mod problem;
+mod public;
 mod reply;
 mod request;
 mod results;
@@ -17,10 +20,9 @@ mod submit;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::routing::get;
+use axum::{Router, middleware};
 use fairplay_io::bitcoin::Finder;
-use fairplay_io::blocking;
 use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -34,12 +36,10 @@ use super::monitor::Monitor;
 use crate::config::secrets::Tokens;
 use crate::config::{self, Settings};
 use crate::publish::page::Site;
-use crate::store::{self, Store};
+use crate::store::Store;
 use crate::sys::Clock;
 use problem::{Code, Problem};
-
-/// How many requests may use the database at once, apart from posted runs. The others wait their turn.
-const READERS: usize = 8;
+pub use public::Public;
 
 /// What the handlers share.
 pub struct App {
@@ -53,13 +53,14 @@ pub struct App {
     pub site: Site,
     pub tokens: RwLock<Tokens>,
     pub slots: Slots,
+    pub public: Public,
+    pub last_probe: site::LastProbe,
     /// Cancelled when the daemon is told to stop.
     pub stopping: CancellationToken,
 }
 
 /// What keeps memory and threads bounded, whatever the clients do.
 pub struct Slots {
-    readers: Semaphore,
     body_bytes: Arc<Semaphore>,
     streams: Arc<Semaphore>,
     downloads: Arc<Semaphore>,
@@ -69,25 +70,10 @@ impl Slots {
     pub fn new(settings: &config::Http) -> Self {
         let shared = |count| Arc::new(Semaphore::new(count));
         Self {
-            readers: Semaphore::new(READERS),
             body_bytes: shared(settings.max_buffered_bytes),
             streams: shared(settings.max_event_streams),
             downloads: shared(settings.max_downloads),
         }
-    }
-}
-
-impl App {
-    async fn with_store<T>(
-        &self,
-        work: impl FnOnce(&Store) -> store::Result<T>,
-    ) -> Result<T, Problem> {
-        let turn =
-            tokio::time::timeout(self.settings.http.client_timeout, self.slots.readers.acquire());
-        let _turn = turn.await.map_err(|_| {
-            Problem::new(Code::Overloaded, "too many requests are waiting for the database")
-        })?;
-        Ok(blocking(|| work(&self.store))?)
     }
 }
 
@@ -101,15 +87,22 @@ type State = axum::extract::State<Arc<App>>;
 struct Description;
 
 fn router(app: Arc<App>) -> Router {
-    let (router, description) = OpenApiRouter::with_openapi(Description::openapi())
-        .routes(routes!(days::list))
+    // These never wait for the public. Each needs a token, or costs next to nothing.
+    let first = OpenApiRouter::with_openapi(Description::openapi())
+        .routes(routes!(submit::post))
+        .routes(routes!(commitments::post))
+        .routes(routes!(commitments::reveal))
         .routes(routes!(days::today))
         .routes(routes!(days::one))
+        .routes(routes!(compat::anchor))
+        .routes(routes!(site::healthz))
+        .routes(routes!(site::readyz));
+    let public = OpenApiRouter::new()
+        .routes(routes!(days::list))
         .routes(routes!(days::headers))
         .routes(routes!(download::bundle))
         .routes(routes!(events::stream))
         .routes(routes!(runs::list))
-        .routes(routes!(submit::post))
         .routes(routes!(runs::one))
         .routes(routes!(runs::proof))
         .routes(routes!(results::list))
@@ -117,23 +110,22 @@ fn router(app: Arc<App>) -> Router {
         .routes(routes!(results::proof))
         .routes(routes!(results::receipt))
         .routes(routes!(download::commitments))
-        .routes(routes!(commitments::post))
         .routes(routes!(commitments::one))
-        .routes(routes!(commitments::reveal))
         .routes(routes!(download::engine))
-        .routes(routes!(compat::anchor))
         .routes(routes!(compat::seal))
         .routes(routes!(site::facts))
-        .routes(routes!(site::healthz))
-        .routes(routes!(site::readyz))
-        .routes(routes!(site::metrics))
-        .split_for_parts();
+        .routes(routes!(site::metrics));
+    let (first, mut description) = first.split_for_parts();
+    let (public, of_public) = public.split_for_parts();
+    description.merge(of_public);
     let description = description::finish(description);
 
-    router
+    public
         .route("/openapi.json", get(async || reply::raw_json(description)))
         .route("/", get(site::file))
         .route("/assets/{*path}", get(site::file))
+        .route_layer(middleware::from_fn_with_state(app.clone(), public::serve))
+        .merge(first)
         .fallback(async || Problem::new(Code::NotFound, "there is no such route"))
         .method_not_allowed_fallback(async || {
             Problem::new(Code::MethodNotAllowed, "this route does not take that method")

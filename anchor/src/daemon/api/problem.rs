@@ -41,6 +41,7 @@ pub enum Code {
     TipUnavailable,
     KeyOutdated,
     TooLate,
+    ReplayFailed,
 }
 
 impl Code {
@@ -57,7 +58,7 @@ impl Code {
                 StatusCode::CONFLICT
             }
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Invalid | ReplayMismatch | ReplayRefused | WrongSecret => {
+            Invalid | ReplayMismatch | ReplayRefused | ReplayFailed | WrongSecret => {
                 StatusCode::UNPROCESSABLE_ENTITY
             }
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
@@ -174,6 +175,7 @@ impl From<Refusal> for Problem {
             Refusal::RateLimited(wait) => because(Code::RateLimited).retry_after(*wait),
             Refusal::Mismatch { field, .. } => because(Code::ReplayMismatch).field(field),
             Refusal::Replay(_) => because(Code::ReplayRefused),
+            Refusal::ReplayFails => because(Code::ReplayFailed),
             Refusal::Engine(_) => because(Code::EngineUnavailable),
             Refusal::Overloaded => because(Code::Overloaded),
             Refusal::KeyOutdated => because(Code::KeyOutdated),

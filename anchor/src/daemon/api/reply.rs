@@ -1,4 +1,4 @@
-//! Building replies. One that says nothing about caching is not cached.
+//! Building replies.
 
 use axum::body::Body;
 use axum::http::{HeaderValue, header};
@@ -19,15 +19,5 @@ pub fn raw_json(json: Bytes) -> Response {
 pub fn typed(content_type: &'static str, body: impl Into<Body>) -> Response {
     let mut response = Response::new(body.into());
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
-    response
-}
-
-/// For what is finished. An hour, and not for ever, because a testnet can be reset.
-pub fn cached_if(finished: bool, mut response: Response) -> Response {
-    if finished {
-        response
-            .headers_mut()
-            .insert(header::CACHE_CONTROL, HeaderValue::from_static("public, max-age=3600"));
-    }
     response
 }

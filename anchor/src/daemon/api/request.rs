@@ -13,6 +13,7 @@ use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::connections::Connection;
 use super::{App, Code, Problem};
 
 /// The body of a request that carried a good token.
@@ -43,6 +44,7 @@ impl FromRequest<Arc<App>> for Authorized {
                 "send a valid token as `Authorization: Bearer <token>`",
             ));
         }
+        request.extensions().get::<Arc<Connection>>().into_iter().for_each(|it| it.note_writer());
         let timeout = app.settings.http.client_timeout;
         let too_slow =
             |_| Problem::new(Code::TooSlow, format!("the body did not arrive within {timeout:?}"));

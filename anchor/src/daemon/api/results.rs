@@ -6,6 +6,7 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer};
 use utoipa::IntoParams;
 
+use super::caching::cached_if;
 use super::days::DayName;
 use super::reply::{self, Reply};
 use super::request::{self, Params, Segment};
@@ -65,17 +66,16 @@ pub async fn list(
     let state = &name.find(&app)?.state;
     let limit = request::limit(page.limit)?;
     let window = page.window(state, limit)?;
-    let listed = app.with_store(|store| {
-        let mut found = store.results(state.day(), &window, limit + 1)?;
-        let has_more = found.len() > limit;
-        found.truncate(limit);
-        let last = found.last().filter(|_| has_more);
-        let next = last.map(|(_, result)| const_hex::encode(Standing::new(result).as_bytes()));
-        let notices = store.notices_of(state)?;
-        let lines: Vec<_> = found.into_iter().map(|it| results::line(it, &notices)).collect();
-        Ok(reply::json(&ResultList::new(lines, next)))
-    });
-    Ok(reply::cached_if(name.is_fixed() && state.frozen().is_some(), listed.await?))
+    let store = &app.store;
+    let mut found = store.results(state.day(), &window, limit + 1)?;
+    let has_more = found.len() > limit;
+    found.truncate(limit);
+    let last = found.last().filter(|_| has_more);
+    let next = last.map(|(_, result)| const_hex::encode(Standing::new(result).as_bytes()));
+    let notices = store.notices_of(state)?;
+    let lines: Vec<_> = found.into_iter().map(|it| results::line(it, &notices)).collect();
+    let list = reply::json(&ResultList::new(lines, next));
+    Ok(cached_if(name.is_fixed() && state.frozen().is_some(), list))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -96,29 +96,26 @@ pub async fn receipt(
     Params(Whose { player }): Params<Whose>,
 ) -> Reply {
     let player = player.filter(|player| !player.as_str().is_empty());
-    let found = app.with_store(|store| {
-        let Some(stored) = store.receipt_of(fingerprint, player.as_ref())? else { return Ok(None) };
-        let state = store.day(stored.run.day)?;
-        let result = stored.result();
-        let mut placed = PlacedReceipt::new(stored.signed_receipt(&app.cache.board)?);
-        placed.notice = store.notices_of(&state)?.remove(&fingerprint);
-        placed.manifest = state.frozen().map(|frozen| frozen.manifest.clone());
-        match state.leaderboard(&app.cache.board) {
-            Some(leaderboard) => {
-                let lost = |_| store::Error::damaged("a result is not on its day's leaderboard");
-                let proof = store.prove_result(&leaderboard, &result)?.map_err(lost)?;
-                placed.place = Some(Place::at(proof.index));
-                placed.proof = Some(proof);
-            }
-            None => placed.place = store.place(state.day(), &result)?,
-        }
-        Ok(Some(placed))
-    });
-    let placed = found.await?.ok_or_else(|| {
+    let store = &app.store;
+    let stored = store.receipt_of(fingerprint, player.as_ref())?.ok_or_else(|| {
         let whose = if player.is_some() { "by this player" } else { "without a player" };
         Problem::new(Code::NotFound, format!("no run {whose} has this fingerprint"))
     })?;
-    Ok(reply::cached_if(placed.manifest.is_some(), reply::json(&placed)))
+    let state = store.day(stored.run.day)?;
+    let result = stored.result();
+    let mut placed = PlacedReceipt::new(stored.signed_receipt(&app.cache.board)?);
+    placed.notice = store.notices_of(&state)?.remove(&fingerprint);
+    placed.manifest = state.frozen().map(|frozen| frozen.manifest.clone());
+    match state.leaderboard(&app.cache.board) {
+        Some(leaderboard) => {
+            let lost = |_| store::Error::damaged("a result is not on its day's leaderboard");
+            let proof = store.prove_result(&leaderboard, &result)?.map_err(lost)?;
+            placed.place = Some(Place::at(proof.index));
+            placed.proof = Some(proof);
+        }
+        None => placed.place = store.place(state.day(), &result)?,
+    }
+    Ok(cached_if(placed.manifest.is_some(), reply::json(&placed)))
 }
 
 /// The fields of a receipt.
@@ -153,12 +150,12 @@ pub async fn proof(
     let manifest = require_results(state, "it has no proofs")?;
     let leaderboard = state.leaderboard(&app.cache.board).expect("its manifest has results");
     let result = PlayerResult::new(fingerprint, score, received_at, player);
-    let proven = app.with_store(|store| store.prove_or_explain(&leaderboard, &result)).await?;
+    let proven = app.store.prove_or_explain(&leaderboard, &result)?;
     let proof = match proven {
         Ok(proof) => ResultProof::present(manifest.into(), proof),
         Err(absence) => ResultProof::absent(manifest.into(), absence),
     };
-    Ok(reply::cached_if(name.is_fixed(), reply::json(&proof)))
+    Ok(cached_if(name.is_fixed(), reply::json(&proof)))
 }
 
 /// The day's manifest, if that has results. Otherwise the problem ends in `consequence`.

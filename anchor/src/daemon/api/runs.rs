@@ -6,6 +6,7 @@ use fairplay_protocol::{BlockHash, Day, Fingerprint, Height, Label, Rank, Score,
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::caching::cached_if;
 use super::days::DayName;
 use super::reply::{self, Reply};
 use super::request::{self, Params, Segment};
@@ -84,15 +85,11 @@ impl PublicRun {
     (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn one(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Reply {
-    let found = app.with_store(|store| {
-        let Some(state) = day_of(store, fingerprint)? else { return Ok(None) };
-        let stored = store.runs(&state, &[fingerprint])?.remove(0);
-        stored.signed_receipt(&app.cache.board)?;
-        let run = PublicRun::new(&app, &state, stored, &store.notices_of(&state)?)?;
-        Ok(Some((state.frozen().is_some(), run)))
-    });
-    let (frozen, run) = found.await?.ok_or_else(unknown)?;
-    Ok(reply::cached_if(frozen, reply::json(&run)))
+    let state = day_of(&app.store, fingerprint)?;
+    let stored = app.store.runs(&state, &[fingerprint])?.remove(0);
+    stored.signed_receipt(&app.cache.board)?;
+    let run = PublicRun::new(&app, &state, stored, &app.store.notices_of(&state)?)?;
+    Ok(cached_if(state.frozen().is_some(), reply::json(&run)))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -109,27 +106,18 @@ pub struct RunProof {
     (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn proof(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Reply {
-    let found = app.with_store(|store| {
-        let Some(state) = day_of(store, fingerprint)? else { return Ok(Err(unknown())) };
-        let day = state.day();
-        let Some(summary) = state.frozen().map(|frozen| frozen.summary) else {
-            return Ok(Err(Problem::new(
-                Code::NotReady,
-                format!("the run is stored, and {day} is not frozen yet"),
-            )));
-        };
-        let proof = store.proof(day, TreeKind::Runs, fingerprint, summary.root, summary.entries)?;
-        Ok(Ok(RunProof { day, proof, root: summary.root }))
-    });
-    Ok(reply::cached_if(true, reply::json(&found.await??)))
+    let state = day_of(&app.store, fingerprint)?;
+    let day = state.day();
+    let not_yet =
+        || Problem::new(Code::NotReady, format!("the run is stored, and {day} is not frozen yet"));
+    let summary = state.frozen().ok_or_else(not_yet)?.summary;
+    let proof = app.store.proof(day, TreeKind::Runs, fingerprint, summary.root, summary.entries)?;
+    Ok(cached_if(true, reply::json(&RunProof { day, proof, root: summary.root })))
 }
 
-fn day_of(store: &Store, fingerprint: Fingerprint) -> store::Result<Option<DayState>> {
-    store.day_of(fingerprint)?.map(|day| store.day(day)).transpose()
-}
-
-fn unknown() -> Problem {
-    Problem::new(Code::NotFound, "no run has this fingerprint")
+fn day_of(store: &Store, fingerprint: Fingerprint) -> Result<DayState, Problem> {
+    let unknown = || Problem::new(Code::NotFound, "no run has this fingerprint");
+    Ok(store.day(store.day_of(fingerprint)?.ok_or_else(unknown)?)?)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -166,30 +154,25 @@ pub async fn list(
     };
     let after = page.after.map(|cursor| rank(&cursor).ok_or_else(broken)).transpose()?;
 
-    let listed = app.with_store(|store| {
-        let ranks = store.ranking(entry.state.day(), after, limit + 1)?;
-        let wanted: Vec<_> = ranks.iter().take(limit).map(|rank| rank.fingerprint).collect();
-        let notices = store.notices_of(&entry.state)?;
-        let mut runs = Vec::new();
-        let mut bytes = 0;
-        // A few at a time, so that a page of large runs stops before it has read them all.
-        for few in wanted.chunks(16) {
-            for stored in store.runs(&entry.state, few)? {
-                let texts =
-                    stored.run.play.iter().flat_map(|p| [&p.path, &p.end, &p.state, &p.taps]);
-                bytes += texts.map(|text| text.as_str().len()).sum::<usize>();
-                runs.push(PublicRun::new(&app, &entry.state, stored, &notices)?);
-            }
-            if bytes >= PAGE_BYTES {
-                break;
-            }
+    let store = &app.store;
+    let ranks = store.ranking(entry.state.day(), after, limit + 1)?;
+    let wanted: Vec<_> = ranks.iter().take(limit).map(|rank| rank.fingerprint).collect();
+    let notices = store.notices_of(&entry.state)?;
+    let mut runs = Vec::new();
+    let mut bytes = 0;
+    for stored in store.each_run(&entry.state, &wanted) {
+        let stored = stored?;
+        bytes += stored.text_bytes();
+        runs.push(PublicRun::new(&app, &entry.state, stored, &notices)?);
+        if bytes >= PAGE_BYTES {
+            break;
         }
-        let more = runs.len() < ranks.len();
-        let next =
-            runs.last().filter(|_| more).map(|last| format!("{}-{}", last.score, last.fingerprint));
-        Ok(reply::json(&RunList { runs, next }))
-    });
-    Ok(reply::cached_if(name.is_fixed() && entry.state.frozen().is_some(), listed.await?))
+    }
+    let more = runs.len() < ranks.len();
+    let next =
+        runs.last().filter(|_| more).map(|last| format!("{}-{}", last.score, last.fingerprint));
+    let list = reply::json(&RunList { runs, next });
+    Ok(cached_if(name.is_fixed() && entry.state.frozen().is_some(), list))
 }
 
 fn rank(cursor: &str) -> Option<Rank> {

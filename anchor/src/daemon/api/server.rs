@@ -13,33 +13,34 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 use tokio_io_timeout::TimeoutStream;
 use tower_service::Service;
 
+use super::connections::{Connection, Connections};
 use super::{App, days};
 
 /// How long requests in flight get once the daemon is told to stop.
 const DRAIN: Duration = Duration::from_secs(4);
 
 /// Serves until `app.stopping` is cancelled, and then finishes the requests in flight.
-pub async fn serve(listener: TcpListener, app: Arc<App>) {
+pub async fn serve(listener: TcpListener, app: Arc<App>, max_connections: usize) {
     let router = super::router(app.clone());
     let limits = &app.settings.http;
-    let slots = Arc::new(Semaphore::new(limits.max_connections));
+    let connections = Connections::new(max_connections);
     let graceful = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     // The time-out for headers also closes a connection that sits idle.
     http.timer(TokioTimer::new()).header_read_timeout(limits.client_timeout).max_buf_size(1 << 16);
+    // Otherwise each reply is copied into a buffer of the connection's, which no budget covers.
+    http.writev(true);
 
-    // Most replies are small, and one plain write is cheaper than a vectored one.
-    http.writev(false);
-
-    // At the limit, further clients wait in the kernel's queue until a slot is free.
-    let accept = async || (slots.clone().acquire_owned().await, listener.accept().await);
-    while let Some((slot, accepted)) = app.stopping.run_until_cancelled(accept()).await {
-        let socket = match accepted {
-            Ok((socket, _)) => socket,
+    let accept = async || {
+        let (socket, _) = listener.accept().await?;
+        Ok::<_, std::io::Error>((socket, connections.admit().await))
+    };
+    while let Some(accepted) = app.stopping.run_until_cancelled(accept()).await {
+        let (socket, connection) = match accepted {
+            Ok(accepted) => accepted,
             Err(error) => {
                 tracing::warn!("cannot accept a connection: {error}");
                 tokio::time::sleep(Duration::from_millis(500)).await;
@@ -50,16 +51,12 @@ pub async fn serve(listener: TcpListener, app: Arc<App>) {
         let _ = socket.set_nodelay(true);
         let mut socket = TimeoutStream::new(socket);
         socket.set_write_timeout(Some(limits.client_timeout));
-        let app = app.clone();
-        let router = router.clone();
-        let service = service_fn(move |request| respond(app.clone(), router.clone(), request));
-        let connection =
-            graceful.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
-        tokio::spawn(async move {
-            // How a client ends its connection is its own business.
-            let _ = connection.await;
-            drop(slot);
-        });
+        let (app, router, ours) = (app.clone(), router.clone(), connection.clone());
+        let service =
+            service_fn(move |request| respond(app.clone(), router.clone(), ours.clone(), request));
+        let served = graceful.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
+        // How a client ends its connection is its own business.
+        connection.set_task(tokio::spawn(served).abort_handle());
     }
     drop(listener);
     let _ = tokio::time::timeout(DRAIN, graceful.shutdown()).await;
@@ -69,9 +66,11 @@ pub async fn serve(listener: TcpListener, app: Arc<App>) {
 async fn respond(
     app: Arc<App>,
     mut router: Router,
-    request: Request<Incoming>,
+    connection: Arc<Connection>,
+    mut request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
     let started = Instant::now();
+    connection.note_request();
     let latency = app.monitor.latency.route(request.method(), request.uri().path());
     let is_read = matches!(*request.method(), Method::GET | Method::HEAD | Method::OPTIONS);
     let mut response = match *request.method() {
@@ -85,7 +84,10 @@ async fn respond(
             ];
             (StatusCode::NO_CONTENT, allowed).into_response()
         }
-        _ => router.call(request).await?,
+        _ => {
+            request.extensions_mut().insert(connection);
+            router.call(request).await?
+        }
     };
     let headers = response.headers_mut();
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));

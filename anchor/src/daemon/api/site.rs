@@ -1,19 +1,19 @@
 //! The checking page, the probes and the metrics.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::sync::LazyLock;
+use std::time::Instant;
 
 use axum::http::{HeaderMap, HeaderValue, Uri, header};
 use axum::response::Response;
 use flate2::Compression;
-use flate2::write::GzEncoder;
 
-use super::download::accepts_gzip;
+use super::caching::{Wishes, gzip};
 use super::reply::{self, Reply};
 use super::{Code, Problem, State};
 use crate::daemon::monitor;
 use crate::publish::page::{FILES, Site};
+use crate::store::{self, Store};
 
 /// The visitor chooses the Stacks node, so connections may go anywhere. Nothing else may.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
@@ -26,14 +26,7 @@ const FRAME: &str = "assets/sandbox/frame.html";
 const FRAME_POLICY: &str = "sandbox allow-scripts; frame-ancestors 'self'";
 
 static GZIPPED: LazyLock<HashMap<&str, Vec<u8>>> = LazyLock::new(|| {
-    let gzip = |content| {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
-        encoder
-            .write_all(content)
-            .and_then(|()| encoder.finish())
-            .expect("a vector takes any bytes")
-    };
-    FILES.iter().map(|(path, content)| (*path, gzip(content))).collect()
+    FILES.iter().map(|(path, content)| (*path, gzip(content, Compression::best()))).collect()
 });
 
 pub async fn file(uri: Uri, headers: HeaderMap) -> Reply {
@@ -48,14 +41,15 @@ pub async fn file(uri: Uri, headers: HeaderMap) -> Reply {
         Some("svg") => "image/svg+xml",
         _ => "application/octet-stream",
     };
-    let gzip = accepts_gzip(&headers);
+    let Wishes { gzip, .. } = Wishes::of(&headers);
     let mut response =
         reply::typed(content_type, if gzip { GZIPPED[path].as_slice() } else { content });
     let fixed = [
         (header::CONTENT_SECURITY_POLICY, if *path == FRAME { FRAME_POLICY } else { POLICY }),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "no-referrer"),
-        (header::VARY, "accept-encoding"),
+        // The files keep their names in a new version, so a browser must ask whether they changed.
+        (header::CACHE_CONTROL, "no-cache"),
     ];
     let all = fixed.into_iter().chain(gzip.then_some((header::CONTENT_ENCODING, "gzip")));
     response.headers_mut().extend(all.map(|(name, value)| (name, HeaderValue::from_static(value))));
@@ -81,8 +75,21 @@ pub async fn healthz() -> &'static str {
 ))]
 pub async fn readyz(app: State) -> Result<&'static str, Problem> {
     app.intake.readiness()?;
-    app.with_store(|store| store.probe().and_then(|()| store.installation())).await?;
-    Ok("ok\n")
+    let asked = Instant::now();
+    let mut last = app.last_probe.lock().await;
+    let (_, result) = match last.take().filter(|(begun, _)| *begun > asked) {
+        Some(shared) => last.insert(shared),
+        None => last.insert((Instant::now(), probe(&app.store))),
+    };
+    Ok(result.clone().map(|()| "ok\n")?)
+}
+
+/// When the store was last tried, and how that went. Anybody may ask for `/readyz`, so all who wait
+/// for one try share the next, and together they take one database reader.
+pub type LastProbe = tokio::sync::Mutex<Option<(Instant, store::Result<()>)>>;
+
+fn probe(store: &Store) -> store::Result<()> {
+    store.probe().and_then(|()| store.installation()).map(drop)
 }
 
 /// Prometheus metrics.

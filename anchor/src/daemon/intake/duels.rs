@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use fairplay_chain_clients::bitcoin::Block;
 use fairplay_io::bitcoin::Finder;
-use fairplay_io::blocking;
 use fairplay_protocol::commitment::{DuelReceipt, PlayerDigests, PlayerSeed, Secret, Terms};
 use fairplay_protocol::{Digest, FieldError, Height, Label, Timestamp, json};
 use serde::Deserialize;
@@ -12,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::{Intake, Refusal};
 use crate::day::Decision;
-use crate::store::{Commitment, Committed};
+use crate::store::{Commitment, Committed, DuelStep};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(24 * 60 * 60);
 /// How old a tip may be, in poll intervals, for a commitment that names no block.
@@ -73,29 +72,45 @@ impl Intake {
             }
             self.check_commitment_receipt(receipt)?;
         }
-        let _reservation = self.reserve(1)?;
         let repeat = |first: Commitment| match asked.asks_for(&first.receipt) {
             true => Ok((first, false)),
             false => Err(Refusal::OtherTerms),
         };
-        let receipt = match &asked.receipt {
-            Some(receipt) => receipt.clone(),
-            // A repeat is answered first: by now its block may exist, or its deadline have passed.
-            None => match blocking(|| self.store.commitment(asked.digest))? {
-                Some(first) => return repeat(first),
-                None => self.sign(&asked, finder).await?,
-            },
+        let (commitment, committed) = match self.offer(&asked, finder).await {
+            Ok(offered) => offered,
+            // A repeat gets its receipt, though its block may exist by now or its deadline be over.
+            Err(refusal) if asked.receipt.is_none() => {
+                return self.store.commitment(asked.digest)?.map_or(Err(refusal), repeat);
+            }
+            Err(refusal) => return Err(refusal),
         };
-        let commitment = Commitment::new(receipt);
-        match blocking(|| self.store.add_commitment(&commitment, asked.receipt.is_some()))? {
+        match committed {
             Committed::New => Ok((commitment, true)),
             Committed::Known(first) => repeat(*first),
+            Committed::Unknown => Err(Refusal::NoCommitment),
             Committed::Closed => Err(Refusal::Frozen(commitment.receipt.terms.day)),
             Committed::GroupFull => Err(Refusal::GroupFull),
             Committed::GroupSize(size) => {
                 Err(FieldError::new("group_size", format!("must be this group's, {size}")).into())
             }
         }
+    }
+
+    async fn offer(
+        &self,
+        asked: &Commit,
+        finder: &Finder,
+    ) -> Result<(Commitment, Committed), Refusal> {
+        let reservation = self.reserve(1)?;
+        let commitment = Commitment::new(match &asked.receipt {
+            Some(receipt) => receipt.clone(),
+            None => self.sign(asked, finder).await?,
+        });
+        let is_resent = asked.receipt.is_some();
+        let step = DuelStep::Commit { commitment: commitment.clone().into(), is_resent };
+        let committed =
+            self.queue.add_duel(step, reservation).await.ok_or(Refusal::Overloaded)??;
+        Ok((commitment, committed))
     }
 
     /// The receipt for a commitment that arrives now, if its terms are sound and its day is played.
@@ -121,7 +136,7 @@ impl Intake {
         }
         // A day that does not open is never sealed, so a receipt for it could not be honoured.
         if self.cache.day(terms.day).state.opening().is_none() {
-            match blocking(|| self.store.known_terms())?.decide(terms.day) {
+            match self.store.known_terms()?.decide(terms.day) {
                 Decision::Skip(why) => return Err(Refusal::Unplayable(terms.day, why)),
                 Decision::Wait(_) => return Err(Refusal::Pending(terms.day)),
                 Decision::Announced(_) | Decision::NotAnnounced => {}
@@ -130,13 +145,13 @@ impl Intake {
         Ok(DuelReceipt::sign(terms, asked.player_digests.clone(), keys.for_day(now.day())))
     }
 
-    /// Makes a secret public, once its block is confirmed and its group is complete. It blocks.
-    pub fn reveal(
+    /// Makes a secret public, once its block is confirmed and its group is complete.
+    pub async fn reveal(
         &self,
         digest: Digest,
         Reveal { secret, player_seeds }: Reveal,
     ) -> Result<Commitment, Refusal> {
-        let _reservation = self.reserve(1)?;
+        let reservation = self.reserve(1)?;
         let Commitment { receipt, block_hash, .. } =
             self.store.commitment(digest)?.ok_or(Refusal::NoCommitment)?;
         if secret.digest() != digest {
@@ -156,7 +171,11 @@ impl Intake {
                 return Err(Refusal::GroupIncomplete { members, size });
             }
         }
-        self.store.reveal(&secret, &player_seeds, self.clock.now())?.ok_or(Refusal::NoCommitment)
+        let step = DuelStep::Reveal { secret, player_seeds, at: self.clock.now() };
+        match self.queue.add_duel(step, reservation).await.ok_or(Refusal::Overloaded)?? {
+            Committed::Known(revealed) => Ok(*revealed),
+            _ => Err(Refusal::NoCommitment),
+        }
     }
 }
 

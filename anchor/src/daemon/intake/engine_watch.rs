@@ -8,7 +8,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fairplay_io::engine::{self, Engine};
+use fairplay_io::engine::{self, Engine, Job};
 use fairplay_protocol::{Day, Digest, Play, Run, Text};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -16,6 +16,7 @@ use tokio::time::Instant;
 
 use super::Engines;
 use super::refusal::EngineFault;
+use super::suspects::Suspects;
 use crate::cycle::TakesRuns;
 use crate::daemon::day_cache::DayCache;
 use crate::day::DayState;
@@ -30,6 +31,7 @@ const RETRY_BESIDE_OTHERS: Duration = Duration::from_secs(60);
 
 pub struct EngineWatch {
     pub engines: Engines,
+    pub(super) suspects: Suspects,
     store: Store,
     cache: Arc<DayCache>,
     clock: Clock,
@@ -60,6 +62,7 @@ impl EngineWatch {
     pub fn new(engines: Engines, store: Store, cache: Arc<DayCache>, clock: Clock) -> Arc<Self> {
         Arc::new(Self {
             engines,
+            suspects: Suspects::default(),
             store,
             cache,
             clock,
@@ -75,13 +78,27 @@ impl EngineWatch {
     }
 
     /// Notes that the engine gave no answer about `run`, whose sender is told to try again.
-    pub fn failed(&self, run: &Run) {
+    pub fn failed(&self, run: &Run, error: &engine::Error) {
+        if error.is_during_replay() {
+            self.suspects.add(run.fingerprint);
+        }
         let mut findings = self.findings.lock();
         findings.has_new_failure = true;
         findings.turned_away.entry(run.day).or_insert_with(|| {
             self.failure.notify_one();
             TurnedAway { run: run.clone().into(), confirmed: None, tried_at: None }
         });
+    }
+
+    /// Whether a new process of `engine` answers about a run that is stored for `day`.
+    pub async fn is_well_apart(&self, engine: &Engine, day: Day) -> bool {
+        let state = &self.cache.day(day).state;
+        let Some((run, opening)) = self.stored_run(state).zip(state.opening()) else {
+            return false;
+        };
+        let Some(play) = &run.play else { return false };
+        let replayed = engine.replay_apart(Job { run: &run, play, seeds: opening.seeds() }).await;
+        replayed.inspect(|_| self.answered(engine, day)).is_ok()
     }
 
     /// Why an engine is down, if one is.
@@ -138,7 +155,7 @@ impl EngineWatch {
             if self.cache.newest(|state| state.needs_engine(engine.hash)).is_some() {
                 self.look_at(engine).await;
             } else {
-                engine.stop().await;
+                engine.stop();
                 let is_its_day =
                     |day: &Day| self.cache.day(*day).state.engine() == Some(engine.hash);
                 let mut findings = self.findings.lock();
@@ -225,7 +242,11 @@ impl EngineWatch {
         let outages = &mut self.findings.lock().outages;
         match (outages.remove(&engine.hash), &outage) {
             (None, Some(error)) => tracing::error!("runs cannot be taken, because {error}"),
-            (Some(_), None) => tracing::info!("the replay engine works again"),
+            (Some(_), None) => {
+                tracing::info!("the replay engine works again");
+                // The runs that met the outage must not all queue to be tried apart.
+                self.suspects.clear_all();
+            }
             _ => {}
         }
         outages.extend(outage.map(|error| (engine.hash, error)));

@@ -24,12 +24,14 @@ impl Engines {
     pub fn new(game: &Game, folder: &Path) -> Result<Self, Error> {
         let load = |setting, command, file| {
             Engine::new(command, file, folder, game.engine_timeout)
+                .map(|engine| engine.with_workers(game.workers()))
                 .map_err(|cause| Error::Engine { setting, cause })
         };
         let file = game.engine_file.as_deref();
         let command = game.engine.as_ref().map(|command| load("game.engine", command, file));
         let module = game.engine_module.as_ref().map(|file| {
             Engine::from_module(file, game.engine_timeout)
+                .map(|engine| engine.with_workers(game.workers()))
                 .map_err(|cause| Error::Engine { setting: "game.engine_module", cause })
         });
         let retired =
@@ -48,11 +50,8 @@ impl Engines {
                 let store = store.clone();
                 let text =
                     move || store.engine_module(hash).map(Arc::from).map_err(in_public_words);
-                self.earlier_modules.push(Engine::from_kept_module(
-                    hash,
-                    text,
-                    game.engine_timeout,
-                ));
+                let engine = Engine::from_kept_module(hash, text, game.engine_timeout);
+                self.earlier_modules.push(engine.with_workers(game.workers()));
             }
         }
         Ok(())
@@ -78,9 +77,13 @@ impl Engines {
         &self.earlier_modules
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Engine> {
+        self.configured().chain(&self.earlier_modules)
+    }
+
     /// The one whose file has this hash.
     pub fn find(&self, hash: Digest) -> Option<&Engine> {
-        self.configured().chain(&self.earlier_modules).find(|engine| engine.hash == hash)
+        self.all().find(|engine| engine.hash == hash)
     }
 
     /// The terms that the settings give, with our engine.

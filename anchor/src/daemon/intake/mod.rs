@@ -6,13 +6,17 @@ mod engines;
 mod queue;
 mod rate;
 mod refusal;
+mod replay;
 mod resent;
+mod suspects;
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use fairplay_io::blocking;
-use fairplay_io::engine::Replayed;
 use fairplay_protocol::{FieldError, Receipt, Run, Submission, Timestamp};
+use futures_util::StreamExt;
 use parking_lot::RwLock;
 
 use super::day_cache::DayCache;
@@ -25,14 +29,12 @@ use crate::sys::Clock;
 pub use duels::{Commit, Reveal};
 pub use engine_watch::EngineWatch;
 pub use engines::Engines;
-use queue::Queue;
 pub use queue::Writer;
+use queue::{Pending, Queue, Reservation};
 use rate::RateLimit;
 use refusal::EngineFault;
 pub use refusal::Refusal;
-
-/// After this many failures in a row, the rest of a batch is not put to the engine.
-const ENGINE_FAILURES: u32 = 3;
+use replay::Due;
 
 pub struct Accepted {
     pub receipt: Receipt,
@@ -54,12 +56,25 @@ pub struct Intake {
     first_run_only: bool,
 }
 
-/// A run that is well-formed, and what the day's rules make of it.
-struct Examined {
-    run: Run,
-    /// The receipt that we gave it before, if it came with one.
-    receipt: Option<Receipt>,
-    refusal: Option<Refusal>,
+/// How far a submission has come.
+enum Step {
+    /// The day's rules are against it. If it is stored already, it gets its receipt all the same.
+    Barred(Run, Refusal),
+    Due(Due),
+    /// It goes to the store, with the receipt that we gave it before if it came with one.
+    Ready {
+        run: Run,
+        receipt: Option<Receipt>,
+    },
+    /// The store has it, and will decide.
+    Offered,
+    Decided(Outcome),
+}
+
+impl Step {
+    fn due(&self) -> Option<&Due> {
+        if let Self::Due(due) = self { Some(due) } else { None }
+    }
 }
 
 impl Intake {
@@ -109,75 +124,114 @@ impl Intake {
     }
 
     /// Takes places in the write queue.
-    fn reserve(&self, count: usize) -> Result<queue::Reservation, Refusal> {
+    fn reserve(&self, count: usize) -> Result<Reservation, Refusal> {
         self.queue.reserve(count).ok_or(Refusal::Overloaded)
     }
 
     /// One outcome for each submission, or one refusal that applies to all of them.
+    ///
+    /// Runs go to the store as they are replayed. So a caller that gives up leaves those behind,
+    /// and its next try has only the rest to replay.
     pub async fn submit(&self, submissions: Vec<Submission>) -> Result<Vec<Outcome>, Refusal> {
         let keys = self.keys()?;
         let count = submissions.len();
-        let reservation = self.reserve(count)?;
+        let mut reservation = self.reserve(count)?;
         // The closing time and the receipt both go by the arrival, however long the replay takes.
         let now = self.clock.now();
+        let examine = |it| self.examine(it, now).unwrap_or_else(|why| Step::Decided(Err(why)));
         let mut examined: Vec<_> =
-            off_thread(count, || submissions.into_iter().map(|s| self.examine(s, now)).collect());
-        self.replay(&mut examined).await;
+            off_thread(count, || submissions.into_iter().map(examine).collect());
+        self.answer_repeats(&mut examined)?;
 
-        // There is one slot for each submission. It stays empty if the store decides the outcome.
-        let mut slots = Vec::with_capacity(count);
-        let mut signed = Vec::with_capacity(count);
-        let mut refused = Vec::new();
-        off_thread(count, || {
-            for item in examined {
-                slots.push(match item {
-                    Ok(Examined { run, receipt, refusal: None }) => {
-                        let is_resent = receipt.is_some();
-                        let receipt = receipt.unwrap_or_else(|| {
-                            Receipt::sign(keys.for_day(run.day), &self.cache.board, &run, now)
-                        });
-                        signed.push(Offered { stored: StoredRun::new(run, &receipt), is_resent });
-                        None
-                    }
-                    Ok(Examined { run, refusal: Some(refusal), .. }) => {
-                        refused.push((slots.len(), run));
-                        Some(Err(refusal))
-                    }
-                    Err(refusal) => Some(Err(refusal)),
-                });
+        let (mut steps, mut writes) = (Vec::with_capacity(count), Vec::new());
+        let failures = AtomicU32::new(0);
+        let mut parts = pin!(self.replay(examined, &failures));
+        while let Some(mut part) = parts.next().await {
+            let signed = off_thread(part.len(), || self.sign_ready(&mut part, &keys, now));
+            if !signed.is_empty() {
+                let places = reservation.split(signed.len()).expect("each run has a place");
+                writes.push(self.queue.add_runs(signed, places));
             }
-        });
-
-        let mut stored = Vec::new().into_iter();
-        if !signed.is_empty() {
-            let (runs, added) =
-                self.queue.add(signed, reservation).await.ok_or(Refusal::Overloaded)?;
-            let added = added.inspect_err(|_| {
-                runs.iter().for_each(|offered| self.refund_unless_resent(offered))
-            })?;
-            stored = runs
-                .iter()
-                .zip(added)
-                .map(|(run, added)| self.outcome(run, added))
-                .collect::<Vec<_>>()
-                .into_iter();
+            steps.append(&mut part);
         }
-        // A repeat gets its first receipt, whatever the rules would say of it today.
-        if !refused.is_empty() {
-            let runs: Vec<_> = refused.iter().map(|(_, run)| run).collect();
-            for ((slot, run), first) in refused.iter().zip(self.store.known(&runs)?) {
-                if let Some(first) = first {
-                    slots[*slot] = Some(self.repeat(run, &first));
+        drop(reservation);
+
+        let mut stored = self.outcomes(writes).await?.into_iter();
+        // A run that is barred may repeat one that this very request has stored.
+        self.answer_repeats(&mut steps)?;
+        let outcome = |step| match step {
+            Step::Decided(outcome) => outcome,
+            Step::Barred(_, refusal) => Err(refusal),
+            _ => stored.next().expect("all the others were offered"),
+        };
+        Ok(steps.into_iter().map(outcome).collect())
+    }
+
+    /// A repeat gets its first receipt, without a replay and whatever the rules would say of it today.
+    fn answer_repeats(&self, steps: &mut [Step]) -> Result<(), Refusal> {
+        fn unsure(step: &Step) -> Option<&Run> {
+            match step {
+                Step::Barred(run, _) | Step::Due(Due { run, .. }) => Some(run),
+                _ => None,
+            }
+        }
+        let runs: Vec<_> = steps.iter().filter_map(unsure).collect();
+        if runs.is_empty() {
+            return Ok(());
+        }
+        let known = self.store.known(&runs).inspect_err(|_| {
+            steps.iter().filter_map(Step::due).for_each(|due| self.refund(&due.run));
+        })?;
+        for (step, first) in steps.iter_mut().filter(|step| unsure(step).is_some()).zip(known) {
+            if let Some((run, first)) = unsure(step).zip(first) {
+                step.due().into_iter().for_each(|due| self.refund(&due.run));
+                *step = Step::Decided(self.repeat(run, &first));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the runs that are ready out of `steps`, each with its receipt.
+    fn sign_ready(&self, steps: &mut [Step], keys: &ReceiptKeys, now: Timestamp) -> Vec<Offered> {
+        let mut signed = Vec::with_capacity(steps.len());
+        for step in steps {
+            match std::mem::replace(step, Step::Offered) {
+                Step::Ready { run, receipt } => {
+                    let is_resent = receipt.is_some();
+                    let receipt = receipt.unwrap_or_else(|| {
+                        Receipt::sign(keys.for_day(run.day), &self.cache.board, &run, now)
+                    });
+                    signed.push(Offered { stored: StoredRun::new(run, &receipt), is_resent });
+                }
+                other => *step = other,
+            }
+        }
+        signed
+    }
+
+    /// Waits until all of `writes` are on disk. If one fails, the others are stored all the same.
+    async fn outcomes(&self, writes: Vec<Pending>) -> Result<Vec<Outcome>, Refusal> {
+        let (mut outcomes, mut failure) = (Vec::new(), None);
+        for write in writes {
+            let (runs, written) = write.await.map_err(|_| Refusal::Overloaded)?;
+            match written {
+                Ok(written) => {
+                    let added = runs.iter().zip(written.runs);
+                    outcomes.extend(added.map(|(run, added)| self.outcome(run, added)));
+                }
+                Err(error) => {
+                    runs.iter().for_each(|offered| self.refund_unless_resent(offered));
+                    failure = Some(error);
                 }
             }
         }
-        Ok(slots.into_iter().filter_map(|slot| slot.or_else(|| stored.next())).collect())
+        failure.map_or(Ok(outcomes), |error| Err(error.into()))
     }
 
-    fn examine(&self, mut submission: Submission, now: Timestamp) -> Result<Examined, Refusal> {
+    fn examine(&self, mut submission: Submission, now: Timestamp) -> Result<Step, Refusal> {
         let day = submission.day();
         let entry = self.cache.day(day);
-        let Some(Opening { anchor, game, .. }) = entry.state.opening() else {
+        let Some(opening @ Opening { anchor, game, .. }) = entry.state.opening() else {
             let first = self.cache.first_day;
             let last = now.day().next();
             if (first..=last.max(first)).contains(&day) {
@@ -211,42 +265,14 @@ impl Intake {
             (Some(player), Some(rate)) => rate.take(player).err().map(Refusal::RateLimited),
             _ => None,
         };
-        Ok(Examined { run, receipt, refusal })
-    }
-
-    async fn replay(&self, examined: &mut [Result<Examined, Refusal>]) {
-        let mut failures = 0;
-        // A run that has a receipt was replayed before it got that.
-        let is_due = |item: &&mut Examined| item.refusal.is_none() && item.receipt.is_none();
-        for Examined { run, refusal, .. } in examined.iter_mut().flatten().filter(is_due) {
-            let entry = self.cache.day(run.day);
-            let (Some(opening), Some(play)) = (entry.state.opening(), &run.play) else { continue };
-            let Some(hash) = opening.game.engine else { continue };
-            let replayed = match self.watch.engines.find(hash) {
-                _ if failures == ENGINE_FAILURES => Err(EngineFault::KeepsFailing),
-                Some(engine) => {
-                    let replayed = engine.replay(run, play, opening.seeds()).await;
-                    replayed.inspect(|_| self.watch.answered(engine, run.day)).map_err(Into::into)
-                }
-                None => Err(EngineFault::Missing(run.day)),
-            };
-            if let (Err(error), 0) = (&replayed, failures) {
-                tracing::warn!(fingerprint = %run.fingerprint, "{error}; it will be restarted");
+        Ok(match (refusal, game.engine) {
+            (Some(refusal), _) => Step::Barred(run, refusal),
+            // A run that has a receipt was replayed before it got that.
+            (None, Some(engine)) if is_new => {
+                Step::Due(Due { run, engine, seeds: opening.seeds() })
             }
-            failures = if replayed.is_ok() { 0 } else { ENGINE_FAILURES.min(failures + 1) };
-            *refusal = match replayed {
-                Ok(Replayed::Same) => None,
-                Ok(Replayed::Differs { field, replayed }) => {
-                    Some(Refusal::Mismatch { field, replayed })
-                }
-                Ok(Replayed::Refused(why)) => Some(Refusal::Replay(why)),
-                Err(error) => {
-                    self.watch.failed(run);
-                    self.refund(run);
-                    Some(error.into())
-                }
-            };
-        }
+            (None, _) => Step::Ready { run, receipt },
+        })
     }
 
     fn outcome(&self, offered: &Offered, added: Added) -> Outcome {

@@ -7,20 +7,25 @@ use fairplay_io::blocking;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use crate::daemon::day_cache::DayCache;
-use crate::store::{self, Added, Offered, Store};
+use crate::store::{self, Committed, DuelStep, Offered, Store, Written};
 
 /// Enough to share one fsync widely, and few enough that the commit stays short.
-const RUNS_PER_COMMIT: usize = 8000;
+const WRITES_PER_COMMIT: usize = 8000;
 
-type Outcome = (Vec<Offered>, store::Result<Vec<Added>>);
+/// The runs of a job, given back beside what became of all its writes.
+type Outcome = (Vec<Offered>, store::Result<Written>);
+
+/// Ends once a job is on disk, or has failed. It is stored whether or not anybody waits.
+pub type Pending = oneshot::Receiver<Outcome>;
 
 struct Job {
     runs: Vec<Offered>,
+    duel: Option<DuelStep>,
     reply: oneshot::Sender<Outcome>,
     reservation: Reservation,
 }
 
-/// Places in the queue for some runs. They are given back when this is dropped.
+/// Places in the queue, one for each write. They are given back when this is dropped.
 pub type Reservation = OwnedSemaphorePermit;
 
 pub struct Queue {
@@ -54,11 +59,25 @@ impl Queue {
         self.capacity.clone().try_acquire_many_owned(runs.try_into().ok()?).ok()
     }
 
-    /// Gives the runs back with what became of each, once that is on disk.
-    pub async fn add(&self, runs: Vec<Offered>, reservation: Reservation) -> Option<Outcome> {
-        let (reply, outcome) = oneshot::channel();
-        self.jobs.send(Job { runs, reply, reservation }).ok()?;
-        outcome.await.ok()
+    pub fn add_runs(&self, runs: Vec<Offered>, reservation: Reservation) -> Pending {
+        self.add(runs, None, reservation)
+    }
+
+    /// Says what became of `step`, once that is on disk. `None` if the writer has gone.
+    pub async fn add_duel(
+        &self,
+        step: DuelStep,
+        reservation: Reservation,
+    ) -> Option<store::Result<Committed>> {
+        let (_, written) = self.add(Vec::new(), Some(step), reservation).await.ok()?;
+        written.map(|mut written| written.duels.pop()).transpose()
+    }
+
+    fn add(&self, runs: Vec<Offered>, duel: Option<DuelStep>, reservation: Reservation) -> Pending {
+        let (reply, pending) = oneshot::channel();
+        // If the writer has gone, the job is dropped, and `pending` says so.
+        let _ = self.jobs.send(Job { runs, duel, reply, reservation });
+        pending
     }
 }
 
@@ -67,12 +86,12 @@ impl Writer {
         let mut failing = false;
         while let Some(first) = self.jobs.recv().await {
             blocking(|| {
-                let mut count = first.runs.len();
+                let mut count = first.reservation.num_permits();
                 let mut jobs = vec![first];
-                while count < RUNS_PER_COMMIT
+                while count < WRITES_PER_COMMIT
                     && let Ok(job) = self.jobs.try_recv()
                 {
-                    count += job.runs.len();
+                    count += job.reservation.num_permits();
                     jobs.push(job);
                 }
                 let error = self.commit(jobs).err();
@@ -87,23 +106,28 @@ impl Writer {
         std::future::pending().await
     }
 
-    /// Nobody hears anything before the commit, so a crash loses only runs without a receipt.
+    /// Nobody hears anything before the commit, so a crash loses only what has no receipt yet.
     fn commit(&self, jobs: Vec<Job>) -> store::Result<()> {
         let offered: Vec<_> = jobs.iter().flat_map(|job| &job.runs).collect();
-        let mut result = self.store.add_runs(&offered, self.first_run_only).map(Vec::into_iter);
+        let steps: Vec<_> = jobs.iter().flat_map(|job| &job.duel).collect();
+        let written = self.store.add(&offered, &steps, self.first_run_only);
+        let mut result = written.map(|all| (all.runs.into_iter(), all.duels.into_iter()));
         if result.is_ok() {
             // So that a client reads its own write. If it fails, the next poll catches up.
             let _ = self.cache.refresh();
         }
-        for Job { runs, reply, reservation } in jobs {
+        for Job { runs, duel, reply, reservation } in jobs {
             // A client may send its next batch as soon as it hears, and must then find room.
             drop(reservation);
-            let added = match &mut result {
-                Ok(added) => Ok(added.take(runs.len()).collect()),
+            let written = match &mut result {
+                Ok((added, committed)) => Ok(Written {
+                    runs: added.take(runs.len()).collect(),
+                    duels: committed.take(duel.iter().len()).collect(),
+                }),
                 Err(error) => Err(error.clone()),
             };
             // The client may have gone. Its retry will find the runs stored.
-            let _ = reply.send((runs, added));
+            let _ = reply.send((runs, written));
         }
         result.map(drop)
     }
@@ -149,7 +173,7 @@ mod tests {
 
         let client = Arc::new(Client { capacity: queue.capacity.clone(), room: OnceLock::new() });
         let waker = Waker::from(client.clone());
-        let mut added = pin!(queue.add(Vec::new(), queue.reserve(2).unwrap()));
+        let mut added = pin!(queue.add_runs(Vec::new(), queue.reserve(2).unwrap()));
         assert!(added.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
         let job = writer.jobs.try_recv().unwrap();
         writer.commit(vec![job]).unwrap();

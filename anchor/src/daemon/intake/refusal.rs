@@ -30,6 +30,8 @@ pub enum Refusal {
     Mismatch { field: &'static str, replayed: String },
     #[error("the replay engine refuses this run: {0}")]
     Replay(String),
+    #[error("the replay engine hangs or crashes on this run each time, and works on others")]
+    ReplayFails,
     #[error(transparent)]
     Engine(#[from] EngineFault),
     #[error("this digest is already committed on other terms")]
@@ -61,6 +63,8 @@ pub enum EngineFault {
     Failed(#[from] engine::Error),
     #[error("the replay engine keeps failing")]
     KeepsFailing,
+    #[error("the replay engine has failed on this run before, and is busy with another such run")]
+    AnotherIsTried,
     #[error("the replay engine of {0} is not among this daemon's")]
     Missing(Day),
 }

@@ -1,7 +1,6 @@
 //! Adding results.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::atomic::Ordering;
 
 use fairplay_protocol::{Day, Fingerprint, Label, Play, Run};
 
@@ -33,31 +32,29 @@ pub enum Added {
     AlreadyPlayed,
 }
 
-impl Store {
-    /// Adds the results that are new and whose day is open. `first_run_only` is the setting, which
-    /// holds for days without announced terms.
-    ///
-    /// The rows and their days' tallies commit together, and closing a day is a write too, so a
-    /// result is sealed or refused. A crash before the reply leaves rows that a retry finds.
-    pub fn add_runs(&self, offered: &[&Offered], first_run_only: bool) -> Result<Vec<Added>> {
-        let counts_players = |state: &DayState| state.is_first_run_only(first_run_only);
-        let prepared = self.read(|sql| {
-            Lookup::caught_up(self, sql)?.catch_up(sql, KeyColumn::Player, counts_players)
-        });
-        let result = prepared.and_then(|()| {
-            self.write(|sql| {
-                let mut batch =
-                    Batch::load(&Lookup::new(self, sql)?, sql, offered, first_run_only)?;
-                let outcomes = offered.iter().map(|offered| batch.take(offered));
-                let outcomes = outcomes.collect::<Result<_>>()?;
-                batch.save(sql).map(|()| outcomes)
-            })
-        });
-        if result.is_err() {
-            self.0.refusing.store(true, Ordering::Relaxed);
-        }
-        result
+/// Does the reading that [`add`] needs and that would hold up other writers.
+pub fn prepare(store: &Store, offered: &[&Offered], first_run_only: bool) -> Result<()> {
+    if offered.is_empty() {
+        return Ok(());
     }
+    let counts_players = |state: &DayState| state.is_first_run_only(first_run_only);
+    store
+        .read(|sql| Lookup::caught_up(store, sql)?.catch_up(sql, KeyColumn::Player, counts_players))
+}
+
+/// The part of [`Store::add`] that concerns runs.
+pub fn add(
+    store: &Store,
+    sql: &mut dyn Sql,
+    offered: &[&Offered],
+    first_run_only: bool,
+) -> Result<Vec<Added>> {
+    if offered.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut batch = Batch::load(&Lookup::new(store, sql)?, sql, offered, first_run_only)?;
+    let outcomes = offered.iter().map(|offered| batch.take(offered)).collect::<Result<_>>()?;
+    batch.save(sql).map(|()| outcomes)
 }
 
 /// One commit's runs: what the database has for them, and what they add to it.

@@ -12,6 +12,10 @@ use crate::day::DayState;
 use crate::store::sql::{Column, Row, Sql};
 use crate::store::{Error, Result, Store, days};
 
+/// How many whole runs are read at a time, and with about how much text.
+const RUNS_AT_ONCE: usize = 32;
+const BYTES_AT_ONCE: usize = 1 << 20;
+
 /// Finds rows within one transaction.
 pub struct Lookup<'a> {
     directories: &'a Directories,
@@ -228,8 +232,37 @@ impl Store {
 
     /// The runs of `state`'s day with these fingerprints, all of which must exist.
     pub fn runs(&self, state: &DayState, fingerprints: &[Fingerprint]) -> Result<Vec<StoredRun>> {
+        self.each_run(state, fingerprints).collect()
+    }
+
+    /// As [`Store::runs`], with little in memory at a time, however large the runs are. No
+    /// transaction is open between one item and the next.
+    pub fn each_run(
+        &self,
+        state: &DayState,
+        mut fingerprints: &[Fingerprint],
+    ) -> impl Iterator<Item = Result<StoredRun>> {
+        let mut at_once = RUNS_AT_ONCE;
+        let batches = std::iter::from_fn(move || {
+            let wanted = &fingerprints[..at_once.min(fingerprints.len())];
+            let batch = (!wanted.is_empty()).then(|| self.first_runs(state, wanted))?;
+            let taken = batch.as_ref().map_or(fingerprints.len(), Vec::len);
+            fingerprints = &fingerprints[taken..];
+            // What is asked for and does not fit is read in vain.
+            at_once = RUNS_AT_ONCE.min(taken + taken.div_ceil(2));
+            Some(batch)
+        });
+        batches.flat_map(|batch| match batch {
+            Ok(runs) => runs.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        })
+    }
+
+    /// The first of these runs, and as many more as it takes to reach [`BYTES_AT_ONCE`].
+    fn first_runs(&self, state: &DayState, fingerprints: &[Fingerprint]) -> Result<Vec<StoredRun>> {
         let anchor = state.opening().map(|opening| opening.anchor);
         let mut found = vec![None; fingerprints.len()];
+        let mut bytes = 0;
         self.read(|sql| {
             let mut lookup = Lookup { directories: &self.0.directories, open: Vec::new() };
             if state.status() == Status::Open {
@@ -240,8 +273,14 @@ impl Store {
             let keys =
                 fingerprints.iter().enumerate().map(|(i, run)| (i, Key::of_run(*run), is_frozen));
             lookup.by_run_key(sql, keys, &format!("{RECEIPT_COLUMNS}, {PLAY_COLUMNS}"), |i, row| {
+                // The rows come in the order of their keys.
+                if bytes >= BYTES_AT_ONCE {
+                    found.truncate(i + usize::from(found.get(i).is_some_and(Option::is_some)));
+                    return Ok(());
+                }
                 let entry = Entry::decode(row, anchor)?;
                 if holds(&entry, fingerprints[i]) && entry.stored.run.day == state.day() {
+                    bytes += entry.stored.text_bytes();
                     found[i] = Some(entry.stored);
                 }
                 Ok(())

@@ -20,6 +20,7 @@ mod row;
 mod standings;
 
 pub use add::{Added, Offered};
+pub(super) use add::{add, prepare};
 pub(super) use directory::Directories;
 pub(super) use keys::RowId;
 pub use keys::{FrozenKey, Standing};

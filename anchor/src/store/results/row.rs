@@ -51,6 +51,12 @@ pub struct StoredRun {
 }
 
 impl StoredRun {
+    /// The size of its texts, which is nearly all of a large run.
+    pub fn text_bytes(&self) -> usize {
+        let texts = self.run.play.iter().flat_map(|it| [&it.path, &it.end, &it.state, &it.taps]);
+        texts.map(|text| text.as_str().len()).sum()
+    }
+
     pub fn new(run: Run, receipt: &Receipt) -> Self {
         let Receipt { received_at, key, signature, .. } = *receipt;
         let form = if run.play.is_some() { Form::Whole } else { Form::Bare };

@@ -15,7 +15,7 @@ use super::sql::{Database, Row, Sql, Value, Work};
 use super::{Error, Result};
 use checkpoint::Checkpointer;
 
-const IDLE_READERS: usize = 4;
+const IDLE_READERS: usize = 12;
 const DURABLE: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;";
 
 pub struct Sqlite {
