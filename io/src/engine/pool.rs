@@ -17,7 +17,7 @@ use super::process::Process;
 pub const MOST_ASIDE: usize = 8;
 
 /// About how much work a turn should have, and the most runs that it may have.
-const TURN: Duration = Duration::from_millis(20);
+const TURN: Duration = Duration::from_millis(50);
 const LONGEST_TURN: usize = 256;
 
 /// An answer is overdue after this long, and so many times what answers usually take.

@@ -18,6 +18,10 @@ const REPORT_EVERY: Duration = Duration::from_secs(60);
 /// How soon to look again for an idle connection, when there is none.
 const LOOK_AGAIN: Duration = Duration::from_millis(20);
 
+/// A connection that has joined the line this recently keeps its place. That spares a busy one the
+/// lock that all share.
+const RECENT: Duration = Duration::from_millis(10);
+
 pub struct Connections {
     limit: usize,
     slots: Arc<Semaphore>,
@@ -46,8 +50,8 @@ pub struct Connection {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
-    /// With its ticket.
-    Idle(u64),
+    /// With its ticket, and when it got that.
+    Idle(u64, Instant),
     Occupied,
     Writer,
 }
@@ -109,9 +113,9 @@ impl Connection {
     }
 
     /// A request has come, so it goes to the back of the line.
-    pub fn note_request(&self) {
+    pub fn note_request(&self, now: Instant) {
         let mut role = self.role.lock();
-        if let Role::Idle(_) = *role {
+        if matches!(*role, Role::Idle(_, since) if now - since >= RECENT) {
             self.leave_line(*role);
             *role = self.join_line();
         }
@@ -142,11 +146,11 @@ impl Connection {
         let Idle { line, tickets, .. } = &mut *self.all.idle.lock();
         *tickets += 1;
         line.insert(*tickets, self.task.clone());
-        Role::Idle(*tickets)
+        Role::Idle(*tickets, Instant::now())
     }
 
     fn leave_line(&self, role: Role) {
-        if let Role::Idle(ticket) = role {
+        if let Role::Idle(ticket, _) = role {
             self.all.idle.lock().line.remove(&ticket);
         }
     }

@@ -16,6 +16,7 @@ mod results;
 mod runs;
 pub mod server;
 mod site;
+mod socket;
 mod submit;
 
 use std::sync::Arc;

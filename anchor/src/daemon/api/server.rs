@@ -17,6 +17,7 @@ use tokio_io_timeout::TimeoutStream;
 use tower_service::Service;
 
 use super::connections::{Connection, Connections};
+use super::socket::Socket;
 use super::{App, days};
 
 /// How long requests in flight get once the daemon is told to stop.
@@ -47,13 +48,10 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, max_connections: usize)
                 continue;
             }
         };
-        // A failure only makes the connection slower.
-        let _ = socket.set_nodelay(true);
-        let mut socket = TimeoutStream::new(socket);
+        let mut socket = TimeoutStream::new(Socket::new(socket));
         socket.set_write_timeout(Some(limits.client_timeout));
-        let (app, router, ours) = (app.clone(), router.clone(), connection.clone());
-        let service =
-            service_fn(move |request| respond(app.clone(), router.clone(), ours.clone(), request));
+        let shared = Arc::new((app.clone(), router.clone(), connection.clone()));
+        let service = service_fn(move |request| respond(shared.clone(), request));
         let served = graceful.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
         // How a client ends its connection is its own business.
         connection.set_task(tokio::spawn(served).abort_handle());
@@ -64,18 +62,18 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, max_connections: usize)
 
 /// Every reply passes through here.
 async fn respond(
-    app: Arc<App>,
-    mut router: Router,
-    connection: Arc<Connection>,
+    shared: Arc<(Arc<App>, Router, Arc<Connection>)>,
     mut request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
+    // Each connection has its own `Arc` of these, so that the cores do not contend for one count.
+    let (app, router, connection) = &*shared;
     let started = Instant::now();
-    connection.note_request();
+    connection.note_request(started);
     let latency = app.monitor.latency.route(request.method(), request.uri().path());
     let is_read = matches!(*request.method(), Method::GET | Method::HEAD | Method::OPTIONS);
     let mut response = match *request.method() {
         // Every player asks this, so it skips the router.
-        Method::GET if request.uri().path() == "/v1/days/today" => days::todays_record(&app),
+        Method::GET if request.uri().path() == "/v1/days/today" => days::todays_record(app),
         // Browsers may read from anywhere. They may not write: a token does not belong in one.
         Method::OPTIONS => {
             let allowed = [
@@ -85,8 +83,8 @@ async fn respond(
             (StatusCode::NO_CONTENT, allowed).into_response()
         }
         _ => {
-            request.extensions_mut().insert(connection);
-            router.call(request).await?
+            request.extensions_mut().insert(connection.clone());
+            router.clone().call(request).await?
         }
     };
     let headers = response.headers_mut();
