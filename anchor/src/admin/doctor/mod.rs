@@ -79,7 +79,7 @@ pub async fn examine(
     findings.extend(machine::secrets(settings, sealer.as_ref(), receipt_keys.as_ref()));
     findings.extend(machine::file_modes(settings, file));
     findings.extend(machine::disk(&settings.data_dir));
-    findings.push(machine::open_files(&settings));
+    findings.push(machine::open_files(settings));
     findings.extend(data::check(settings, &board, receipt_keys.as_ref().ok()));
     findings.extend(engines::check(settings, now).await);
     // A database that cannot be read has a finding of its own.
