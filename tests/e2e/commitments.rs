@@ -253,3 +253,16 @@ fn a_height_that_is_far_away_is_not_polled_for() {
     let asked = net.requests("esplora0") - bitcoin;
     assert!(asked < 6, "{asked}");
 }
+
+#[test]
+fn a_repeat_does_not_wait_for_bitcoin() {
+    let mut world = World::without_stacks(World::first_day(), |site, net| {
+        at_dawn(site.set("bitcoin.request_timeout", "1h"), net);
+    });
+    world.open(world.first);
+    let first = Duel(1).commit(&world.daemon.api, json!({})).expect(201);
+    world.daemon.stop();
+    ["esplora0", "esplora1"].iter().for_each(|source| world.net.fault(source, Some("hang")));
+    world.restart();
+    assert_eq!(Duel(1).commit(&world.daemon.api, json!({})).expect(200), first);
+}

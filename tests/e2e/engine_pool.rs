@@ -91,6 +91,29 @@ fn no_run_is_blamed_for_an_engine_that_fails_on_all() {
 }
 
 #[test]
+fn a_commands_start_is_not_counted_against_a_run() {
+    let (world, record) = script_world(|site| _ = site.set("game.engine_timeout", "4s"));
+    world.post_runs([plain_run(&record, "first")]);
+    let post = || world.daemon.post("/v1/runs", &plain_run(&record, "long"));
+    world.site.write("fault", "case $line in *long*) exit 1;; esac");
+    post().expect_problem(503, "engine_unavailable");
+    // From now on the run gets a new process, whose start and replay together outlast the time-out.
+    world.site.write("fault", "case $line in *long*) sleep 4.5;; esac");
+    post().expect(201);
+}
+
+#[test]
+fn good_runs_that_once_failed_are_all_tried_again_in_one_array() {
+    let (world, record) = script_world(|_| ());
+    world.post_runs([plain_run(&record, "first")]);
+    let runs = ["odd 1", "odd 2", "odd 3"].map(|taps| plain_run(&record, taps));
+    world.site.write("fault", "case $line in *odd*) exit 1;; esac");
+    runs.iter().for_each(|run| drop(world.daemon.post("/v1/runs", run).expect(503)));
+    world.site.write("fault", "");
+    assert_eq!(statuses(&world, runs), [201; 3]);
+}
+
+#[test]
 fn a_deadly_run_in_a_long_array_fails_alone_and_the_order_holds() {
     let (world, record) = module_world(|site| {
         site.set("game.engine_workers", 3).set("rules.first_run_only", true);

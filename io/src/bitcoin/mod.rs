@@ -215,6 +215,13 @@ impl Finder {
         Ok(tip)
     }
 
+    /// Whether [`Finder::tip`] would answer without waiting for a source.
+    pub fn has_tip(&self, max_age: Duration) -> bool {
+        self.last_tip
+            .try_lock()
+            .is_ok_and(|last| last.is_some_and(|(_, at)| at.elapsed() <= max_age))
+    }
+
     /// The newest block that any source has shown, however long ago.
     pub fn known_tip(&self) -> Option<Block> {
         self.sources.iter().filter_map(|source| source.health().tip).max_by_key(|tip| tip.height)

@@ -180,9 +180,24 @@ impl Engine {
     /// As [`Engine::replay`], in a new process that is no worker and is not kept. So the run can
     /// neither delay others nor suffer from what they have done to a process.
     pub async fn replay_apart(&self, job: Job<'_>) -> Result<Replayed, Error> {
-        let mut replayed = Vec::new();
-        let result = self.take_turn(&mut self.pool.turn_apart(), None, &[job], &mut replayed).await;
+        self.apart(job, self.time_to_start()).await
+    }
+
+    /// As [`Engine::replay_apart`], with no extra time for the start. So an answer also shows that
+    /// the start does not eat into the time of a run that is replayed apart.
+    pub async fn replay_apart_promptly(&self, job: Job<'_>) -> Result<Replayed, Error> {
+        self.apart(job, Duration::ZERO).await
+    }
+
+    async fn apart(&self, job: Job<'_>, to_start: Duration) -> Result<Replayed, Error> {
+        let (mut turn, mut replayed) = (self.pool.turn_apart(), Vec::new());
+        let result = self.take_turn(&mut turn, None, &[job], to_start, &mut replayed).await;
         only((replayed, result.err()))
+    }
+
+    /// A module says when it has loaded. A command does not, so its first answer may be this late.
+    fn time_to_start(&self) -> Duration {
+        if self.is_module() { Duration::ZERO } else { self.timeout }
     }
 
     /// Replays `jobs` in their order, without waiting for one answer before the next request. It
@@ -196,7 +211,7 @@ impl Engine {
             // A process that has died while it was idle is no fault of these runs.
             let idle = std::iter::from_fn(|| self.pool.take())
                 .find_map(|mut process| process.uptime().is_ok().then_some(process));
-            match self.take_turn(&mut turn, idle, next, &mut replayed).await {
+            match self.take_turn(&mut turn, idle, next, self.time_to_start(), &mut replayed).await {
                 Ok(process) => self.pool.keep(process),
                 // A crash can take answers with it that were not written out yet. Only one run at
                 // a time shows which of them it came with.
@@ -212,11 +227,12 @@ impl Engine {
         turn: &mut Turn<'_>,
         idle: Option<Process>,
         jobs: &[Job<'_>],
+        to_start: Duration,
         replayed: &mut Vec<Replayed>,
     ) -> Result<Process, Error> {
         let mut process = self.or_start(idle).await?;
         let (was_new, mut answers) = (process.is_new(), Vec::with_capacity(jobs.len()));
-        let result = process.replay(jobs, self.timeout, turn, &mut answers).await;
+        let result = process.replay(jobs, (self.timeout, to_start), turn, &mut answers).await;
         if was_new && !answers.is_empty() {
             // An interpreter reads the file a moment after its start, and an edit may come between.
             self.launcher.require_unchanged()?;

@@ -63,15 +63,15 @@ impl Process {
     }
 
     /// Sends all the requests at once, and adds each outcome to `replayed` as its answer comes. Each
-    /// answer has `timeout` from the one before.
+    /// answer has `timeout` from the one before, or from when the process has had `to_start`.
     pub async fn replay(
         &mut self,
         jobs: &[Job<'_>],
-        timeout: Duration,
+        (timeout, to_start): (Duration, Duration),
         turn: &mut Turn<'_>,
         replayed: &mut Vec<Replayed>,
     ) -> Result<(), Error> {
-        let Self { input, output, answered, .. } = self;
+        let Self { input, output, started, answered, .. } = self;
         let mut requests = Vec::new();
         for (id, job) in (*answered + 1..).zip(jobs) {
             push_line(&mut requests, &Request::new(id, job));
@@ -84,7 +84,9 @@ impl Process {
         let read = async {
             for (index, job) in jobs.iter().enumerate() {
                 let id = *answered + 1;
-                let line = tokio::time::timeout(timeout, read_line(output));
+                let starting = to_start.saturating_sub(started.elapsed());
+                let patience = if id == 1 { timeout.saturating_add(starting) } else { timeout };
+                let line = tokio::time::timeout(patience, read_line(output));
                 let line = turn.wait_for(line, id == 1).await;
                 let answer = Answer::parse(&line.map_err(|_| Error::Timeout(timeout))??)?;
                 turn.note_answer(id == 1, answer.id.is_some());

@@ -93,6 +93,8 @@ fn terms_that_cannot_be_read_are_not_guessed_and_stop_no_other_day() {
     let record =
         world.daemon.wait_for_problem(day(1), "cannot be read (expected exactly one `seed_salt=`");
     assert!(record["status"] == "pending" && record["seed"].is_null());
+    let skipped = world.daemon.get(&format!("/v1/days/{}", day(1)));
+    assert_eq!(skipped.header("cache-control"), "no-store");
     world.assert_sealed(day(0), &runs);
     wait_for_alert(&world, "terms_differ", true);
     world.site.run(&["doctor"]).expect(1).says("cannot be read");

@@ -62,7 +62,8 @@ pub fn todays_record(app: &App) -> Response {
 ))]
 pub async fn one(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
     let entry = name.find(&app)?;
-    if !name.is_fixed() || !entry.state.is_settled() {
+    // A day that was skipped for terms that cannot be read opens after an upgrade.
+    if !name.is_fixed() || !entry.state.is_settled() || entry.state.is_skipped() {
         return Ok(record(&app, &entry));
     }
     let (mut head, body) = cached_if(true, record(&app, &entry)).into_parts();

@@ -38,8 +38,8 @@ use crate::sys::limits;
 /// PostgreSQL has twelve readers, so at least four are always left.
 const MOST_TURNS: usize = 8;
 
-/// A smaller reply is outside the budget, so that slow readers of large ones cannot keep it waiting.
-/// The limit on connections bounds the sum of these.
+/// A smaller reply is outside the budget, so that slow readers of large ones keep only their own
+/// routes waiting. The limit on connections bounds the sum of these.
 const SMALL_REPLY: usize = 16 << 10;
 
 pub struct Public {

@@ -76,6 +76,13 @@ impl Intake {
             true => Ok((first, false)),
             false => Err(Refusal::OtherTerms),
         };
+        // The commit finds a repeat by itself, but that must not wait for Bitcoin to get there.
+        if asked.receipt.is_none()
+            && !finder.has_tip(max_tip_age(finder, asked.height.is_some()))
+            && let Some(first) = self.store.commitment(asked.digest)?
+        {
+            return repeat(first);
+        }
         let (commitment, committed) = match self.offer(&asked, finder).await {
             Ok(offered) => offered,
             // A repeat gets its receipt, though its block may exist by now or its deadline be over.
@@ -179,8 +186,11 @@ impl Intake {
     }
 }
 
+fn max_tip_age(finder: &Finder, must_be_fresh: bool) -> Duration {
+    finder.settings().poll_interval * if must_be_fresh { 1 } else { MAX_TIP_AGE_POLLS }
+}
+
 async fn tip(finder: &Finder, must_be_fresh: bool) -> Result<Block, Refusal> {
-    let polls = if must_be_fresh { 1 } else { MAX_TIP_AGE_POLLS };
-    let tip = finder.tip(finder.settings().poll_interval * polls).await;
+    let tip = finder.tip(max_tip_age(finder, must_be_fresh)).await;
     tip.or_else(|why| finder.known_tip().filter(|_| !must_be_fresh).ok_or(Refusal::NoTip(why)))
 }

@@ -97,7 +97,8 @@ impl EngineWatch {
             return false;
         };
         let Some(play) = &run.play else { return false };
-        let replayed = engine.replay_apart(Job { run: &run, play, seeds: opening.seeds() }).await;
+        let job = Job { run: &run, play, seeds: opening.seeds() };
+        let replayed = engine.replay_apart_promptly(job).await;
         replayed.inspect(|_| self.answered(engine, day)).is_ok()
     }
 

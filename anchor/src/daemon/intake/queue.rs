@@ -111,6 +111,13 @@ impl Writer {
         let offered: Vec<_> = jobs.iter().flat_map(|job| &job.runs).collect();
         let steps: Vec<_> = jobs.iter().flat_map(|job| &job.duel).collect();
         let written = self.store.add(&offered, &steps, self.first_run_only);
+        if jobs.len() > 1 && matches!(written, Err(store::Error::Damaged(_))) {
+            // Only the requests that touch the damaged row may fail for it.
+            return jobs
+                .into_iter()
+                .map(|job| self.commit(vec![job]))
+                .fold(written.map(drop), Result::or);
+        }
         let mut result = written.map(|all| (all.runs.into_iter(), all.duels.into_iter()));
         if result.is_ok() {
             // So that a client reads its own write. If it fails, the next poll catches up.
@@ -135,10 +142,12 @@ impl Writer {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
     use std::pin::pin;
     use std::sync::OnceLock;
     use std::task::{Context, Wake, Waker};
 
+    use fairplay_protocol::commitment::Secret;
     use fairplay_protocol::{Board, Day, Network, Timestamp};
 
     use super::*;
@@ -156,11 +165,9 @@ mod tests {
         }
     }
 
-    #[test]
-    fn a_batch_gives_its_places_back_before_it_is_answered() {
-        let folder = tempfile::tempdir().unwrap();
-        let database = Sqlite::create(&folder.path().join("db")).unwrap();
-        let store = Store::new(Box::new(database), folder.path().into());
+    fn queue_of_two(folder: &Path) -> (Queue, Writer) {
+        let database = Sqlite::create(&folder.join("db")).unwrap();
+        let store = Store::new(Box::new(database), folder.into());
         let installation = Installation {
             created_at: Timestamp::new(0),
             first_day: Day::MAX,
@@ -168,9 +175,33 @@ mod tests {
             board: Board { chain_id: 1, contract: "SP1.board".parse().unwrap() },
         };
         store.initialize(&installation).unwrap();
-        let (queue, mut writer) =
-            Queue::new(2, store.clone(), DayCache::new(store).unwrap(), false);
+        Queue::new(2, store.clone(), DayCache::new(store).unwrap(), false)
+    }
 
+    #[test]
+    fn a_damaged_row_fails_only_the_request_that_touches_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let (queue, mut writer) = queue_of_two(folder.path());
+        let secrets = ["01", "02"].map(|byte| byte.repeat(16).parse::<Secret>().unwrap());
+        let damage = "INSERT INTO commitments (digest, day, record) VALUES (?1, 0, '{')";
+        let database = rusqlite::Connection::open(folder.path().join("db")).unwrap();
+        database.execute(damage, [secrets[0].digest().as_bytes()]).unwrap();
+
+        let pending = secrets.map(|secret| {
+            let step = DuelStep::Reveal { secret, player_seeds: Vec::new(), at: Timestamp::new(0) };
+            queue.add(Vec::new(), Some(step), queue.reserve(1).unwrap())
+        });
+        let jobs = std::iter::from_fn(|| writer.jobs.try_recv().ok()).collect();
+        writer.commit(jobs).unwrap();
+        let [damaged, other] = pending.map(|mut reply| reply.try_recv().unwrap().1);
+        assert!(matches!(damaged, Err(store::Error::Damaged(_))), "{damaged:?}");
+        assert!(matches!(other.unwrap().duels[..], [Committed::Unknown]));
+    }
+
+    #[test]
+    fn a_batch_gives_its_places_back_before_it_is_answered() {
+        let folder = tempfile::tempdir().unwrap();
+        let (queue, mut writer) = queue_of_two(folder.path());
         let client = Arc::new(Client { capacity: queue.capacity.clone(), room: OnceLock::new() });
         let waker = Waker::from(client.clone());
         let mut added = pin!(queue.add_runs(Vec::new(), queue.reserve(2).unwrap()));

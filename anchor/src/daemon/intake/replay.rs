@@ -89,7 +89,7 @@ impl Intake {
         let jobs: Vec<_> = due.iter().map(|due| due.job()).collect();
         match (self.watch.suspects.standing(first.run.fingerprint), &jobs[..]) {
             (Standing::Refused, [_]) => vec![Err(Refusal::ReplayFails)],
-            (Standing::Suspect, [job]) => vec![self.try_apart(engine, *job).await],
+            (Standing::Suspect, [job]) => vec![self.try_apart(engine, *job, failures).await],
             _ => self.try_together(engine, day, &jobs, failures).await,
         }
     }
@@ -121,9 +121,15 @@ impl Intake {
         verdicts
     }
 
-    async fn try_apart(&self, engine: &Engine, job: Job<'_>) -> Verdict {
+    async fn try_apart(&self, engine: &Engine, job: Job<'_>, failures: &AtomicU32) -> Verdict {
         let (suspects, Run { fingerprint, day, .. }) = (&self.watch.suspects, job.run);
-        let _trial = suspects.begin_trial().ok_or(EngineFault::AnotherIsTried)?;
+        if failures.load(Ordering::Relaxed) >= MOST_FAILURES {
+            return Err(EngineFault::KeepsFailing.into());
+        }
+        let Some(_trial) = suspects.begin_trial().await else {
+            failures.fetch_add(1, Ordering::Relaxed);
+            return Err(EngineFault::AnotherIsTried.into());
+        };
         let error = match engine.replay_apart(job).await {
             Ok(replayed) => {
                 suspects.clear(*fingerprint);

@@ -4,6 +4,7 @@
 //! it only if the engine, started in the same way, then replays another run of that day.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use fairplay_protocol::Fingerprint;
 use parking_lot::Mutex;
@@ -14,6 +15,9 @@ const STRIKES: u8 = 2;
 
 /// With this many all are forgotten, which only gives each its tries again. So does a restart.
 const MOST: usize = 100_000;
+
+/// How long to wait for other tries: enough for a few of good runs, and less than one that hangs.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Suspects {
     strikes: Mutex<HashMap<Fingerprint, u8>>,
@@ -51,9 +55,9 @@ impl Suspects {
         strikes.entry(run).or_default();
     }
 
-    /// `None` while another run is being tried.
-    pub fn begin_trial(&self) -> Option<SemaphorePermit<'_>> {
-        self.trial.try_acquire().ok()
+    /// `None` if other runs are still being tried after a short wait.
+    pub async fn begin_trial(&self) -> Option<SemaphorePermit<'_>> {
+        tokio::time::timeout(PATIENCE, self.trial.acquire()).await.ok()?.ok()
     }
 
     pub fn strike(&self, run: Fingerprint) -> Standing {
