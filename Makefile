@@ -8,7 +8,7 @@ OPTIMIZED := $(foreach crate,chain-clients io audit anchor tests,--config profil
 # End-to-end tests mostly wait, and each holds a Clarity VM, so the number of cores is no guide.
 export RUST_TEST_THREADS ?= 6
 
-.PHONY: help demo dev test soak replay lies bench lint build dist check-install record-release tools
+.PHONY: help demo dev sudoku test soak replay lies bench lint build dist check-install check-openapi record-release tools
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 20
@@ -16,8 +16,15 @@ help: ## Show this list
 demo: build ## Play, seal and audit three days. HEADERS=FILE replays real Bitcoin headers
 	@cargo run --locked --quiet --bin fairplay-demo -- $(if $(HEADERS),"$$HEADERS")
 
+# The devnet runs the program that was built here.
+DEVNET := PATH="$(CURDIR)/target/debug:$(CURDIR)/node_modules/.bin:$$PATH" fairplay-devnet
+
 dev: build ## Keep a daemon and both chains running, to write a game against
-	@cargo run --locked --quiet --bin fairplay-dev
+	@$(DEVNET)
+
+sudoku: build ## Serve the example game on a devnet. HOST=0.0.0.0 lets a phone on your network play
+	@# A devnet forgets all when it ends, and so must the game.
+	@rm -rf target/sudoku; GAME_DATA=target/sudoku $(DEVNET) --config examples/sudoku/fairplay.toml -- node examples/sudoku/server.js
 
 test: $(NODE_MODULES) ## Run every test
 	cargo build $(CARGO_FLAGS) --bins --tests --examples
@@ -52,23 +59,25 @@ build: $(NODE_MODULES) ## Build the programs into target/debug
 	cargo build $(CARGO_FLAGS) --bins
 
 PROFILE := release
-STAGE = dist/fairplay-$(shell cargo pkgid fairplay-anchor | sed 's/.*@//')-$(shell rustc --print host-tuple)
 
-dist: ## Build a release archive into dist/. PROFILE=dev is quicker
-	rm -rf $(STAGE)
-	cargo install --locked --path anchor --profile $(PROFILE) --no-track --root $(STAGE)
-	mkdir $(STAGE)/completions
-	$(STAGE)/bin/fairplay completions bash >$(STAGE)/completions/fairplay.bash
-	$(STAGE)/bin/fairplay completions zsh >$(STAGE)/completions/_fairplay
-	$(STAGE)/bin/fairplay completions fish >$(STAGE)/completions/fairplay.fish
-	cp -R LICENSE-APACHE LICENSE-MIT $(wildcard *.md) config docs $(STAGE)
-	tar -czf $(STAGE).tar.gz -C dist $(notdir $(STAGE))
-	rm -r $(STAGE)
+dist: $(NODE_MODULES) ## Build a release archive into dist/. PROFILE=dev is quicker
+	cargo install --locked --path anchor --profile $(PROFILE) --no-track --force --root target/dist
+	scripts/make-archive target/dist/bin/fairplay dist
 
 ROUTE := package
 
-check-install: $(NODE_MODULES) ## Install from the packaged crates, or ROUTE=git, and try the result
+check-install: $(NODE_MODULES) ## Install from the packaged crates, or ROUTE=git, and port a game outside the checkout
 	scripts/check-install $(ROUTE)
+
+PYTHON_TOOLS := target/python
+
+check-openapi: build $(PYTHON_TOOLS)/installed ## Validate /openapi.json, play through a generated client, and fuzz. Needs Python 3.11
+	PATH="$(CURDIR)/$(PYTHON_TOOLS)/bin:$$PATH"; $(DEVNET) --config /dev/null --port 0 --day 2026-10-25 -- tests/openapi/check
+
+$(PYTHON_TOOLS)/installed: tests/openapi/requirements.txt
+	python3 -m venv --clear $(PYTHON_TOOLS)
+	$(PYTHON_TOOLS)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
+	@touch $@
 
 record-release: build ## Keep what this checkout stores and answers, as tests/releases/NAME
 	cargo test $(CARGO_FLAGS) --test e2e -- --ignored --exact release::record::record

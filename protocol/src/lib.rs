@@ -37,6 +37,7 @@ mod rank;
 mod receipt;
 mod run;
 mod seed;
+mod submission;
 mod text;
 mod time;
 
@@ -46,7 +47,8 @@ pub use manifest::{Game, Manifest};
 pub use parse::ParseError;
 pub use rank::Rank;
 pub use receipt::{Board, PublicKey, Receipt, ReceiptKey, Signature};
-pub use run::{FieldError, Fingerprint, Play, Run, Score, Steps, Submission};
+pub use run::{FieldError, Fingerprint, Play, Run, Score, Steps};
 pub use seed::{Mulberry32, Salts, Seeds};
+pub use submission::Submission;
 pub use text::{Label, Text};
 pub use time::{Day, Timestamp};

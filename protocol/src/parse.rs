@@ -66,11 +66,21 @@ macro_rules! as_string {
 
 /// Defines a type of fixed-length bytes that is written as hex.
 macro_rules! hex_bytes {
-    ($(#[$doc:meta])* $name:ident, $len:literal) => {
+    // The description's pattern must be a literal, so each length has one.
+    ($(#[$doc:meta])* $name:ident, 32) => {
+        hex_bytes!($(#[$doc])* $name, 32, "^(0[xX])?[0-9a-fA-F]{64}$");
+    };
+    ($(#[$doc:meta])* $name:ident, 64) => {
+        hex_bytes!($(#[$doc])* $name, 64, "^(0[xX])?[0-9a-fA-F]{128}$");
+    };
+    ($(#[$doc:meta])* $name:ident, 80) => {
+        hex_bytes!($(#[$doc])* $name, 80, "^(0[xX])?[0-9a-fA-F]{160}$");
+    };
+    ($(#[$doc:meta])* $name:ident, $len:literal, $pattern:tt) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-        #[cfg_attr(feature = "openapi", schema(value_type = String, pattern = "^(0[xX])?[0-9a-fA-F]+$"))]
+        #[cfg_attr(feature = "openapi", schema(value_type = String, pattern = $pattern))]
         pub struct $name([u8; $len]);
 
         impl $name {

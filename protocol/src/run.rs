@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::hash::sha256;
 use crate::parse::hex_bytes;
-use crate::{BlockHash, Day, Height, Label, ParseError, Receipt, Text, json};
+use crate::{BlockHash, Day, Height, Label, ParseError, Text, json};
 
 /// The largest integer that JavaScript holds exactly.
 const MAX_INTEGER: u64 = (1 << 53) - 1;
@@ -17,6 +17,7 @@ macro_rules! integer {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
         #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+        #[cfg_attr(feature = "openapi", schema(value_type = u64, maximum = 9007199254740991u64))]
         pub struct $name(u64);
 
         impl $name {
@@ -150,87 +151,5 @@ impl FieldError {
     /// Says that `field` broke `rule`.
     pub fn new(field: &'static str, rule: impl Into<String>) -> Self {
         Self { field, rule: rule.into() }
-    }
-}
-
-/// A run as JSON: whole, or only `day`, `fingerprint` and `score`.
-#[derive(Debug, Clone, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields, expecting = "a run, as an object")]
-pub struct Submission {
-    day: Day,
-    score: Score,
-    #[serde(default, deserialize_with = "crate::json::unless_empty")]
-    fingerprint: Option<Fingerprint>,
-    player: Option<Label>,
-    block: Option<Height>,
-    #[serde(default, deserialize_with = "crate::json::unless_empty")]
-    hash: Option<BlockHash>,
-    path: Option<Text>,
-    steps: Option<Steps>,
-    end: Option<Text>,
-    state: Option<Text>,
-    taps: Option<Text>,
-    /// The receipt that the run got before, when it is sent again after a restore.
-    receipt: Option<Box<Receipt>>,
-}
-
-impl Submission {
-    /// The day that it claims, which decides the game id and anchor to hold it to.
-    pub fn day(&self) -> Day {
-        self.day
-    }
-
-    /// Takes out the receipt that it carries. Nothing about that receipt is checked here.
-    pub fn take_receipt(&mut self) -> Option<Receipt> {
-        self.receipt.take().map(|receipt| *receipt)
-    }
-
-    /// Whether it carries a receipt.
-    pub fn has_receipt(&self) -> bool {
-        self.receipt.is_some()
-    }
-
-    /// Makes it a run of the day with this game id and anchor.
-    ///
-    /// Fails if it is neither whole nor bare, names another block, or claims a fingerprint that
-    /// does not follow from its fields.
-    pub fn into_run(self, game: &Text, block: Height, hash: BlockHash) -> Result<Run, FieldError> {
-        let Self { day, score, fingerprint: claimed, .. } = self;
-        let player = self.player.filter(|player| !player.as_str().is_empty());
-        let texts = [&self.path, &self.end, &self.state, &self.taps];
-        // Unity cannot leave a field out, and writes 0 or `""` for one that is not set.
-        if self.hash.is_none()
-            && self.block.is_none_or(|block| block.get() == 0)
-            && self.steps.is_none_or(|steps| steps.get() == 0)
-            && texts.into_iter().flatten().all(|text| text.as_str().is_empty())
-        {
-            let rule = "is required, unless the run's other fields are given";
-            let fingerprint = claimed.ok_or_else(|| FieldError::new("fingerprint", rule))?;
-            return Ok(Run { fingerprint, day, score, player, play: None });
-        }
-
-        let missing = |field| move || FieldError::new(field, "is required in a whole run");
-        let play = Play {
-            block: self.block.ok_or_else(missing("block"))?,
-            hash: self.hash.ok_or_else(missing("hash"))?,
-            path: self.path.ok_or_else(missing("path"))?,
-            steps: self.steps.ok_or_else(missing("steps"))?,
-            end: self.end.ok_or_else(missing("end"))?,
-            state: self.state.ok_or_else(missing("state"))?,
-            taps: self.taps.ok_or_else(missing("taps"))?,
-        };
-        if play.block != block {
-            return Err(FieldError::new("block", format!("must be {day}'s anchor, {block}")));
-        }
-        if play.hash != hash {
-            return Err(FieldError::new("hash", format!("must be {day}'s anchor, {hash}")));
-        }
-        let fingerprint = play.fingerprint(game, day, score);
-        if claimed.is_some_and(|claimed| claimed != fingerprint) {
-            let rule = format!("does not follow from the run's fields, which give {fingerprint}");
-            return Err(FieldError::new("fingerprint", rule));
-        }
-        Ok(Run { fingerprint, day, score, player, play: Some(play) })
     }
 }

@@ -123,3 +123,31 @@ fn a_bad_run_is_refused_by_its_field() {
     let fingerprint = world.post_runs([edge.clone()])[0];
     assert_eq!(daemon.get(&format!("/v1/runs/{fingerprint}")).expect(200), edge);
 }
+
+#[test]
+fn init_names_the_game_and_never_renames_it() {
+    let mut site = installation();
+    let settings = |site: &Installation| fs::read_to_string(site.path("fairplay.toml")).unwrap();
+    for (id, why) in [(" ", "may not be empty"), ("a|b", "may not hold `|`")] {
+        site.run(&["init", "--game-id", id]).expect(2).says(why);
+    }
+    assert!(!site.path("sealer.key").exists());
+    site.run(&["init"]).expect(0).says("blockrun/v1 (the default");
+
+    let id = r#"2048 "plus"/v1"#;
+    for _ in 0..2 {
+        assert_eq!(site.run(&["--json", "init", "--game-id", id]).expect(0).json()["game"], id);
+    }
+    let named = settings(&site);
+    site.run(&["init", "--game-id", "other/v1"]).expect(2).says("never replaced");
+    assert_eq!(settings(&site), named);
+
+    // The template has the section already, and the environment wins over it.
+    fs::remove_file(site.path("fairplay.toml")).unwrap();
+    site.env.push(("FAIRPLAY_BITCOIN__NETWORK".into(), "regtest".into()));
+    site.env.push(("FAIRPLAY_GAME__ID".into(), "other/v1".into()));
+    site.run(&["init", "--game-id", "2048"]).expect(2).says("other/v1");
+    site.env.pop();
+    site.run(&["init", "--game-id", "2048"]).expect(0);
+    assert!(settings(&site).contains("[game]\nid = \"2048\"\n"), "{}", settings(&site));
+}

@@ -32,23 +32,22 @@ impl Description {
             Some("boolean") => value.is_boolean(),
             Some("array") => value.is_array(),
             Some("object") => value.is_object(),
-            _ => name == "null" && value.is_null(),
+            _ => false,
         };
-        if !(schema["type"].is_null() || has_type(&schema["type"]) || list("type").any(has_type))
+        let most = schema["maximum"].as_u64().or((schema["format"] == "int32").then_some(1 << 31));
+        if !(schema["type"].is_null() || has_type(&schema["type"]))
+            || most.zip(value.as_u64()).is_some_and(|(most, number)| number > most)
             || schema["enum"].as_array().is_some_and(|allowed| !allowed.contains(value))
             || list("required").any(|name| value.get(name.as_str().unwrap()).is_none())
         {
             return Err(format!("{value} does not fit {schema}"));
         }
         let mut described = BTreeSet::new();
-        for part in list("allOf") {
-            described.extend(self.fit(part, value)?);
-        }
-        for keyword in ["oneOf", "anyOf"].into_iter().filter(|keyword| schema[keyword].is_array()) {
-            let tries: Vec<_> = list(keyword).map(|choice| self.fit(choice, value)).collect();
+        if schema["oneOf"].is_array() {
+            let tries: Vec<_> = list("oneOf").map(|choice| self.fit(choice, value)).collect();
             let fits = tries.iter().flatten().count();
-            if fits == 0 || fits > 1 && keyword == "oneOf" {
-                return Err(format!("{fits} choices of {keyword} fit: {tries:?}"));
+            if fits != 1 {
+                return Err(format!("{fits} choices fit: {tries:?}"));
             }
             described.extend(tries.into_iter().flatten().flatten());
         }
@@ -94,6 +93,11 @@ impl Description {
 
         let kind = reply.header("content-type").split(';').next().unwrap();
         let responses = &operation["responses"];
+        assert!(
+            reply.status >= 300 || responses.get(reply.status.to_string()).is_some(),
+            "{method} {path}: a generated client would read {} as success",
+            reply.status
+        );
         let content = &responses.get(reply.status.to_string()).unwrap_or(&responses["default"])["content"]
             [kind];
         assert!(content.is_object(), "{method} {path}: {} {kind} is not described", reply.status);

@@ -16,7 +16,7 @@ import { FairplayClient } from "fairplay-client";
 import { receiptText } from "../../clients/js/src/receipt.js";
 
 export const inRepo = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-const BINARY = process.env.DAEMON_BINARY ?? inRepo("target/debug/fairplay");
+export const BINARY = process.env.DAEMON_BINARY ?? inRepo("target/debug/fairplay");
 const CLOCK_FILE = "clock-offset";
 const DAY_MS = 86_400_000;
 /** What stands before the 32 secret bytes in a private key's DER. */

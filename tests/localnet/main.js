@@ -1,17 +1,13 @@
-// Local Bitcoin and Stacks servers for tests and demos. See README.md.
-import { setFlagsFromString } from "node:v8";
-import { startNetwork } from "./network.js";
+// The devnet's Bitcoin and Stacks servers, with their control API. See README.md.
+import { controlApi } from "../../devnet/src/network/control.js";
+import { Server } from "../../devnet/src/network/http/server.js";
+import { startNetwork } from "../../devnet/src/network/index.js";
 import { parseOptions } from "./options.js";
 
-// Optimising the VM's WebAssembly costs more than a short life wins back.
-setFlagsFromString("--no-wasm-dynamic-tiering");
-setFlagsFromString("--no-wasm-tier-up");
-// The VM logs what contracts print, and standard output is for the one line below.
-console.log = () => {};
-
 try {
-  const facts = await startNetwork(parseOptions(process.argv.slice(2)));
-  process.stdout.write(`${JSON.stringify(facts)}\n`);
+  const { facts, actions } = await startNetwork(parseOptions(process.argv.slice(2)));
+  const control = await new Server(controlApi(actions)).listen();
+  process.stdout.write(`${JSON.stringify({ control: control.url, ...facts })}\n`);
   // However the parent ends, its end of the pipe closes.
   process.stdin.on("end", () => process.exit(0)).resume();
 } catch (error) {

@@ -2,6 +2,12 @@
 import { basename } from "node:path";
 import { parseArgs } from "node:util";
 
+const BOARDS = {
+  full: new URL("../../contracts/contracts/fairplay-board.clar", import.meta.url),
+  "first-edition": new URL("../releases/first/fairplay-board.clar", import.meta.url),
+  "four-function": new URL("four-function-board.clar", import.meta.url),
+};
+
 /** @param {string[]} args */
 export function parseOptions(args) {
   const { values } = parseArgs({
@@ -61,6 +67,7 @@ export function parseOptions(args) {
       hiro: values.hiro,
       txindex: values.txindex ?? false,
       apiKey: values["api-key"],
+      boards: BOARDS,
     },
   };
 }

@@ -7,7 +7,7 @@ use std::{fs, io};
 use fairplay_chain_clients::stacks::{Address, ContractId, Network, PrivateKey};
 use fairplay_io::board::network_of;
 use fairplay_io::file;
-use fairplay_protocol::PublicKey;
+use fairplay_protocol::{PublicKey, Text};
 use secrecy::ExposeSecret;
 use toml_edit::DocumentMut;
 
@@ -21,6 +21,7 @@ const TEMPLATE: &str = include_str!("../../assets/fairplay.toml");
 
 /// What the operator asks for. The rest comes from the settings, or is made up.
 pub struct Wanted {
+    pub game_id: Option<Text>,
     pub network: Option<Network>,
     pub key: Option<PrivateKey>,
     pub contract: Option<ContractId>,
@@ -47,6 +48,12 @@ pub enum Error {
         .path.display()
     )]
     OtherSettings { path: PathBuf, network: Network, contract: ContractId },
+    #[error(
+        "--game-id: game.id is \"{kept}\" already, in {} or the environment, and is never replaced: \
+         change it there yourself",
+        .path.display()
+    )]
+    OtherGame { path: PathBuf, kept: Text },
     #[error(transparent)]
     NoRandomness(#[from] NoRandomness),
     #[error(transparent)]
@@ -81,7 +88,9 @@ pub fn init(path: &Path, wanted: Wanted, progress: Progress<'_>) -> Result<Initi
     if existing.is_none() || before.contract.is_none() {
         additions.push(("contract", contract.to_string()));
     }
-    let edited = with_stacks_settings(original, &additions)
+    let game: Vec<_> = wanted.game_id.iter().map(|id| ("id", id.to_string())).collect();
+    let edited = with_settings(original, "game", &game)
+        .and_then(|text| with_settings(&text, "stacks", &additions))
         .and_then(|text| Some((Settings::from_text(&text, path).ok()?, text)));
     let is_as_wanted = |(Settings { stacks, .. }, _): &(Settings, _)| {
         stacks.network == network
@@ -90,6 +99,9 @@ pub fn init(path: &Path, wanted: Wanted, progress: Progress<'_>) -> Result<Initi
     let Some((settings, text)) = edited.filter(is_as_wanted) else {
         return Err(Error::OtherSettings { path: path.into(), network, contract });
     };
+    if wanted.game_id.is_some_and(|id| id != settings.game.id) {
+        return Err(Error::OtherGame { path: path.into(), kept: settings.game.id });
+    }
     let now = settings.clock()?.now();
     let installation = Installation {
         created_at: now,
@@ -141,20 +153,21 @@ fn sealer_key(given: Option<PrivateKey>, settings: &config::Stacks) -> Result<Pr
     Ok(kept)
 }
 
-/// Adds to the `[stacks]` section those of `settings` that it lacks, and keeps every comment.
-fn with_stacks_settings(text: &str, settings: &[(&str, String)]) -> Option<String> {
+/// Adds to a section those of `settings` that it lacks, and keeps every comment.
+fn with_settings(text: &str, section: &str, settings: &[(&str, String)]) -> Option<String> {
     if settings.is_empty() {
         return Some(text.into());
     }
     let mut document: DocumentMut = text.parse().ok()?;
-    if !document.contains_key("stacks") {
+    if !document.contains_key(section) {
         // As text, so that comments at the file's end stay in the section that they are about.
-        document =
-            format!("{text}{}[stacks]\n", if text.is_empty() { "" } else { "\n" }).parse().ok()?;
+        document = format!("{text}{}[{section}]\n", if text.is_empty() { "" } else { "\n" })
+            .parse()
+            .ok()?;
     }
-    let stacks = document.get_mut("stacks")?.as_table_like_mut()?;
+    let table = document.get_mut(section)?.as_table_like_mut()?;
     for (name, value) in settings {
-        stacks.entry(name).or_insert(toml_edit::value(value));
+        table.entry(name).or_insert(toml_edit::value(value));
     }
     // The editor ends every line with LF.
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
@@ -181,6 +194,6 @@ fn a_setting_is_added_however_the_section_is_written_and_none_is_replaced() {
             "stacks.max_fee = 1\nstacks.network = \"mainnet\"\nstacks.contract = \"SP1.board\"\n",
         ),
     ] {
-        assert_eq!(with_stacks_settings(text, &additions).unwrap(), expected);
+        assert_eq!(with_settings(text, "stacks", &additions).unwrap(), expected);
     }
 }

@@ -133,7 +133,7 @@ impl ExitStatus for init::Error {
         match self {
             Self::Settings(error) => error.exit(),
             Self::Store(error) => usage_if_misconfigured(error),
-            Self::OtherKey(_) | Self::OtherSettings { .. } => Exit::Usage,
+            Self::OtherKey(_) | Self::OtherGame { .. } | Self::OtherSettings { .. } => Exit::Usage,
             _ => Exit::Failed,
         }
     }

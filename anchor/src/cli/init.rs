@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use fairplay_chain_clients::stacks::{ContractId, Network};
+use fairplay_protocol::Text;
 use serde_json::json;
 
 use super::key_file::{self, Account};
@@ -11,6 +12,9 @@ use crate::admin::init::{self, Initialized, Wanted};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The game's name and version, such as sudoku/v1. It is part of every fingerprint
+    #[arg(long, value_name = "ID", value_parser = game_id)]
+    game_id: Option<Text>,
     /// The Stacks network: testnet or mainnet [default: testnet]
     #[arg(long)]
     network: Option<Network>,
@@ -25,14 +29,14 @@ pub struct Args {
     contract: Option<ContractId>,
 }
 
-pub fn run(Args { network, key, account, contract }: Args, context: &Context) -> Result {
+pub fn run(Args { game_id, network, key, account, contract }: Args, context: &Context) -> Result {
     let given = key.map(|path| key_file::read("--key", &path, account)).transpose()?;
     let account = given.as_ref().and_then(|given| given.account);
     let may_own_a_board = given.is_some() && contract.is_none();
     let key = given.map(|given| given.key);
     let Initialized { settings, contract, sealer, receipt_key, created } = init::init(
         context.settings_file(),
-        Wanted { network, key, contract },
+        Wanted { game_id, network, key, contract },
         &mut output::progress_bars(),
     )?;
 
@@ -56,8 +60,15 @@ pub fn run(Args { network, key, account, contract }: Args, context: &Context) ->
     } else {
         ""
     };
+    let game = &settings.game.id;
+    let unnamed = if settings.game.has_default_id() {
+        " (the default: run `init --game-id NAME/v1`, or set game.id)"
+    } else {
+        ""
+    };
     let text = format!(
         "{made}.\n\n\
+         Game      {game}{unnamed}\n\
          Contract  {contract}\n\
          Address   {sealer}{taken}\n\n\
          {warning}\
@@ -71,8 +82,16 @@ pub fn run(Args { network, key, account, contract }: Args, context: &Context) ->
     );
     let report = json!({
         "address": sealer, "contract": contract, "receipt_key": receipt_key, "created": created,
-        "account": account,
+        "account": account, "game": game,
     });
     context.report(&report, text)?;
     Ok(Exit::Done)
+}
+
+/// An empty one is most often a shell variable that was not set.
+fn game_id(text: &str) -> std::result::Result<Text, String> {
+    match text.trim() {
+        "" => Err("may not be empty".into()),
+        id => id.parse::<Text>().map_err(|error| error.to_string()),
+    }
 }

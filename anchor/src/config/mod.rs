@@ -136,6 +136,10 @@ impl Default for Game {
 }
 
 impl Game {
+    pub fn has_default_id(&self) -> bool {
+        self.id == Self::default().id
+    }
+
     pub fn salts(&self) -> Salts {
         Salts { seed_salt: self.seed_salt, dice_salt: self.dice_salt }
     }

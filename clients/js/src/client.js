@@ -1,71 +1,32 @@
 import { cleanHash, toHex } from "./bytes.js";
 import { commitmentDigest, playerSeedBytes, secretBytes } from "./commitment.js";
+import { Connection, rootCause } from "./connection.js";
 import { FairplayError } from "./error.js";
 import { countField, dayField, textField } from "./fields.js";
 import { prune } from "./prune.js";
 import { Resend } from "./resend.js";
 import { pause, retryDelay } from "./retry.js";
+import { sha256 } from "./sha2.js";
+import { dayEvents, jsonLines } from "./streams.js";
 
 /** @import { Commitment, Terms } from "./commitment.js" */
+/** @import { Abortable, ConnectionOptions } from "./connection.js" */
 /** @import { Journal, JournalEntry } from "./journal.js" */
 /** @import { Receipt } from "./receipt.js" */
+/** @import { Accepted, BundleHead, Day, Headers, OpenDay, Site, StoredRun } from "./records.js" */
 /** @import { ResendOptions, Resent } from "./resend.js" */
-/** @import { Notice, Result, ResultProof, Standing } from "./result.js" */
+/** @import { Result, ResultProof, Standing } from "./result.js" */
 /** @import { BareRun, Run } from "./run.js" */
 /** @import { Proof } from "./tree.js" */
 
 /**
- * What a day's record gains when it opens.
- * @typedef {object} Opening
- * @property {number} height
- * @property {string} hash
- * @property {number} time
- * @property {number} map_number
- * @property {number} seed
- * @property {number} dice_seed
- * @property {{id: string, seed_salt: number, dice_salt: number, engine?: string}} game
- * @property {string} [terms] The text of the terms that the day opened with.
- * @property {boolean} [announced] Whether those came from the board, and not from the operator's settings.
- * @property {number} [closes_at] The last second in which a run may arrive, if the terms set one.
- * @property {number} published_at
- * @property {string[]} sources
- * @property {number} entries
+ * A journal keeps each accepted run, commitment and reveal before its call returns, for `resend`.
+ * @typedef {ConnectionOptions & {journal?: Journal}} ClientOptions
  */
 
-/**
- * @typedef {object} Progress
- * @property {string} day
- * @property {"pending" | "open" | "frozen" | "empty" | "sealed" | "final"} status
- * @property {number} [results] How many places the leaderboard has.
- * @property {number} [top_score]
- * @property {string} [best]
- * @property {string} [root]
- * @property {string} [manifest]
- * @property {number} [sealed_at]
- * @property {string} [txid]
- * @property {string} [url]
- * @property {string} [waiting]
- * @property {string} [problem]
- * @property {string} [hold]
- * @property {{header: string, replacement_hash: string, replacement_header: string}} [orphaned]
- */
-
-/** @typedef {Progress & Partial<Opening>} Day */
-/** @typedef {Progress & Opening} OpenDay A day whose seed is published. */
-/** @typedef {{fingerprint: string, day: string, receipt: Receipt}} Accepted */
-/** @typedef {BareRun & Partial<Run> & {taps_withheld?: boolean, notice?: Notice}} StoredRun */
-
-/**
- * @typedef {object} ClientOptions
- * @property {string | (() => string | Promise<string>)} [token] For writes. A function is asked each time, so it can rotate.
- * @property {number} [timeoutMs] For one request. The default is a minute.
- * @property {typeof fetch} [fetch]
- * @property {Journal} [journal] Keeps each accepted run, commitment and reveal before its call returns, for `resend`.
- */
-
-/** The daemon's routes. A request that fails throws a `FairplayError`. Only `waitForToday` and `resend` try again. */
+/** The daemon's routes. A request that fails throws a `FairplayError`. Only `waitForToday`, `events` and `resend` try again. */
 export class FairplayClient {
-  #base;
+  #daemon;
   #options;
 
   /**
@@ -73,36 +34,63 @@ export class FairplayClient {
    * @param {ClientOptions} [options]
    */
   constructor(url, options = {}) {
-    if (!/^https?:\/\/[^/@]+(\/|$)/i.test(String(url))) {
-      throw new TypeError("url must start with http:// or https://, and hold no user name or password");
-    }
+    this.#daemon = new Connection(url, options);
     const { journal } = options;
     if (journal !== undefined && ![journal?.add, journal?.entries, journal?.days, journal?.remove].every((each) => typeof each === "function")) {
       throw new TypeError("journal must have the methods add, entries, days and remove: await openFileJournal before passing it");
     }
-    this.#base = new URL(url);
-    if (!this.#base.pathname.endsWith("/")) this.#base.pathname += "/";
     this.#options = options;
   }
 
   /**
    * @param {string} [day] YYYY-MM-DD. The default is today.
+   * @param {Abortable} [options]
    * @returns {Promise<Day>}
    */
-  async day(day = "today") {
-    return (await this.#request(`v1/days/${day === "today" ? day : dayField(day)}`)).body;
+  async day(day = "today", { signal } = {}) {
+    return this.#get(dayPath(day), signal);
+  }
+
+  /**
+   * A page of days, newest first. Pass its `next` as `before`.
+   * @param {Abortable & {limit?: number, before?: string}} [options]
+   * @returns {Promise<{days: Day[], next?: string}>}
+   */
+  async days({ limit, before, signal } = {}) {
+    checkPage({ limit });
+    return this.#get("v1/days", signal, { limit, before: before === undefined ? before : dayField(before) });
+  }
+
+  /**
+   * Today's record, and then a day's whenever its status or hold changes, for ever. It connects again
+   * after an outage, and then begins with today's once more. Changes during the outage are not repeated.
+   * @param {Abortable & {onError?: (error: FairplayError) => void}} [options]
+   * @returns {AsyncGenerator<Day, void>}
+   */
+  events(options = {}) {
+    return dayEvents(this.#daemon, options);
+  }
+
+  /**
+   * The headers that prove a day's anchor. Fails with the code `not_ready` until it has a seed.
+   * @param {string} day
+   * @param {Abortable} [options]
+   * @returns {Promise<Headers>}
+   */
+  async headers(day, { signal } = {}) {
+    return this.#get(`${dayPath(day)}/headers`, signal);
   }
 
   /**
    * Today's record, once it has its seed. Waits through a pending day and an absent daemon.
-   * @param {{signal?: AbortSignal, onError?: (error: FairplayError) => void}} [options]
+   * @param {Abortable & {onError?: (error: FairplayError) => void}} [options]
    * @returns {Promise<OpenDay>}
    */
   async waitForToday({ signal, onError } = {}) {
     for (let tries = 1; ; tries++) {
       let retryAfter;
       try {
-        const reply = await this.#request("v1/days/today", undefined, signal);
+        const reply = await this.#daemon.json("v1/days/today", { signal });
         if (reply.body.seed !== undefined) return reply.body;
         retryAfter = reply.retryAfter;
       } catch (error) {
@@ -117,18 +105,18 @@ export class FairplayClient {
   /**
    * Posts up to 1,000 runs once, and gives the outcome of each in order. `RunSender` adds the retries.
    * @param {(Run | BareRun)[]} runs
-   * @param {{signal?: AbortSignal}} [options]
+   * @param {Abortable} [options]
    * @returns {Promise<(Accepted | FairplayError)[]>}
    */
   async postRuns(runs, { signal } = {}) {
     // The journal must get what was sent, even if the caller reuses its objects while the request is out.
     if (this.#options.journal) runs = JSON.parse(JSON.stringify(runs));
-    const { body } = await this.#request("v1/runs", runs, signal);
+    const { body } = await this.#daemon.json("v1/runs", { payload: runs, signal });
     if (!Array.isArray(body) || body.length !== runs.length) {
-      throw new FairplayError({ detail: `${this.#base} did not answer with one result for each run` });
+      throw new FairplayError({ detail: `${this.#daemon.base} did not answer with one result for each run` });
     }
     const outcomes = body.map((result) => {
-      if (result?.receipt) return { fingerprint: result.fingerprint, day: result.day, receipt: result.receipt };
+      if (result?.receipt) return { fingerprint: result.fingerprint, day: result.day, receipt: result.receipt, isNew: result.status === 201 };
       return new FairplayError(result?.code ? result : { detail: "the result is neither a receipt nor a problem" });
     });
     await this.#keep(outcomes.flatMap((outcome, i) => (outcome instanceof FairplayError ? [] : { run: runs[i], receipt: outcome.receipt })));
@@ -137,19 +125,32 @@ export class FairplayClient {
 
   /**
    * @param {string} fingerprint
+   * @param {Abortable} [options]
    * @returns {Promise<StoredRun>}
    */
-  async run(fingerprint) {
-    return (await this.#request(`v1/runs/${cleanHash(fingerprint, "fingerprint")}`)).body;
+  async run(fingerprint, { signal } = {}) {
+    return this.#get(runPath(fingerprint), signal);
+  }
+
+  /**
+   * A page of a day's runs, best first. Pass its `next` as `after`.
+   * @param {string} day
+   * @param {Abortable & {limit?: number, after?: string}} [options]
+   * @returns {Promise<{runs: StoredRun[], next?: string}>}
+   */
+  async runs(day, { limit, after, signal } = {}) {
+    checkPage({ limit, after });
+    return this.#get(`${dayPath(day)}/runs`, signal, { limit, after });
   }
 
   /**
    * Fails with the code `not_ready` until the run's day is frozen.
    * @param {string} fingerprint
+   * @param {Abortable} [options]
    * @returns {Promise<Proof & {day: string, root: string}>}
    */
-  async proof(fingerprint) {
-    return (await this.#request(`v1/runs/${cleanHash(fingerprint, "fingerprint")}/proof`)).body;
+  async proof(fingerprint, { signal } = {}) {
+    return this.#get(`${runPath(fingerprint)}/proof`, signal);
   }
 
   /**
@@ -160,26 +161,27 @@ export class FairplayClient {
    * @param {string} [query.after] The `next` of the page before.
    * @param {string} [query.player] Only this player's results.
    * @param {number} [query.around] A place to put in the middle. It excludes `after` and `player`.
+   * @param {AbortSignal} [query.signal]
    * @returns {Promise<{results: Result[], next?: string}>}
    */
-  async results(day, { limit, after, player, around } = {}) {
-    if (limit !== undefined && !(Number.isInteger(limit) && limit >= 1 && limit <= 1000)) throw new TypeError("limit must be from 1 to 1,000");
+  async results(day, { limit, after, player, around, signal } = {}) {
+    checkPage({ limit, after });
     if (around !== undefined && !(Number.isSafeInteger(around) && around >= 1)) throw new TypeError("around must be a place, from 1");
     if (around !== undefined && (after ?? player) !== undefined) throw new TypeError("around cannot be combined with after or player");
-    if (after !== undefined && typeof after !== "string") throw new TypeError("after must be the `next` of an earlier page");
     if (player !== undefined) textField(player, "player");
-    return (await this.#request(withQuery(`v1/days/${dayField(day)}/results`, { limit, after, player, around }))).body;
+    return this.#get(`${dayPath(day)}/results`, signal, { limit, after, player, around });
   }
 
   /**
    * A day's whole leaderboard, fetched page by page. On an open day, a result that arrives meanwhile may be missed.
    * @param {string} day
+   * @param {Abortable} [options]
    * @returns {AsyncGenerator<Result, void>}
    */
-  async *allResults(day) {
+  async *allResults(day, { signal } = {}) {
     let after;
     do {
-      const page = await this.results(day, { limit: 1000, after });
+      const page = await this.results(day, { limit: 1000, after, signal });
       yield* page.results;
       after = page.next;
     } while (after);
@@ -189,14 +191,15 @@ export class FairplayClient {
    * A player's receipt for a run, and its place. Once the day is frozen, `verifyPlace` can check the reply.
    * @param {string} fingerprint
    * @param {string} [player] Leave it out for a run that named none.
+   * @param {Abortable} [options]
    * @returns {Promise<Standing>}
    */
-  async receipt(fingerprint, player) {
+  async receipt(fingerprint, player, { signal } = {}) {
     const asked = { fingerprint: cleanHash(fingerprint, "fingerprint"), player: textField(player ?? "", "player") };
-    const { body } = await this.#request(withQuery(`v1/runs/${asked.fingerprint}/receipt`, { player: asked.player || undefined }));
+    const body = await this.#get(`${runPath(fingerprint)}/receipt`, signal, { player: asked.player || undefined });
     // The winner's receipt would pass `verifyPlace` just as well, with the winner's place.
     if (body.receipt?.fingerprint !== asked.fingerprint || (body.receipt.player ?? "") !== asked.player) {
-      throw new FairplayError({ detail: `${this.#base} did not answer with the receipt of this run and player` });
+      throw new FairplayError({ detail: `${this.#daemon.base} did not answer with the receipt of this run and player` });
     }
     return body;
   }
@@ -204,32 +207,33 @@ export class FairplayClient {
   /**
    * The proof of a receipt's place, or of its absence. Fails with the code `not_ready` until its day is frozen.
    * @param {Receipt} receipt
+   * @param {Abortable} [options]
    * @returns {Promise<ResultProof>}
    */
-  async resultProof(receipt) {
+  async resultProof(receipt, { signal } = {}) {
     const query = {
       fingerprint: cleanHash(receipt?.fingerprint, "fingerprint"),
       score: countField(receipt.score, "score"),
       received_at: countField(receipt.received_at, "received_at"),
       player: textField(receipt.player ?? "", "player") || undefined,
     };
-    const { body } = await this.#request(withQuery(`v1/days/${dayField(receipt.day)}/results/proof`, query));
+    const body = await this.#get(`v1/days/${dayField(receipt.day)}/results/proof`, signal, query);
     // Callers spread this beside their own receipt, which the server must not be able to replace.
     delete body.receipt;
     return body;
   }
 
   /**
-   * Safe to repeat.
+   * Safe to repeat, and `isNew` is then false.
    * @param {string} digest From `commitmentDigest`.
    * @param {Terms} [terms]
-   * @param {{signal?: AbortSignal}} [options]
-   * @returns {Promise<Commitment>}
+   * @param {Abortable} [options]
+   * @returns {Promise<Commitment & {isNew: boolean}>}
    */
   async commit(digest, terms = {}, { signal } = {}) {
-    const { body } = await this.#request("v1/commitments", { ...terms, digest: cleanHash(digest, "digest") }, signal);
+    const { body, status } = await this.#daemon.json("v1/commitments", { payload: { ...terms, digest: cleanHash(digest, "digest") }, signal });
     await this.#keep([{ receipt: body.receipt }]);
-    return body;
+    return { ...body, isNew: status === 201 };
   }
 
   /**
@@ -244,18 +248,93 @@ export class FairplayClient {
     const player_seeds = playerSeedBytes(playerSeeds).map(toHex);
     // A daemon of the first release refuses a field that it does not know, even an empty one.
     const opening = { secret: toHex(secretBytes(secret)), ...(player_seeds.length > 0 && { player_seeds }) };
-    const { body } = await this.#request(`v1/commitments/${commitmentDigest(opening.secret)}/reveal`, opening, signal);
+    const { body } = await this.#daemon.json(`v1/commitments/${commitmentDigest(opening.secret)}/reveal`, { payload: opening, signal });
     await this.#keep([{ receipt: body.receipt, ...opening }]);
     return body;
   }
 
   /**
    * @param {string} digest
-   * @param {{signal?: AbortSignal}} [options]
+   * @param {Abortable} [options]
    * @returns {Promise<Commitment>}
    */
   async commitment(digest, { signal } = {}) {
-    return (await this.#request(`v1/commitments/${cleanHash(digest, "digest")}`, undefined, signal)).body;
+    return this.#get(`v1/commitments/${cleanHash(digest, "digest")}`, signal);
+  }
+
+  /**
+   * A frozen day's record and evidence, and then each of its runs. Like the next two, it fails with the code `not_ready` before that.
+   * @param {string} day
+   * @param {Abortable} [options]
+   * @returns {AsyncGenerator<BundleHead | StoredRun, void>}
+   */
+  downloadBundle(day, options = {}) {
+    return jsonLines(this.#daemon, `${dayPath(day)}/bundle`, options);
+  }
+
+  /** @type {(day: string, options?: Abortable) => AsyncGenerator<Result, void>} */
+  downloadResults(day, options = {}) {
+    return jsonLines(this.#daemon, `${dayPath(day)}/results.jsonl`, options);
+  }
+
+  /** @type {(day: string, options?: Abortable) => AsyncGenerator<Commitment, void>} */
+  downloadCommitments(day, options = {}) {
+    return jsonLines(this.#daemon, `${dayPath(day)}/commitments.jsonl`, options);
+  }
+
+  /**
+   * A published engine's file, which is checked against its hash.
+   * @param {string} hash A day's `game.engine`.
+   * @param {Abortable} [options]
+   */
+  async engine(hash, { signal } = {}) {
+    const wanted = cleanHash(hash, "hash");
+    const file = await this.#daemon.bytes(`v1/engines/${wanted}`, { signal });
+    if (toHex(sha256(file)) !== wanted) throw new FairplayError({ detail: `${this.#daemon.base} did not answer with the engine ${wanted}` });
+    return file;
+  }
+
+  /** @type {(options?: Abortable) => Promise<Site>} */
+  site({ signal } = {}) {
+    return this.#get("site.json", signal);
+  }
+
+  /** @param {Abortable} [options] Resolves if the daemon is alive. */
+  async health({ signal } = {}) {
+    await this.#daemon.bytes("healthz", { signal });
+  }
+
+  /** @param {Abortable} [options] Resolves if the daemon can replay and store runs. The error says why not. */
+  async ready({ signal } = {}) {
+    await this.#daemon.bytes("readyz", { signal });
+  }
+
+  /** @param {Abortable} [options] Gives the text that Prometheus reads. */
+  async metrics({ signal } = {}) {
+    return new TextDecoder().decode(await this.#daemon.bytes("metrics", { signal }));
+  }
+
+  /** @type {(options?: Abortable) => Promise<Record<string, any>>} */
+  openapi({ signal } = {}) {
+    return this.#get("openapi.json", signal);
+  }
+
+  /**
+   * Today's block as existing games read it. Its `seed` is the map number.
+   * @param {Abortable} [options]
+   * @returns {Promise<{day: string, height?: number, time?: number, hash?: string, seed?: number, pending?: boolean}>}
+   */
+  legacyAnchor({ signal } = {}) {
+    return this.#get("api/anchor", signal);
+  }
+
+  /**
+   * The latest seal as existing games read it. Fails with the status 404 before the first.
+   * @param {Abortable} [options]
+   * @returns {Promise<{week: number, root: string, entries: number, top: number, url: string}>}
+   */
+  legacySeal({ signal } = {}) {
+    return this.#get("api/seal", signal);
   }
 
   /**
@@ -268,17 +347,17 @@ export class FairplayClient {
   async resend(day, options = {}) {
     const journal = this.#journalFor("resend");
     const days = day === undefined ? [...(await journal.days())].sort() : [dayField(day)];
-    const withoutJournal = new FairplayClient(this.#base, { ...this.#options, journal: undefined });
+    const withoutJournal = new FairplayClient(this.#daemon.base, { ...this.#options, journal: undefined });
     return new Resend(withoutJournal, journal, options).send(days);
   }
 
   /**
    * Forgets the journal's days that are final or empty, are not held, and ended at least `keepDays` ago.
-   * @param {{keepDays?: number}} [options] The default is 7, since the backup that is restored may be older than a seal.
+   * @param {Abortable & {keepDays?: number}} [options] The default is 7, since the backup that is restored may be older than a seal.
    * @returns {Promise<string[]>} The days that it forgot.
    */
-  async prune({ keepDays = 7 } = {}) {
-    return prune(this, this.#journalFor("prune"), keepDays);
+  async prune({ keepDays = 7, signal } = {}) {
+    return prune(this, this.#journalFor("prune"), keepDays, signal);
   }
 
   /** @param {string} method */
@@ -304,88 +383,21 @@ export class FairplayClient {
     }
   }
 
-  async #writeHeaders() {
-    const given = this.#options.token;
-    const token = (typeof given === "function" ? await given() : given)?.trim();
-    // Checked here because `fetch` would quote a bad header, and so the token, in its error.
-    if (!token || /[^!-~]/.test(token)) throw new TypeError("writes need a token: one line of printable ASCII");
-    return { authorization: `Bearer ${token}`, "content-type": "application/json" };
-  }
-
-  /**
-   * @param {string} path
-   * @param {unknown} [payload] Makes it a POST.
-   * @param {AbortSignal} [signal]
-   * @returns {Promise<{body: any, retryAfter?: number}>}
-   */
-  async #request(path, payload, signal) {
-    const { fetch: send = fetch, timeoutMs = 60_000 } = this.#options;
-    const url = new URL(path, this.#base);
-    const init = payload === undefined ? {} : { method: "POST", headers: await this.#writeHeaders(), body: JSON.stringify(payload) };
-    signal?.throwIfAborted();
-
-    const request = new AbortController();
-    const abort = () => request.abort(new Error(`timed out after ${timeoutMs} ms`));
-    const timer = setTimeout(abort, timeoutMs);
-    signal?.addEventListener("abort", abort);
-    let response, text;
-    try {
-      response = await send(url, { ...init, signal: request.signal });
-      text = await response.text();
-    } catch (cause) {
-      signal?.throwIfAborted();
-      throw new FairplayError({ detail: `no reply from ${url}: ${rootCause(cause)}` }, { cause });
-    } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", abort);
-    }
-
-    const { status } = response;
-    const retryAfter = secondsToWait(response.headers.get("retry-after"));
-    const body = parseObject(text);
-    if (status !== 200 && status !== 201) {
-      const problem = typeof body?.code === "string" ? body : { detail: `${url} answered HTTP ${status}` };
-      throw new FairplayError({ ...problem, status, retry_after: retryAfter });
-    }
-    if (!body) throw new FairplayError({ detail: `${url} did not answer with JSON` });
-    return { body, retryAfter };
+  /** @type {(path: string, signal: AbortSignal | undefined, query?: Record<string, string | number | undefined>) => Promise<any>} */
+  async #get(path, signal, query = {}) {
+    const fields = new URLSearchParams();
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) fields.set(name, String(value));
+    return (await this.#daemon.json(String(fields) ? `${path}?${fields}` : path, { signal })).body;
   }
 }
 
-/**
- * @param {string} path
- * @param {Record<string, string | number | undefined>} fields
- */
-function withQuery(path, fields) {
-  const query = new URLSearchParams();
-  for (const [name, value] of Object.entries(fields)) if (value !== undefined) query.set(name, String(value));
-  return String(query) ? `${path}?${query}` : path;
-}
+/** @param {string} day */
+const dayPath = (day) => `v1/days/${day === "today" ? day : dayField(day)}`;
+/** @param {string} fingerprint */
+const runPath = (fingerprint) => `v1/runs/${cleanHash(fingerprint, "fingerprint")}`;
 
-/** @param {string} text */
-function parseObject(text) {
-  try {
-    const value = JSON.parse(text);
-    return typeof value === "object" ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** @param {string | null} header Seconds, or a date. */
-function secondsToWait(header) {
-  if (header === null) return undefined;
-  const seconds = /^\d+$/.test(header) ? Number(header) : (Date.parse(header) - Date.now()) / 1000;
-  return seconds >= 0 ? seconds : undefined;
-}
-
-/**
- * Node says only "fetch failed", and keeps the reason underneath.
- * @param {unknown} error
- * @returns {string}
- */
-function rootCause(error) {
-  if (!(error instanceof Error)) return String(error);
-  const inner = error instanceof AggregateError ? error.errors[0] : error.cause;
-  return inner ? rootCause(inner) : error.message;
+/** @param {{limit?: number, after?: string}} page */
+function checkPage({ limit, after }) {
+  if (limit !== undefined && !(Number.isInteger(limit) && limit >= 1 && limit <= 1000)) throw new TypeError("limit must be from 1 to 1,000");
+  if (after !== undefined && typeof after !== "string") throw new TypeError("after must be the `next` of an earlier page");
 }

@@ -12,10 +12,6 @@ export { RunSender } from "./sender.js";
 export { treeProof, treeRoot, verifyProof } from "./tree.js";
 
 /** @typedef {import("./check-receipt.js").ReceiptCheck} ReceiptCheck */
-/** @typedef {import("./client.js").Accepted} Accepted */
-/** @typedef {import("./client.js").Day} Day */
-/** @typedef {import("./client.js").OpenDay} OpenDay */
-/** @typedef {import("./client.js").StoredRun} StoredRun */
 /** @typedef {import("./commitment.js").Commitment} Commitment */
 /** @typedef {import("./commitment.js").CommitmentReceipt} CommitmentReceipt */
 /** @typedef {import("./journal.js").Journal} Journal */
@@ -23,6 +19,12 @@ export { treeProof, treeRoot, verifyProof } from "./tree.js";
 /** @typedef {import("./outbox.js").Outbox} Outbox */
 /** @typedef {import("./outbox.js").OutboxEntry} OutboxEntry */
 /** @typedef {import("./receipt.js").Receipt} Receipt */
+/** @typedef {import("./records.js").Accepted} Accepted */
+/** @typedef {import("./records.js").BundleHead} BundleHead */
+/** @typedef {import("./records.js").Day} Day */
+/** @typedef {import("./records.js").OpenDay} OpenDay */
+/** @typedef {import("./records.js").Site} Site */
+/** @typedef {import("./records.js").StoredRun} StoredRun */
 /** @typedef {import("./resend.js").Resent} Resent */
 /** @typedef {import("./result.js").Notice} Notice */
 /** @typedef {import("./result.js").Result} Result */

@@ -6,7 +6,8 @@ import { OutboxReader } from "./outbox-reader.js";
 import { Hold, growingDelay, retryDelay } from "./retry.js";
 import { SetAside } from "./set-aside.js";
 
-/** @import { Accepted, FairplayClient } from "./client.js" */
+/** @import { FairplayClient } from "./client.js" */
+/** @import { Accepted } from "./records.js" */
 /** @import { Outbox, OutboxEntry } from "./outbox.js" */
 /** @import { BareRun, Run } from "./run.js" */
 
@@ -104,15 +105,25 @@ export class RunSender {
   }
 
   /**
-   * Resolves once the outbox is empty. Rejects if the sender is closed first.
+   * Resolves once the outbox is empty. Rejects if the sender is closed first. An abort ends the wait, and not the sending.
+   * @param {{signal?: AbortSignal}} [options]
    * @returns {Promise<void>}
    */
-  flush() {
-    return new Promise((resolve, reject) => {
-      this.#closing.signal.throwIfAborted();
-      this.#flushes.push({ resolve, reject });
+  flush({ signal } = {}) {
+    let abort = () => {};
+    /** @type {Promise<void>} */
+    const flushed = new Promise((resolve, reject) => {
+      for (const each of [this.#closing.signal, signal]) each?.throwIfAborted();
+      const waiter = { resolve, reject };
+      abort = () => {
+        this.#flushes = this.#flushes.filter((other) => other !== waiter);
+        reject(signal?.reason);
+      };
+      signal?.addEventListener("abort", abort);
+      this.#flushes.push(waiter);
       this.#changed();
     });
+    return flushed.finally(() => signal?.removeEventListener("abort", abort));
   }
 
   /** Stops sending. Runs without an answer stay in the outbox. */

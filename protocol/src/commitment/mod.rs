@@ -17,7 +17,7 @@ pub use duel::{DuelReceipt, PlayerDigests, PlayerSeed};
 /// What a commitment hides: 16 to 1,024 bytes, written as hex.
 #[derive(Clone, PartialEq, Eq)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "openapi", schema(value_type = String))]
+#[cfg_attr(feature = "openapi", schema(value_type = String, pattern = "^(0[xX])?([0-9a-fA-F]{2}){16,1024}$"))]
 pub struct Secret(Vec<u8>);
 
 impl Secret {

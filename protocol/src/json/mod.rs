@@ -23,12 +23,15 @@ pub struct Error {
 
 /// Parses one JSON object. The field is traced in a second pass, so that good input costs no more.
 pub fn object<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
+    let not_an_object =
+        || Error { field: None, rule: "expected an object".into(), malformed: false };
     let error = match serde_json::from_str(text) {
         // Serde would fill a struct from an array, by position.
-        Ok(_) if !text.trim_start().starts_with('{') => {
-            return Err(Error { field: None, rule: "expected an object".into(), malformed: false });
-        }
+        Ok(_) if !text.trim_start().starts_with('{') => return Err(not_an_object()),
         Ok(value) => return Ok(value),
+        Err(error) if error.is_data() && text.trim_start().starts_with('[') => {
+            return Err(not_an_object());
+        }
         Err(error) => error,
     };
     let mut rule = error.to_string();

@@ -98,7 +98,7 @@ impl Receipt {
 /// A result's position on its day's leaderboard, from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "openapi", schema(value_type = u64))]
+#[cfg_attr(feature = "openapi", schema(value_type = u64, minimum = 1))]
 pub struct Place(NonZero<u64>);
 
 impl Place {

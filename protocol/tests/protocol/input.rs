@@ -1,5 +1,5 @@
 use fairplay_protocol::commitment::Secret;
-use fairplay_protocol::{Day, Fingerprint, Header, Manifest, Run, Submission};
+use fairplay_protocol::{Day, Fingerprint, Header, Manifest, Run, Score, Submission};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -65,5 +65,36 @@ proptest! {
         }
         prop_assert!(check::<Day>(&text) && check::<Fingerprint>(&text) && check::<Header>(&text));
         prop_assert!(check::<Secret>(&text) && check::<Manifest>(&text));
+    }
+}
+
+#[test]
+fn a_submission_that_a_game_builds_is_the_json_of_the_manual() {
+    let (day, score) = ("2026-10-24".parse().unwrap(), Score::new(1).unwrap());
+    let expected = whole_run_with("player", json!("p-17")).unwrap();
+    let play = expected.play.clone().unwrap();
+    let whole = Submission::whole(day, score, play.clone()).by("p-17".parse().unwrap());
+    assert_eq!(
+        json!(whole),
+        json!({"day": day, "block": 7, "hash": play.hash, "path": "", "steps": 1, "end": "",
+            "score": 1, "state": "", "taps": "", "player": "p-17"})
+    );
+    assert_eq!(whole.into_run(&"g".parse().unwrap(), play.block, play.hash).unwrap(), expected);
+
+    let bare = Submission::bare(day, score, expected.fingerprint);
+    let mut text = json!({"day": day, "score": 1, "fingerprint": expected.fingerprint});
+    assert_eq!(json!(bare), text);
+    text["receipt"] = json!({"chain_id": 1, "contract": "c", "day": day, "score": 1,
+        "fingerprint": expected.fingerprint, "received_at": 5, "key": "11".repeat(32),
+        "signature": "22".repeat(64)});
+    let receipt = serde_json::from_value(text["receipt"].clone()).unwrap();
+    assert_eq!(json!(bare.with_receipt(receipt)), text);
+}
+
+#[test]
+fn an_array_is_never_read_as_an_object_by_position() {
+    for text in ["[null, null]", r#" ["2026-10-24", 1]"#] {
+        let error = fairplay_protocol::json::object::<Submission>(text).unwrap_err();
+        assert_eq!((error.field, error.rule.as_str()), (None, "expected an object"));
     }
 }

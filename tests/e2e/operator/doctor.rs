@@ -53,7 +53,9 @@ fn fresh() -> (Localnet, Installation) {
 
 #[test]
 fn following_its_fixes_leads_from_init_to_a_clean_report() {
-    let (net, site) = fresh();
+    let (net, mut site) = fresh();
+    Report::of(&site, 1).has("game", "warn", "set game.id");
+    site.set("game.id", "sudoku/v1");
     Report::of(&site, 1).has("contract", "fail", "fairplay deploy").has(
         "balance",
         "fail",

@@ -61,7 +61,7 @@ fn a_first_edition_board_follows_the_settings_until_the_game_moves_to_a_new_one(
     let runs = old.post_runs([whole_run(&record, 1)]);
     wait_for_alert(&old, "terms_differ", false);
 
-    // From here on, the steps of `docs/operating.md`.
+    // From here on, the steps of `docs/operating/terms.md`.
     let mut site = Installation::new(&old.net, day(1));
     site.set_clock(at(0, 12, 0));
     site.set("game.id", "v2").init();

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { Cl, getAddressFromPrivateKey, makeContractCall, serializePayload } from "@stacks/transactions";
 import { until } from "../../js/world.js";
-import { sha512_256 } from "../stacks/transaction.js";
+import { sha512_256 } from "../../../devnet/src/network/stacks/transaction.js";
 import { launch, post } from "./launch.js";
 
 const senderKey = `${"11".repeat(32)}01`;

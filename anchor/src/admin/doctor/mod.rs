@@ -76,6 +76,7 @@ pub async fn examine(
         "{} on Stacks {}, with seeds from Bitcoin {}",
         settings.game.id, settings.stacks.network, settings.bitcoin.network
     ))];
+    findings.extend(game_id(settings));
     findings.extend(machine::secrets(settings, sealer.as_ref(), receipt_keys.as_ref()));
     findings.extend(machine::file_modes(settings, file));
     findings.extend(machine::disk(&settings.data_dir));
@@ -92,6 +93,19 @@ pub async fn examine(
     );
     findings.extend(bitcoin?.into_iter().chain(stacks).chain(schedule(settings, now)));
     Ok(findings)
+}
+
+fn game_id(settings: &Settings) -> Option<Finding> {
+    settings.game.has_default_id().then(|| {
+        Check("game").warn(
+            format_args!(
+                "game.id is the default, {}, so fingerprints and terms do not name your game",
+                settings.game.id
+            ),
+            "set game.id, such as \"sudoku/v1\", in the game too. After `fairplay deploy`, also run \
+             `fairplay announce`",
+        )
+    })
 }
 
 fn schedule(settings: &Settings, now: Timestamp) -> [Finding; 2] {

@@ -70,7 +70,7 @@ pub enum Error {
 
     #[error(
         "{0} is a first-edition board, which cannot hold terms: its days follow the settings. To \
-         move to a new board, see docs/operating.md"
+         move to a new board, see docs/operating/terms.md"
     )]
     NoTerms(ContractId),
     #[error(transparent)]

@@ -7,16 +7,15 @@ use fairplay_protocol::{Digest, json};
 
 use super::reply::{self, Reply};
 use super::request::{Authorized, Segment};
-use super::{App, Problem, State};
+use super::{App, State};
 use crate::daemon::intake::{Commit, Refusal, Reveal};
 use crate::publish::commitment_record;
 use crate::store::Commitment;
 
 /// Commits to a secret. Sending the same terms again is safe.
 #[utoipa::path(post, path = "/v1/commitments", operation_id = "postCommitment", request_body = Commit, security(("token" = [])), responses(
-    (status = 201, body = CommitmentRecord),
+    (status = 201, body = CommitmentRecord, description = "It is stored, and its receipt is new"),
     (status = 200, body = CommitmentRecord, description = "A repeat"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn post(app: State, body: Authorized) -> Reply {
     let (commitment, is_new) = app.intake.commit(json::object(body.text())?, &app.finder).await?;
@@ -26,8 +25,7 @@ pub async fn post(app: State, body: Authorized) -> Reply {
 
 /// All that is public about a commitment.
 #[utoipa::path(get, path = "/v1/commitments/{digest}", operation_id = "getCommitment", params(("digest" = Digest, Path)), responses(
-    (status = 200, body = CommitmentRecord),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = CommitmentRecord, description = "Its record"),
 ))]
 pub async fn one(app: State, Segment(digest): Segment<Digest>) -> Reply {
     let found = app.store.commitment(digest)?;
@@ -36,8 +34,7 @@ pub async fn one(app: State, Segment(digest): Segment<Digest>) -> Reply {
 
 /// Makes a secret public, once its block is confirmed and its group is complete.
 #[utoipa::path(post, path = "/v1/commitments/{digest}/reveal", operation_id = "revealCommitment", params(("digest" = Digest, Path)), request_body = Reveal, security(("token" = [])), responses(
-    (status = 200, body = CommitmentRecord),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = CommitmentRecord, description = "Its record, with the secret and the dice"),
 ))]
 pub async fn reveal(app: State, Segment(digest): Segment<Digest>, body: Authorized) -> Reply {
     let reveal = json::object(body.text())?;

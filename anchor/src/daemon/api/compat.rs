@@ -27,7 +27,9 @@ pub enum LegacyAnchor {
 }
 
 /// Today's block. Here `seed` is the map number.
-#[utoipa::path(get, path = "/api/anchor", operation_id = "getLegacyAnchor", responses((status = 200, body = LegacyAnchor)))]
+#[utoipa::path(get, path = "/api/anchor", operation_id = "getLegacyAnchor", responses(
+    (status = 200, body = LegacyAnchor, description = "The block, or that it is pending"),
+))]
 pub async fn anchor(app: State) -> Response {
     let entry = app.cache.day(app.clock.now().day());
     let day = entry.state.day();
@@ -57,8 +59,8 @@ pub struct LegacyError {
 
 /// The latest seal.
 #[utoipa::path(get, path = "/api/seal", operation_id = "getLegacySeal", responses(
-    (status = 200, body = LegacySeal),
-    (status = 404, body = LegacyError),
+    (status = 200, body = LegacySeal, description = "The seal"),
+    (status = 404, body = LegacyError, description = "No day is sealed yet"),
 ))]
 pub async fn seal(app: State) -> Response {
     let latest = app.cache.newest(|state| state.seal().is_some()).and_then(|entry| {

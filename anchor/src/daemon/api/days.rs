@@ -46,7 +46,9 @@ impl DayName {
 }
 
 /// Today's record. While its block is awaited it is `pending`, and never yesterday's seed.
-#[utoipa::path(get, path = "/v1/days/today", operation_id = "getToday", responses((status = 200, body = DayRecord)))]
+#[utoipa::path(get, path = "/v1/days/today", operation_id = "getToday", responses(
+    (status = 200, body = DayRecord, description = "Today's record"),
+))]
 pub async fn today(app: State) -> Response {
     todays_record(&app)
 }
@@ -57,8 +59,7 @@ pub fn todays_record(app: &App) -> Response {
 
 /// A day's record.
 #[utoipa::path(get, path = "/v1/days/{day}", operation_id = "getDay", params(("day" = Day, Path)), responses(
-    (status = 200, body = DayRecord),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = DayRecord, description = "The day's record"),
 ))]
 pub async fn one(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
     let entry = name.find(&app)?;
@@ -86,7 +87,8 @@ pub fn retry_while_pending(app: &App, entry: &CachedDay, mut response: Response)
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Page {
-    /// From 1 to 1,000; 50 by default.
+    /// 50 by default.
+    #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
     /// Only days before this one.
     before: Option<Day>,
@@ -94,8 +96,7 @@ pub struct Page {
 
 /// The days from today back to the first.
 #[utoipa::path(get, path = "/v1/days", operation_id = "listDays", params(Page), responses(
-    (status = 200, body = DayList),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = DayList, description = "One page"),
 ))]
 pub async fn list(app: State, Params(page): Params<Page>) -> Reply {
     let limit = request::limit(page.limit)?;
@@ -115,8 +116,8 @@ pub async fn list(app: State, Params(page): Params<Page>) -> Reply {
 
 /// The headers that prove a day's anchor.
 #[utoipa::path(get, path = "/v1/days/{day}/headers", operation_id = "getHeaders", params(("day" = Day, Path)), responses(
-    (status = 200, body = Chain),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = Chain, description = "The anchor's evidence"),
+    (status = 202, description = "The day has no seed yet"),
 ))]
 pub async fn headers(app: State, Segment(name): Segment<DayName>) -> Reply {
     let day = name.find(&app)?.state.day();

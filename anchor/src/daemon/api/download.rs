@@ -30,8 +30,8 @@ const CHUNK: usize = 1 << 16;
 
 /// A frozen day as JSON Lines: its record with the header evidence, then each run in leaf order.
 #[utoipa::path(get, path = "/v1/days/{day}/bundle", operation_id = "getBundle", params(("day" = Day, Path)), responses(
-    (status = 200, body = String, content_type = "application/x-ndjson"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = String, content_type = "application/x-ndjson", description = "The day's record and evidence, and then one run a line"),
+    (status = 202, description = "The day is not frozen yet"),
 ))]
 pub async fn bundle(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
     let entry = name.find(&app)?;
@@ -45,7 +45,7 @@ pub async fn bundle(app: State, Segment(name): Segment<DayName>, headers: Header
 /// A frozen day's results as JSON Lines, in the order of their places.
 #[utoipa::path(get, path = "/v1/days/{day}/results.jsonl", operation_id = "getResults", params(("day" = Day, Path)), responses(
     (status = 200, body = String, content_type = "application/x-ndjson", description = "One result a line"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 202, description = "The day is not frozen yet"),
 ))]
 pub async fn results(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
     let entry = name.find(&app)?;
@@ -56,7 +56,7 @@ pub async fn results(app: State, Segment(name): Segment<DayName>, headers: Heade
 /// A frozen day's commitments as JSON Lines, in the order of their digests.
 #[utoipa::path(get, path = "/v1/days/{day}/commitments.jsonl", operation_id = "getCommitments", params(("day" = Day, Path)), responses(
     (status = 200, body = String, content_type = "application/x-ndjson", description = "One commitment's record a line"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 202, description = "The day is not frozen yet"),
 ))]
 pub async fn commitments(app: State, Segment(name): Segment<DayName>, headers: HeaderMap) -> Reply {
     let entry = name.find(&app)?;
@@ -68,10 +68,14 @@ pub async fn commitments(app: State, Segment(name): Segment<DayName>, headers: H
     })
 }
 
+#[derive(utoipa::ToSchema)]
+#[schema(value_type = String, format = Binary)]
+#[expect(dead_code, reason = "it only describes a reply, which is streamed")]
+struct Binary(Vec<u8>);
+
 /// An engine's file, by the hash that a day's terms and manifest name.
 #[utoipa::path(get, path = "/v1/engines/{sha256}", operation_id = "getEngine", params(("sha256" = Digest, Path)), responses(
-    (status = 200, body = String, content_type = "application/octet-stream", description = "The file's exact bytes"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = inline(Binary), content_type = "application/octet-stream", description = "The file's exact bytes"),
 ))]
 pub async fn engine(app: State, Segment(hash): Segment<Digest>, headers: HeaderMap) -> Reply {
     if app.store.engine_kind(hash)?.is_none() {

@@ -24,8 +24,7 @@ struct Listener {
 /// Events named `day`: today's record on connecting and at midnight, then each change of a day's
 /// status or hold.
 #[utoipa::path(get, path = "/v1/events", operation_id = "getEvents", responses(
-    (status = 200, body = String, content_type = "text/event-stream"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = String, content_type = "text/event-stream", description = "A stream without end"),
 ))]
 pub async fn stream(axum::extract::State(app): State) -> Reply {
     let slot = app.slots.streams.clone().try_acquire_owned();

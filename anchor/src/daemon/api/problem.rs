@@ -12,7 +12,7 @@ use super::reply;
 use crate::daemon::intake::Refusal;
 use crate::store;
 
-/// What went wrong. Programs may rely on these names.
+/// What went wrong. Programs may rely on these names, and more may be added.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {

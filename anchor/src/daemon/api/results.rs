@@ -18,7 +18,8 @@ use crate::store::{self, Standing, Window};
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Page {
-    /// From 1 to 1,000; 50 by default.
+    /// 50 by default.
+    #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
     /// The `next` of the page before.
     after: Option<String>,
@@ -56,7 +57,7 @@ impl Page {
 /// A day's results, in leaderboard order. Places move until the day is frozen.
 #[utoipa::path(get, path = "/v1/days/{day}/results", operation_id = "listResults", params(("day" = Day, Path), Page), responses(
     (status = 200, body = ResultList, description = "One page"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 202, description = "That place is not known until the day is frozen"),
 ))]
 pub async fn list(
     app: State,
@@ -88,7 +89,6 @@ pub struct Whose {
 /// A player's receipt for a run, with its place, and once the day is frozen the proof of that place.
 #[utoipa::path(get, path = "/v1/runs/{fingerprint}/receipt", operation_id = "getReceipt", params(("fingerprint" = Fingerprint, Path), Whose), responses(
     (status = 200, body = PlacedReceipt, description = "The receipt"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn receipt(
     app: State,
@@ -139,7 +139,7 @@ fn exact<'de, D: Deserializer<'de>, T: Deserialize<'de>>(field: D) -> Result<T, 
 /// frozen, the reply is 202.
 #[utoipa::path(get, path = "/v1/days/{day}/results/proof", operation_id = "getResultProof", params(("day" = Day, Path), Sought), responses(
     (status = 200, body = ResultProof, description = "The proof"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 202, description = "The day is not frozen yet"),
 ))]
 pub async fn proof(
     app: State,

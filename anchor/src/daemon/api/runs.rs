@@ -81,8 +81,7 @@ impl PublicRun {
 
 /// A run's fields.
 #[utoipa::path(get, path = "/v1/runs/{fingerprint}", operation_id = "getRun", params(("fingerprint" = Fingerprint, Path)), responses(
-    (status = 200, body = PublicRun),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = PublicRun, description = "The run"),
 ))]
 pub async fn one(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Reply {
     let state = day_of(&app.store, fingerprint)?;
@@ -102,8 +101,8 @@ pub struct RunProof {
 
 /// The path from a run to its day's root. Until the day is frozen, the reply is 202.
 #[utoipa::path(get, path = "/v1/runs/{fingerprint}/proof", operation_id = "getProof", params(("fingerprint" = Fingerprint, Path)), responses(
-    (status = 200, body = RunProof),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = RunProof, description = "The proof"),
+    (status = 202, description = "The run's day is not frozen yet"),
 ))]
 pub async fn proof(app: State, Segment(fingerprint): Segment<Fingerprint>) -> Reply {
     let state = day_of(&app.store, fingerprint)?;
@@ -123,7 +122,8 @@ fn day_of(store: &Store, fingerprint: Fingerprint) -> Result<DayState, Problem> 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Page {
-    /// From 1 to 1,000; 50 by default.
+    /// 50 by default.
+    #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
     /// The `next` of the page before.
     after: Option<String>,
@@ -139,8 +139,7 @@ pub struct RunList {
 
 /// A day's runs, best first.
 #[utoipa::path(get, path = "/v1/days/{day}/runs", operation_id = "listRuns", params(("day" = Day, Path), Page), responses(
-    (status = 200, body = RunList),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = RunList, description = "One page"),
 ))]
 pub async fn list(
     app: State,

@@ -57,21 +57,24 @@ pub async fn file(uri: Uri, headers: HeaderMap) -> Reply {
 }
 
 /// What the page needs to know about this installation.
-#[utoipa::path(get, path = "/site.json", operation_id = "getSite", responses((status = 200, body = Site)))]
+#[utoipa::path(get, path = "/site.json", operation_id = "getSite", responses(
+    (status = 200, body = Site, description = "The facts"),
+))]
 pub async fn facts(app: State) -> Response {
     reply::json(&app.site)
 }
 
 /// Answers while the process is alive.
-#[utoipa::path(get, path = "/healthz", operation_id = "getHealth", responses((status = 200, body = String, content_type = "text/plain")))]
+#[utoipa::path(get, path = "/healthz", operation_id = "getHealth", responses(
+    (status = 200, body = String, content_type = "text/plain", description = "It is alive"),
+))]
 pub async fn healthz() -> &'static str {
     "ok\n"
 }
 
 /// Answers 200 while runs can be stored. Neither chain is needed for that.
 #[utoipa::path(get, path = "/readyz", operation_id = "getReadiness", responses(
-    (status = 200, body = String, content_type = "text/plain"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
+    (status = 200, body = String, content_type = "text/plain", description = "It is ready"),
 ))]
 pub async fn readyz(app: State) -> Result<&'static str, Problem> {
     app.intake.readiness()?;
@@ -93,7 +96,9 @@ fn probe(store: &Store) -> store::Result<()> {
 }
 
 /// Prometheus metrics.
-#[utoipa::path(get, path = "/metrics", operation_id = "getMetrics", responses((status = 200, body = String, content_type = "text/plain")))]
+#[utoipa::path(get, path = "/metrics", operation_id = "getMetrics", responses(
+    (status = 200, body = String, content_type = "text/plain", description = "The text format of Prometheus"),
+))]
 pub async fn metrics(app: State) -> Response {
     reply::typed(monitor::CONTENT_TYPE, app.monitor.scrape())
 }

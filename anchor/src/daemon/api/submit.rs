@@ -53,9 +53,8 @@ enum RepeatOrBatch {
 
 /// Stores a run, or an array of them. Each is on disk before the reply, and sending again is safe.
 #[utoipa::path(post, path = "/v1/runs", operation_id = "postRuns", request_body = Posted, security(("token" = [])), responses(
-    (status = 201, body = Stored),
+    (status = 201, body = Stored, description = "It is stored, and its receipt is new"),
     (status = 200, body = RepeatOrBatch, description = "A repeat, or one result for each run of an array"),
-    (status = "default", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn post(app: State, body: Authorized) -> Reply {
     let text = body.text();

@@ -2,7 +2,7 @@
 import { FairplayClient } from "fairplay-client";
 import { openFileJournal } from "fairplay-client/file-journal";
 
-const { FAIRPLAY_URL = "http://127.0.0.1:8124", FAIRPLAY_TOKEN, GAME_DATA = "data/game-server" } = process.env;
+const { FAIRPLAY_URL = "http://127.0.0.1:8124", FAIRPLAY_TOKEN, GAME_DATA = "data/sudoku" } = process.env;
 
 const journal = await openFileJournal(`${GAME_DATA}/journal`);
 // With the wrong folder there is nothing to refuse, and that must not read as success.

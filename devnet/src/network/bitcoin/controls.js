@@ -1,5 +1,5 @@
 // Control actions for the Bitcoin side.
-import { Ticker, unixNow } from "../clock.js";
+import { unixNow } from "../clock.js";
 import { action, pick } from "../control.js";
 import { Refusal } from "../http/reply.js";
 import { tipOf } from "./chain.js";
@@ -31,7 +31,6 @@ function evenTimes(after, every, until) {
  * @returns {import("../control.js").Actions}
  */
 export function bitcoinControls(chain, sources, credentials) {
-  const miner = new Ticker();
   /** @param {string} [branch] */
   const tip = (branch) => summary(tipOf(chain.branch(branch)));
   /** @param {string} name */
@@ -53,11 +52,6 @@ export function bitcoinControls(chain, sources, credentials) {
         return { blocks: chain.mine(stamps, branch).map(summary), tip: tip(branch) };
       },
     ),
-
-    "/bitcoin/auto": action("every_ms:number?", ({ every_ms }) => {
-      if (chain.network !== "regtest") throw new Refusal("cannot mine on mainnet headers");
-      miner.set(every_ms, () => chain.mine([Math.max(unixNow(), tip().time + 1)]));
-    }),
 
     "/bitcoin/reveal": action("height:number? time:number?", (limit) => {
       chain.reveal(limit);

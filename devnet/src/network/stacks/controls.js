@@ -1,7 +1,6 @@
 // Control actions for the Stacks side.
 import { readFileSync } from "node:fs";
 import { Cl, validateStacksAddress } from "@stacks/transactions";
-import { Ticker } from "../clock.js";
 import { action, pick } from "../control.js";
 import { Refusal } from "../http/reply.js";
 import { BROADCAST_FAULTS } from "./broadcast.js";
@@ -12,13 +11,9 @@ import { madeUp, parseValue, show, summary } from "./transaction.js";
  * @typedef {import("./chain.js").Chain} Chain
  * @typedef {import("./node.js").StacksNode} StacksNode
  * @typedef {import("../control.js").Actions} Actions
+ * @typedef {Record<string, URL>} Boards Files of contracts that can be deployed by name.
  */
 
-const BOARDS = {
-  full: new URL("../../../contracts/contracts/fairplay-board.clar", import.meta.url),
-  "first-edition": new URL("../../releases/first/fairplay-board.clar", import.meta.url),
-  "four-function": new URL("../four-function-board.clar", import.meta.url),
-};
 const THOUSAND_STX = 1_000_000_000;
 
 /** @param {string} address */
@@ -49,8 +44,8 @@ const state = ({ ledger, mempool }) => ({
   pending: mempool.size,
 });
 
-/** @type {(chain: Chain) => Actions} Accounts and contracts. */
-function ledgerControls(chain) {
+/** @type {(chain: Chain, boards: Boards) => Actions} Accounts and contracts. */
+function ledgerControls(chain, boards) {
   /** @type {(sender: string, payload: import("./transaction.js").Transaction["payload"]) => object} */
   const mineAs = (sender, payload) =>
     minedSummary(chain.mine(madeUp(sender, chain.ledger.account(checked(sender)).nonce, payload)));
@@ -67,7 +62,7 @@ function ledgerControls(chain) {
 
     "/stacks/deploy": action("sender:string board:string? source:string? name:string?", (input) => {
       const { sender, board = "full", name = "fairplay-board" } = input;
-      const source = input.source ?? readFileSync(pick("board", BOARDS, board), "utf8");
+      const source = input.source ?? readFileSync(pick("board", boards, board), "utf8");
       return mineAs(sender, { kind: "deploy", name, source });
     }),
 
@@ -97,7 +92,6 @@ function ledgerControls(chain) {
 
 /** @type {(chain: Chain) => Actions} Blocks and time. */
 function miningControls(chain) {
-  const ticker = new Ticker();
   /** @param {{ tenures?: number, burn_blocks?: number }} input */
   const advance = ({ tenures = 1, burn_blocks: burnBlocks = tenures }) => {
     chain.ledger.apply({ kind: "burn", tenures, burnBlocks });
@@ -120,10 +114,6 @@ function miningControls(chain) {
     }),
 
     "/stacks/advance": action("tenures:number? burn_blocks:number?", advance),
-
-    "/stacks/auto": action("every_ms:number? tenures:number? burn_blocks:number?", (input) =>
-      ticker.set(input.every_ms, () => chain.turn(() => advance(input))),
-    ),
 
     "/stacks/time": action("time:number? forward:number?", ({ time, forward = 0 }) => {
       chain.skip(time === undefined ? forward : time - chain.now);
@@ -181,9 +171,9 @@ function faultControls(chain, nodes) {
   };
 }
 
-/** @type {(chain: Chain, nodes: Record<string, StacksNode>) => Actions} */
-export function stacksControls(chain, nodes) {
-  const actions = { ...ledgerControls(chain), ...miningControls(chain), ...faultControls(chain, nodes) };
+/** @type {(chain: Chain, nodes: Record<string, StacksNode>, boards: Boards) => Actions} */
+export function stacksControls(chain, nodes, boards) {
+  const actions = { ...ledgerControls(chain, boards), ...miningControls(chain), ...faultControls(chain, nodes) };
   /** @type {(run: (input: unknown) => unknown) => (input: unknown) => unknown} */
   const inTurn = (run) => (input) =>
     chain.turn(async () => {

@@ -21,12 +21,13 @@ export class Server {
     this.#handler = handler;
   }
 
-  async listen() {
+  /** @param {number} [wanted] The default is any free port. */
+  async listen(wanted = 0) {
     const server = createServer({ keepAliveTimeout: 300_000 }, (request, response) => {
       // Only a client that left halfway through its request ends here.
       this.#serve(request, response).catch(() => response.destroy());
     });
-    await once(server.listen(0, "127.0.0.1"), "listening");
+    await once(server.listen(wanted, "127.0.0.1"), "listening");
     const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
     this.url = `http://127.0.0.1:${port}`;
     return this;

@@ -1,5 +1,6 @@
-// Puts the two chains, their servers and the control API together.
+// Puts the two chains and their servers together. Whoever imports this loads the Clarity VM into his process.
 import { readFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { Chain as BitcoinChain } from "./bitcoin/chain.js";
 import { bitcoinControls } from "./bitcoin/controls.js";
 import { coreApi } from "./bitcoin/core.js";
@@ -7,7 +8,6 @@ import { Credentials } from "./bitcoin/credentials.js";
 import { esploraApi, forAnyOrigin } from "./bitcoin/esplora.js";
 import { Source } from "./bitcoin/source.js";
 import { unixNow } from "./clock.js";
-import { controlApi } from "./control.js";
 import { serverControls } from "./http/controls.js";
 import { Server } from "./http/server.js";
 import { Chain as StacksChain } from "./stacks/chain.js";
@@ -16,17 +16,38 @@ import { StacksNode } from "./stacks/node.js";
 import { nodeApi } from "./stacks/router.js";
 
 /**
- * @typedef {ReturnType<typeof import("./options.js").parseOptions>} Options
+ * @typedef {object} BitcoinOptions
+ * @property {number} esploraCount
+ * @property {boolean} cors Whether Esplora lets any page read its replies.
+ * @property {string} password Core's.
+ * @property {string} [cookieFile] Core's.
+ * @property {number} [genesisTime]
+ * @property {{file: string, firstHeight: number}} [replay] Headers to serve in place of a regtest chain.
+ * @property {{height?: number, time?: number}} [reveal] How much of those shows at first.
+ */
+
+/**
+ * @typedef {object} StacksOptions
+ * @property {number} nodeCount
+ * @property {"mainnet" | "testnet"} network
+ * @property {boolean} txindex
+ * @property {number} [time] Where its clock starts.
+ * @property {boolean} [hiro] Whether Hiro's API stands in front of each node.
+ * @property {string} [apiKey]
+ * @property {import("./stacks/controls.js").Boards} [boards]
+ */
+
+/**
  * @typedef {(name: string, handler: import("./http/reply.js").Handler) => Promise<string>} Serve
  */
 
 const WEEK_SECONDS = 7 * 86_400;
 
 /**
- * @param {Options["bitcoin"]} options
+ * @param {BitcoinOptions} options
  * @param {Serve} serve
  */
-async function startBitcoin({ esploraCount, cors, genesisTime, replay, reveal, password, cookieFile }, serve) {
+async function startBitcoin({ esploraCount, cors, genesisTime, replay, reveal = {}, password, cookieFile }, serve) {
   const chain = replay
     ? BitcoinChain.fromHeaders(readFileSync(replay.file), replay.firstHeight)
     : BitcoinChain.fromGenesis(genesisTime ?? unixNow() - WEEK_SECONDS);
@@ -51,7 +72,7 @@ async function startBitcoin({ esploraCount, cors, genesisTime, replay, reveal, p
 }
 
 /**
- * @param {Options["stacks"]} options
+ * @param {StacksOptions} options
  * @param {Serve} serve
  */
 async function startStacks(options, serve) {
@@ -64,11 +85,20 @@ async function startStacks(options, serve) {
     nodes[name] = new StacksNode(name, chain, options.txindex);
     stacks.push(await serve(name, nodeApi(nodes[name], options)));
   }
-  return { facts: { stacks_network: options.network, stacks }, controls: stacksControls(chain, nodes) };
+  return { facts: { stacks_network: options.network, stacks }, controls: stacksControls(chain, nodes, options.boards ?? {}) };
 }
 
-/** @param {Options} options Starts every server, and says where they are. */
+/**
+ * Starts every server. It says where they are, and gives the actions that move the chains.
+ * @param {{bitcoin: BitcoinOptions, stacks: StacksOptions}} options
+ */
 export async function startNetwork(options) {
+  // Optimising the VM's WebAssembly costs more than a short life wins back.
+  setFlagsFromString("--no-wasm-dynamic-tiering");
+  setFlagsFromString("--no-wasm-tier-up");
+  // The VM logs whatever contracts print.
+  console.log = () => {};
+
   /** @type {Record<string, Server>} */
   const servers = {};
   /** @type {Serve} */
@@ -79,6 +109,5 @@ export async function startNetwork(options) {
   const bitcoin = await startBitcoin(options.bitcoin, serve);
   const stacks = await startStacks(options.stacks, serve);
   const actions = { ...serverControls(servers), ...bitcoin.controls, ...stacks.controls };
-  const control = await new Server(controlApi(actions)).listen();
-  return { control: control.url, ...bitcoin.facts, ...stacks.facts };
+  return { facts: { ...bitcoin.facts, ...stacks.facts }, actions };
 }

@@ -1,0 +1,2 @@
+/** The real time, in Unix seconds. */
+export const unixNow = () => Math.floor(Date.now() / 1000);
