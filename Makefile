@@ -92,5 +92,5 @@ need = $(if $(shell $(1) >/dev/null 2>&1 && echo found),,$(error $(2) is needed)
 tools:
 	@$(call need,cargo --version,Rust (https://rustup.rs))
 	@$(call need,$(CC) --version,A C compiler)
-	@$(call need,node -e 'process.exit(+(parseInt(process.versions.node) < 20))',Node.js 20 or later)
+	@$(call need,node -v | awk -F'[v.]' '{ new = $$2 * 1000 + $$3 >= 20019 } END { exit !new }',Node.js 20.19 or later)
 	@$(call need,npm --version,npm)

@@ -1,5 +1,5 @@
 # Prometheus alert rules. The daemon judges each condition, for these rules and its webhook alike;
-# docs/operating.md gives the thresholds. `max by (job)` makes one alert of any number of replicas,
+# docs/operating/monitoring.md gives the thresholds. `max by (job)` makes one alert of any number of replicas,
 # so give each installation a job of its own, with a name that starts with "fairplay".
 groups:
   - name: fairplay

@@ -2,7 +2,7 @@
 # 10001 must own. Set POSTGRES_PASSWORD to letters and digits, as it goes into a URL.
 #
 # On one host this carries the game through an upgrade or a crash, but not through the host's
-# death. docs/operating.md has the first steps, and what PostgreSQL needs for that.
+# death. docs/operating/replicas.md has the first steps, and what PostgreSQL needs for that.
 name: fairplay-replicas
 
 x-replica: &replica

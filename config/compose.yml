@@ -1,5 +1,5 @@
 # One daemon on SQLite. The settings and keys are in the host's /etc/fairplay, which user 10001
-# must own. docs/operating.md has the first steps.
+# must own. docs/operating/service.md has the first steps.
 name: fairplay
 
 services:

@@ -91,7 +91,7 @@ fn a_scrape_has_the_right_figures_and_all_that_the_rules_and_the_manual_name() {
     let alerts = scrape.lines().filter(|line| line.starts_with("fairplay_alert{"));
     let alerts: BTreeSet<_> = alerts.filter_map(|line| line.split(' ').next()).collect();
     assert_eq!(selectors(&read("config/alerts.yml")), alerts);
-    let manual = read("docs/operating.md");
+    let manual = read("docs/operating/monitoring.md");
     let documented = selectors(&manual).into_iter().filter_map(|name| name.split('{').next());
     let served = scrape.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next());
     assert_eq!(documented.collect::<BTreeSet<_>>(), served.collect());
