@@ -22,9 +22,10 @@ DEVNET := PATH="$(CURDIR)/target/debug:$(CURDIR)/node_modules/.bin:$$PATH" fairp
 dev: build ## Keep a daemon and both chains running, to write a game against
 	@$(DEVNET)
 
-sudoku: build ## Serve the example game on a devnet. HOST=0.0.0.0 lets a phone on your network play
+sudoku: build ## Serve the example game on a devnet. GAME_HOST=0.0.0.0 lets a phone on your network play
 	@# A devnet forgets all when it ends, and so must the game.
-	@rm -rf target/sudoku; GAME_DATA=target/sudoku $(DEVNET) --config examples/sudoku/fairplay.toml -- node examples/sudoku/server.js
+	@export GAME_DATA=$$(mktemp -d); trap 'rm -r "$$GAME_DATA"' EXIT; trap : INT TERM; \
+	$(DEVNET) --config examples/sudoku/fairplay.toml -- node examples/sudoku/server.js
 
 test: $(NODE_MODULES) ## Run every test
 	cargo build $(CARGO_FLAGS) --bins --tests --examples

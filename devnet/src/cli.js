@@ -92,7 +92,8 @@ async function runBeside(devnet, [program, ...args]) {
   // Settings in the environment would win over FAIRPLAY_CONFIG, and could lead the command's `fairplay` to a real chain.
   const others = Object.entries(process.env).filter(([name]) => !/^FAIRPLAY_(.*__|DATA_DIR$|DATABASE_|EXPORT_DIR$|FIRST_DAY$)/i.test(name));
   const child = spawn(program, args, { stdio: "inherit", env: { ...Object.fromEntries(others), ...variablesOf(devnet) } });
-  for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM"])) process.on(signal, () => child.kill(signal));
+  // The terminal sends Ctrl-C to the command too, and a second one could cut its clean-up short.
+  process.on("SIGINT", () => {}).on("SIGTERM", () => child.kill("SIGTERM"));
   const [status, signal] = await once(child, "exit").catch((cause) => {
     throw new UsageError(`cannot run "${program}" (${cause.code})`);
   });

@@ -137,7 +137,7 @@ export class Installation {
 
   /** @type {(command: string, errors: string) => Error} The file that the program names is gone by the time that anyone reads this. */
   #failure(command, errors) {
-    return new Error(`fairplay ${command} failed: ${errors.replaceAll(this.config, "the settings").replace(/^error: /, "").trim()}`);
+    return new Error(`fairplay ${command} failed: ${errors.replaceAll(this.config, "the settings").replace(/^(error|fairplay): /, "").trim()}`);
   }
 }
 

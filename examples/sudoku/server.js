@@ -10,7 +10,7 @@ import { Refusal, Sessions, runOf, viewOf, withTap } from "./sessions.js";
 /** @import { IncomingMessage, ServerResponse } from "node:http" */
 
 const { FAIRPLAY_URL = "http://127.0.0.1:8124", FAIRPLAY_TOKEN, CHECK_URL = FAIRPLAY_URL } = process.env;
-const { HOST = "127.0.0.1", PORT = "8200", GAME_DATA = "data/sudoku" } = process.env;
+const { GAME_HOST = "127.0.0.1", PORT = "8200", GAME_DATA = "data/sudoku" } = process.env;
 if (!FAIRPLAY_TOKEN) throw new Error("set FAIRPLAY_TOKEN, or start this under fairplay-devnet");
 
 const sessions = new Sessions(`${GAME_DATA}/sessions`);
@@ -29,7 +29,7 @@ function keepAnswer({ day, player = "" }, answer) {
 const sender = new RunSender(client, {
   outbox: new MemoryOutbox(),
   onAccepted: (run, { receipt }) => keepAnswer(run, { receipt }),
-  onRefused: (run, error) => keepAnswer(run, { refusal: error.message }),
+  onRefused: (run, error) => keepAnswer(run, { refusal: ["too_late", "day_frozen"].includes(`${error.code}`) ? "it arrived after its day had closed" : error.message }),
 });
 for (const run of sessions.unsent()) await sender.submit(run);
 setInterval(() => client.prune().then((days) => days.forEach((day) => sessions.forget(day))).catch(console.error), 3_600_000);
@@ -37,20 +37,17 @@ setInterval(() => client.prune().then((days) => days.forEach((day) => sessions.f
 /** @type {import("fairplay-client").Day | undefined} */
 let latest = await client.day("today", soon()).catch(() => undefined);
 
-/** The daemon says which day it is. While it is away, its last answer serves until midnight. */
-async function today() {
+/** @param {string} player A second start finds the first session, whose clock has kept running. */
+async function startRanked(player) {
   try {
     latest = await client.day("today", soon());
   } catch (error) {
-    if (!latest || latest.day < new Date().toISOString().slice(0, 10)) throw error;
+    // The daemon says which day it is. While it is away, its last answer serves until midnight by our own clock.
+    const date = new Date().toISOString().slice(0, 10);
+    if (!latest || latest.day < date) return sessions.find(date, player) ?? Promise.reject(error);
   }
   if (latest.seed === undefined) throw new Refusal(409, "Today's puzzle is waiting for its Bitcoin block. Try again in a few minutes.");
-  return /** @type {import("fairplay-client").OpenDay} */ (latest);
-}
-
-/** @param {string} player A second start finds the first session, whose clock has kept running. */
-async function startRanked(player) {
-  const { day, height, hash, seed } = await today();
+  const { day, height, hash, seed } = /** @type {import("fairplay-client").OpenDay} */ (latest);
   return sessions.find(day, player) ?? sessions.save({ id: day, player, seed, anchor: { day, block: height, hash }, startedAt: Date.now(), taps: [] });
 }
 
@@ -68,7 +65,8 @@ async function leaderboards(player) {
     days.map(async ({ day, status }) => {
       const [top, own] = await Promise.all([{ limit: 10 }, { player }].map((query) => client.results(day, { ...query, ...soon() })));
       const results = top.results.some((result) => result.player === player) ? top.results : [...top.results, ...own.results];
-      return { day, status, results: results.map((result) => ({ ...result, isOwn: result.player === player, link: checkLink(day, result) })) };
+      const places = results.map((result) => ({ ...result, isOwn: result.player === player, link: checkLink(day, result) }));
+      return { day, status, hasPlayed: sessions.find(day, player) !== undefined, results: places };
     }),
   );
 }
@@ -119,10 +117,10 @@ async function answer(request, response) {
 const server = createServer(async (request, response) => {
   const [type, body] = await answer(request, response).catch((error) => {
     if (!(error instanceof Refusal)) console.error(String(error));
-    const { status, message } = error instanceof Refusal ? error : new Refusal(503, "That is not available just now. A game that you finish is kept.");
+    const { status, message } = error instanceof Refusal ? error : new Refusal(503, "That is not available just now. Try again shortly.");
     response.statusCode = status;
     return ["application/json", JSON.stringify({ error: message })];
   });
   response.setHeader("content-type", type).setHeader("cache-control", "no-store").end(body);
 });
-server.listen(Number(PORT), HOST, () => console.log(`Play at http://${HOST}:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}`));
+server.listen(Number(PORT), GAME_HOST, () => console.log(`Play at http://${GAME_HOST}:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}`));

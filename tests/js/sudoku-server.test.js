@@ -51,6 +51,9 @@ test("each player gets one ranked run, through outages of both servers and a res
   const solved = await patient.fill(await patient.ask("ranked", {}));
   assert.deepEqual([solved.score > 0, solved.receipt, (await patient.ask("leaderboards")).status], [true, undefined, 503]);
   await game.restart();
+  // With no word from the daemon the server goes by its own date, which the real midnight may have moved on.
+  const resumed = await patient.ask("ranked", {});
+  assert.ok(resumed.score === solved.score || id < new Date().toISOString().slice(0, 10), resumed.error);
   await devnet.startDaemon();
   const second = await patient.receipt(id);
 

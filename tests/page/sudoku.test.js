@@ -60,7 +60,11 @@ test("two players solve the day's sudoku on either side of midnight, and the win
   await shows(winner, "#outcome", "Practice is never ranked.");
 
   await devnet.endDay({ until: "open" });
-  await owl.reload();
+  await owl.goto(url);
+  await owl.locator(`#board-${day}`).getByText("Your game and receipt").tap();
+  await shows(owl, "#kind", `Ranked, ${day}`);
+  // The server gets her last tap, and its reply is lost.
+  await owl.route("**/api/sessions/*", (route) => route.fetch().then(() => route.abort()), { times: 1 });
   await enter(owl, ...last);
   await shows(owl, "#outcome", "It is on the leaderboard.");
 
@@ -70,7 +74,7 @@ test("two players solve the day's sudoku on either side of midnight, and the win
   await owl.tap("#ranked");
   await shows(owl, "#kind", `Ranked, ${next.day}`);
   await shows(winner, `#board-${day} h2`, "locked");
-  const links = await winner.locator(`#board-${day} a`).evaluateAll((all) => all.map(({ href }) => href));
+  const links = await winner.locator(`#board-${day} li a`).evaluateAll((all) => all.map(({ href }) => href));
   assert.deepEqual(links, (await client.results(day)).results.map(({ fingerprint, player }) => `${devnet.url}/#day=${day}&run=${fingerprint}&player=${player}`));
 
   await winner.tap(`#board-${day} .own a`);

@@ -1,5 +1,6 @@
 // HTTP to one daemon: the token, time limits, aborts, and every failure as a `FairplayError`.
 import { FairplayError } from "./error.js";
+import { unlessAborted } from "./retry.js";
 
 /**
  * @typedef {object} ConnectionOptions
@@ -9,6 +10,8 @@ import { FairplayError } from "./error.js";
  */
 
 /** @typedef {{signal?: AbortSignal}} Abortable An abort makes the call throw the signal's reason. */
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export class Connection {
   #options;
@@ -32,7 +35,7 @@ export class Connection {
    * @returns {Promise<{body: any, status: number, retryAfter?: number}>}
    */
   async json(path, { payload, signal }) {
-    const init = payload === undefined ? {} : { method: "POST", headers: await this.#writeHeaders(), body: JSON.stringify(payload) };
+    const init = payload === undefined ? {} : { method: "POST", headers: await unlessAborted(this.#writeHeaders(), signal), body: JSON.stringify(payload) };
     const exchange = this.#exchange(path, signal);
     const { response, content } = await exchange.whole(init, (reply) => reply.text());
     const body = parseObject(content);
@@ -76,7 +79,7 @@ export class Connection {
   /** @type {(path: string, signal: AbortSignal | undefined, quietMs?: number) => Exchange} */
   #exchange(path, signal, quietMs = 0) {
     const { fetch: send = fetch, timeoutMs = 60_000 } = this.#options;
-    return new Exchange(send, new URL(path, this.base), signal, timeoutMs + quietMs);
+    return new Exchange(send, new URL(path, this.base), signal, Math.min(Number(timeoutMs) + quietMs, LONGEST_TIMER_MS));
   }
 
   async #writeHeaders() {

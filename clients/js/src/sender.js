@@ -3,7 +3,7 @@ import { isBadRequest } from "./batch.js";
 import { FairplayError } from "./error.js";
 import { Lane } from "./lane.js";
 import { OutboxReader } from "./outbox-reader.js";
-import { Hold, growingDelay, retryDelay } from "./retry.js";
+import { Hold, growingDelay, retryDelay, unlessAborted } from "./retry.js";
 import { SetAside } from "./set-aside.js";
 
 /** @import { FairplayClient } from "./client.js" */
@@ -110,20 +110,13 @@ export class RunSender {
    * @returns {Promise<void>}
    */
   flush({ signal } = {}) {
-    let abort = () => {};
     /** @type {Promise<void>} */
     const flushed = new Promise((resolve, reject) => {
-      for (const each of [this.#closing.signal, signal]) each?.throwIfAborted();
-      const waiter = { resolve, reject };
-      abort = () => {
-        this.#flushes = this.#flushes.filter((other) => other !== waiter);
-        reject(signal?.reason);
-      };
-      signal?.addEventListener("abort", abort);
-      this.#flushes.push(waiter);
+      this.#closing.signal.throwIfAborted();
+      this.#flushes.push({ resolve, reject });
       this.#changed();
     });
-    return flushed.finally(() => signal?.removeEventListener("abort", abort));
+    return unlessAborted(flushed, signal);
   }
 
   /** Stops sending. Runs without an answer stay in the outbox. */

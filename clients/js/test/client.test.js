@@ -33,7 +33,15 @@ test("waitForToday ends on an abort, and on a wrong address", async () => {
 
 test("a request that hangs times out", async (t) => {
   const hang = (_, { signal }) => new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
-  await assert.rejects(virtualClock(t).run(clientOf(hang, { timeoutMs: 500 }).day()), { message: /timed out after 500 ms/, transient: true });
+  const clock = virtualClock(t);
+  for (const timeoutMs of [500, "500"]) await assert.rejects(clock.run(clientOf(hang, { timeoutMs }).day()), { message: /timed out after 500 ms/, transient: true });
+});
+
+test("an abort also ends the wait for a token", async () => {
+  const stop = new AbortController();
+  const posting = clientOf(assert.fail, { token: () => new Promise(() => {}) }).postRuns([], { signal: stop.signal });
+  stop.abort();
+  await assert.rejects(posting, { name: "AbortError" });
 });
 
 test("a proof that is not ready is an error, although its status is 202", async () => {

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {ReturnType<typeof import("../sessions.js").viewOf> & {link?: string}} Game
- * @typedef {{day: string, status: string, results: {place?: number, player: string, score: number, isOwn: boolean, link: string}[]}} Board
+ * @typedef {{day: string, status: string, hasPlayed: boolean, results: {place?: number, player: string, score: number, isOwn: boolean, link: string}[]}} Board
  */
 
 const POLL_MS = 2000;
@@ -51,6 +51,8 @@ function play(path, body) {
       draw(game);
     } catch (error) {
       $("message").textContent = /** @type {Error} */ (error).message;
+      // The server may have taken the tap, with only its reply lost.
+      await refresh();
     }
   });
 }
@@ -92,13 +94,14 @@ function drawClock() {
 }
 
 /** @param {Board} board */
-function drawBoard({ day, status, results }) {
+function drawBoard({ day, status, hasPlayed, results }) {
   const rows = results.map(({ place, player, score, isOwn, link }) => {
     const columns = [`${place ?? "…"}`, isOwn ? "You" : player, score.toLocaleString("en")].map((text) => element("span", {}, text));
     return element("li", { className: isOwn ? "own" : "" }, element("a", { href: link }, ...columns));
   });
   const list = rows.length ? [element("ol", {}, ...rows), element("p", {}, "Tap a place to check it.")] : [element("p", {}, "Nobody has finished it.")];
-  return element("section", { id: `board-${day}` }, element("h2", {}, `${day}: ${STATUS[status] ?? status}`), ...list);
+  const own = hasPlayed ? [element("p", {}, element("a", { href: `#${day}` }, "Your game and receipt"))] : [];
+  return element("section", { id: `board-${day}` }, element("h2", {}, `${day}: ${STATUS[status] ?? status}`), ...list, ...own);
 }
 
 async function poll() {
@@ -113,7 +116,15 @@ async function poll() {
 }
 
 async function refresh() {
-  if (game) draw((game = /** @type {Game} */ (await ask(`sessions/${game.id}`).catch(() => game))));
+  const fresh = /** @type {Game | undefined} */ (game && (await ask(`sessions/${game.id}`).catch(() => undefined)));
+  if (!fresh) return;
+  [game, shownAt] = [fresh, performance.now()];
+  draw(fresh);
+}
+
+function resume() {
+  if (location.hash) play(`sessions/${encodeURIComponent(location.hash.slice(1))}`);
+  scrollTo(0, 0);
 }
 
 const cells = Array.from({ length: 81 }, (_, cell) => element("button", { onclick: () => choose(cell) }));
@@ -122,6 +133,7 @@ $("keys").append(...[..."123456789?"].map((entry) => element("button", { onclick
 $("ranked").onclick = () => play("ranked", {});
 $("practice").onclick = () => play("practice", {});
 document.onkeydown = ({ key, ctrlKey, metaKey, altKey }) => void (/^[1-9]$/.test(key) && !(ctrlKey || metaKey || altKey) && enter(key));
-if (location.hash) play(`sessions/${encodeURIComponent(location.hash.slice(1))}`);
+window.onhashchange = resume;
+resume();
 setInterval(drawClock, 250);
 poll();
