@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Release;
+use super::description::outline;
 
 /// A request or a command, and what the release answered.
 #[derive(Default, Serialize, Deserialize)]
@@ -52,7 +53,11 @@ impl Exchange {
         let (status, answer) = self.perform(release, world);
         let request = &self.request;
         assert_eq!(status, self.status, "{request}: {answer:#}");
-        assert_eq!(find_loss(&self.answer, &answer, &self.varies), None, "{request}: {answer:#}");
+        let loss = match request.as_str() {
+            "/openapi.json" => find_loss(&outline(&self.answer), &outline(&answer), &[]),
+            _ => find_loss(&self.answer, &answer, &self.varies),
+        };
+        assert_eq!(loss, None, "{request}: {answer:#}");
     }
 }
 

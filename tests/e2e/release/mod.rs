@@ -1,6 +1,7 @@
 //! What a release stored, served and printed must go on working. `tests/releases/README.md` lists
 //! the fixtures, and says how they are made.
 
+mod description;
 mod exchange;
 mod format_1;
 mod migration;
